@@ -1,0 +1,1 @@
+"""A single-layer perceptron for tables."""

@@ -1,0 +1,99 @@
+"""What can go wrong, and what is worth a warning.
+
+PerceptronError
+├── InputError           bad rows or options
+│   └── ModelFileError   a model file that cannot be opened
+├── UnknownFormatError   a body in no format that is read
+└── TooLargeError        input past a limit
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+ErrorCode = Literal[
+    "invalid_option",
+    "invalid_json",
+    "invalid_file",
+    "ambiguous_file",
+    "invalid_rows",
+    "invalid_value",
+    "ambiguous_value",
+    "missing_target",
+    "missing_column",
+    "duplicate_column",
+    "column_mismatch",
+    "no_rows",
+    "no_features",
+    "invalid_labels",
+    "unknown_labels",
+    "one_class",
+    "too_few_rows",
+    "diverged",
+    "invalid_source",
+    "invalid_model_file",
+    "newer_model_file",
+    "unknown_format",
+    "too_many_bytes",
+    "too_many_columns",
+    "too_many_cells",
+    "too_many_classes",
+    "too_deep",
+]
+
+NoticeCode = Literal[
+    "lines_skipped",
+    "column_left_out",
+    "missing_labels",
+    "unseen_category",
+    "unseen_missing",
+    "unseen_label",
+    "small_class",
+    "no_test_rows",
+    "not_converged",
+    "no_better_than_baseline",
+    "overfit",
+    "leaky_column",
+    "copied_rows",
+    "threshold_not_met",
+    "training_rows",
+    "schema_changed",
+    "binned_metrics",
+]
+
+
+class Notice(BaseModel):
+    """A warning: the call worked, but there is something to know about its answer."""
+
+    model_config = ConfigDict(frozen=True)
+
+    code: NoticeCode = Field(description="Stable name of the warning.")
+    message: str = Field(description="What happened, in plain words.")
+
+
+class PerceptronError(Exception):
+    """Carries a stable `code`, and a `detail` that names the cause, the place and the way out."""
+
+    def __init__(self, code: ErrorCode, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class InputError(PerceptronError, ValueError):
+    """The rows or the options are wrong."""
+
+
+class ModelFileError(InputError):
+    """The file is not a whole model in a format that this release knows."""
+
+
+class UnknownFormatError(PerceptronError, ValueError):
+    """The bytes are in no table format that is read."""
+
+
+class TooLargeError(PerceptronError, ValueError):
+    """The input is past one of the `Limits`."""

@@ -1,0 +1,63 @@
+"""Rows once their columns are understood, and before anything is learned from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_core.options import Label
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Codes = NDArray[np.int32]
+
+
+@dataclass(slots=True)
+class Categories:
+    """A column as indices into its distinct values; -1 is missing."""
+
+    codes: Codes
+    values: Sequence[str]
+
+
+@dataclass(slots=True)
+class Features:
+    """The columns that a model uses, in its schema's order."""
+
+    numbers: Floats
+    """Rows × numeric columns; NaN is missing. May be the caller's own array: never write to it."""
+    categories: Sequence[Categories] = ()
+    complete: bool = True
+    """False if `numbers` may hold a NaN."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Indices | slice) -> Self:
+        numbers = self.numbers[rows]
+        categories = [Categories(column.codes[rows], column.values) for column in self.categories]
+        return type(self)(numbers, categories, self.complete)
+
+
+@dataclass(slots=True)
+class Examples:
+    """Rows that all have a label."""
+
+    features: Features
+    labels: Indices
+    """Indices into `classes`."""
+    classes: Sequence[Label]
+    groups: NDArray[np.uint64] | None = None
+    """A hash of the `group` column's value that is the same in every process."""
+    order: Floats | None = None
+    """The `order_by` column; larger is later."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Indices | slice) -> Self:
+        groups = None if self.groups is None else self.groups[rows]
+        order = None if self.order is None else self.order[rows]
+        return type(self)(self.features.take(rows), self.labels[rows], self.classes, groups, order)

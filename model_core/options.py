@@ -1,0 +1,221 @@
+"""The one definition of the options. The API, command line and estimator derive from it."""
+
+import json
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    ValidationError,
+    model_validator,
+)
+
+from model_core.errors import InputError
+
+Label = StrictBool | StrictInt | str
+Loss = Literal["logistic", "hinge", "perceptron"]
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_label(value: Any) -> Any:
+    value = value.item() if hasattr(value, "item") else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _as_weights(value: Any) -> Any:
+    value = json.loads(value) if isinstance(value, str) else value
+    if isinstance(value, Mapping):
+        return {str(label): weight for label, weight in value.items()}
+    return value
+
+
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+Share = Annotated[float, Field(ge=0, le=1)]
+ClassWeights = Annotated[
+    dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]], BeforeValidator(_as_weights)
+]
+
+
+class Options(BaseModel):
+    """Flat options, of which an unknown one is an error."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Validate `values`, raising an `InputError` that names the option at fault."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError("invalid_option", cls._explain(error)) from None
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> str:
+        faults = error.errors()
+        if not faults[0]["loc"]:
+            return faults[0]["msg"].removeprefix("Value error, ")
+        name = str(faults[0]["loc"][0])
+        if faults[0]["type"] == "extra_forbidden":
+            close = get_close_matches(name[:100], cls.model_fields, n=1)
+            known = ", ".join(cls.model_fields)
+            hint = f"Did you mean `{close[0]}`?" if close else f"The options are: {known}."
+            return f"`{name[:100]}` is not an option. {hint}"
+        # A union reports one fault for each of its members.
+        reasons = dict.fromkeys(f["msg"] for f in faults if f["loc"][:1] == (name,))
+        return f"The option `{name}` is not valid: {'; or: '.join(reasons)}."
+
+
+class Limits(Options):
+    """The largest input that is taken."""
+
+    max_bytes: int = Field(512 * 2**20, gt=0)
+    """Bytes of a body or file, counted after decompression."""
+    max_columns: int = Field(20_000, gt=0)
+    """Columns of a table."""
+    max_cells: int = Field(500_000_000, gt=0)
+    """Cells held in memory at once: rows × encoded columns, or rows × classes."""
+    max_classes: int = Field(1_000, gt=1)
+    """Classes of a target."""
+    max_depth: int = Field(16, gt=2)
+    """Nesting of a JSON body."""
+
+
+class ReadOptions(Options):
+    """How a table is read."""
+
+    header: bool | None = None
+    """Whether the table's first row holds column names. Worked out when not given."""
+    delimiter: str | None = Field(None, min_length=1, max_length=5)
+    """The character between cells, or `tab` or `space`. Worked out when not given."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Worked out when not given."""
+    charset: str | None = Field(None, max_length=40)
+    """The text encoding, such as `cp1252`, where Content-Type does not declare it."""
+    sheet: str | None = None
+    """The name of the xlsx sheet to read. The first when not given."""
+    missing_values: Names | None = None
+    """The marks of a missing value. Replaces the usual list (`NA`, `?`, ...)."""
+    id_column: str | None = None
+    """A column that is never a feature. When scoring, its values come back in `ids`."""
+
+
+class PredictOptions(ReadOptions):
+    """Options of a prediction."""
+
+    probabilities: bool = False
+    """Also give each class's calibrated probability."""
+    threshold: Share | None = None
+    """Two classes only: the cut-off on the positive label's probability, for this call."""
+
+
+class LabelledOptions(ReadOptions):
+    """How a table with labels is read."""
+
+    target: str | None = None
+    """The column that holds the labels. When evaluating, the model's own if not given."""
+
+
+class EvaluateOptions(LabelledOptions):
+    """Options of an evaluation."""
+
+    threshold: Share | None = None
+    """Two classes only: the cut-off on the positive label's probability, for this call."""
+    curves: bool = False
+    """Also give the thinned ROC, precision-recall and calibration curves."""
+
+
+class TrainOptions(LabelledOptions):
+    """Options of a training."""
+
+    loss: Loss = "logistic"
+    """`logistic`, `hinge`, or `perceptron` (Rosenblatt's rule: always by `sgd`, with no `l2`)."""
+    solver: Literal["auto", "sgd"] = "auto"
+    """`auto` takes the fastest way to the optimum; `sgd` runs epochs."""
+    epochs: int | None = Field(None, ge=1, le=100_000)
+    """Passes over the rows, with no early stop. Selects `sgd`."""
+    batch_size: int | None = Field(None, ge=1, le=2**31)
+    """Rows whose mean gradient makes one step. Selects `sgd`."""
+    learning_rate: float | None = Field(None, gt=0)
+    """The size of a step, with no decay. Selects `sgd`."""
+    multiclass: Literal["softmax", "ovr"] | None = None
+    """`softmax` (the default for logistic), or `ovr`: one unit per class against the rest."""
+    l2: float | None = Field(None, ge=0, le=1e12)
+    """The objective is mean loss + l2/2 · ‖w‖² on the standardised features. Chosen if absent."""
+    standardize: bool = True
+    """Centre and scale numeric columns inside the model. Callers always send raw values."""
+    balance: Literal["none", "weights", "oversample"] = "none"
+    """Even out the classes by weights, or by repeating the rarer classes' rows."""
+    noise: float = Field(0, ge=0, le=1000)
+    """Gaussian noise on the repeated rows' numeric columns, in standard deviations."""
+    class_weights: ClassWeights | None = None
+    """A JSON object of label → weight. Labels left out weigh 1."""
+    positive_label: Annotated[Label, BeforeValidator(_as_label)] | None = None
+    """Two classes only: the class that precision, recall and the threshold are about."""
+    threshold: Literal["auto", "none", "f1"] | Annotated[float, Field(gt=0, lt=1)] = "auto"
+    """`none` (the score as trained), a probability, `f1`, or `auto`: `f1` for a rare class."""
+    min_recall: Share | None = None
+    """Pick the most precise threshold that keeps this recall."""
+    min_precision: Share | None = None
+    """Pick the threshold with the most recall that keeps this precision."""
+    tune: bool = False
+    """Search `l2` and piecewise-linear encodings of numeric columns by inner cross-validation."""
+    test_size: float = Field(0.2, ge=0, lt=1)
+    """The stratified share of rows held out for `metrics.test`; 0 for none."""
+    group: str | None = None
+    """A column whose equal values stay together in every split."""
+    order_by: str | None = None
+    """A column of numbers or dates by which every split tests on later rows."""
+    refit: bool = True
+    """After measuring, run the whole pipeline again on all the rows, and keep that model."""
+    ignore: Names = []
+    """Columns to leave out."""
+    keep: Names = []
+    """Columns to use though they look like identifiers."""
+    categorical: Names = []
+    """Columns to treat as categories though they hold numbers."""
+    case_sensitive: bool | None = None
+    """Whether spellings that differ only in letter case are different values."""
+    curves: bool = False
+    """Also give the thinned ROC, precision-recall and calibration curves."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """The same rows, options and seed give the same model."""
+
+    @property
+    def by_sgd(self) -> bool:
+        """Whether these options ask for epochs of SGD."""
+        steps = (self.epochs, self.batch_size, self.learning_rate)
+        return self.solver == "sgd" or self.loss == "perceptron" or steps != (None, None, None)
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.loss == "perceptron" and self.l2:
+            raise ValueError("`loss=perceptron` takes no `l2`. Drop it, or use `loss=hinge`.")
+        if self.multiclass == "softmax" and self.loss != "logistic":
+            raise ValueError("`multiclass=softmax` needs `loss=logistic`. Use `multiclass=ovr`.")
+        if self.noise and self.balance != "oversample":
+            raise ValueError("`noise` is added to repeated rows, so it needs `balance=oversample`.")
+        if self.threshold != "auto" and (self.min_recall, self.min_precision) != (None, None):
+            raise ValueError("`min_recall` and `min_precision` pick the `threshold`: give one.")
+        return self
+
+
+class CrossValidateOptions(TrainOptions):
+    """Options of a cross-validation."""
+
+    folds: int = Field(5, ge=2, le=100)
+    """The number of folds."""

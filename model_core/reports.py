@@ -1,0 +1,261 @@
+"""The answers that the library gives, which the service sends as they are."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from model_core.errors import Notice
+from model_core.options import Label, TrainOptions
+
+Interval = tuple[float, float]
+ColumnKind = Literal["number", "boolean", "category", "date", "identifier", "text", "constant"]
+ColumnUse = Literal["feature", "left_out", "target", "ignored", "id", "group", "order"]
+
+
+class Answer(BaseModel):
+    """Immutable data whose numbers are all finite."""
+
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class Scores(Answer):
+    """Precision, recall and F1; 0/0 is 0."""
+
+    precision: float
+    recall: float
+    f1: float
+
+
+class ClassScores(Scores):
+    """The scores of one class against the rest."""
+
+    label: Label
+    support: int
+    """Rows that truly are of this class."""
+
+
+class ConfusionMatrix(Answer):
+    """Counts of rows by true and predicted label."""
+
+    labels: list[Label]
+    matrix: list[list[int]]
+    """Row = truth, column = prediction."""
+
+
+class Intervals(Answer):
+    """95% intervals, each `[low, high]`."""
+
+    accuracy: Interval
+    precision: Interval
+    recall: Interval
+    f1: Interval
+
+
+class Curves(Answer):
+    """Thinned curves of one class against the rest.
+
+    The first six lists share their places: each is what predicting `label` from that
+    probability upwards gives. ROC is `recall` over `false_positive_rate`.
+    """
+
+    label: Label
+    thresholds: list[float]
+    """Cut-offs on the probability, falling."""
+    precision: list[float]
+    recall: list[float]
+    false_positive_rate: list[float]
+    true_positives: list[int]
+    false_positives: list[int]
+    mean_probability: list[float]
+    """Calibration: the mean predicted probability in each bin."""
+    observed_rate: list[float]
+    """Calibration: the share of each bin's rows that are of this class."""
+    bin_rows: list[int]
+    """Calibration: the rows in each bin."""
+
+
+class Metrics(Answer):
+    """How well predictions match labels, by scikit-learn's definitions. Undefined is null."""
+
+    rows: int
+    accuracy: float
+    precision: float
+    """Of the positive label with two classes, else the macro average; so are recall and F1."""
+    recall: float
+    f1: float
+    balanced_accuracy: float
+    mcc: float
+    """Matthews correlation coefficient."""
+    roc_auc: float | None
+    """With more than two classes, the macro average of each class against the rest."""
+    average_precision: float | None
+    log_loss: float | None
+    baseline_accuracy: float
+    """The accuracy of always answering the commonest class."""
+    per_class: list[ClassScores]
+    macro: Scores
+    weighted: Scores
+    confusion_matrix: ConfusionMatrix
+    intervals: Intervals
+    curves: list[Curves] | None = None
+    """With `curves=true`: the positive label's, or with more than two classes each class's."""
+
+
+class Epoch(Answer):
+    """One epoch of SGD, or one iteration of the `auto` solver."""
+
+    epoch: int
+    loss: float
+    """The objective on the training rows."""
+    accuracy: float | None = None
+    """Under `sgd`: of the untuned score on the held-out rows; so are the next three."""
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+
+
+class ColumnReport(Answer):
+    """How a column was read and used."""
+
+    name: str
+    kind: ColumnKind
+    use: ColumnUse
+    missing: int = 0
+    """Cells with no value."""
+    categories: list[str] | None = None
+    """The categories that have a weight of their own, commonest first."""
+    mean: float | None = None
+    """Of a numeric feature; also what stands in for a missing value."""
+    std: float | None = None
+
+
+class RowCounts(Answer):
+    """The rows on each side of the hold-out split."""
+
+    train: int
+    test: int
+
+
+class SplitMetrics(Answer):
+    """Metrics of the model that was fitted without the test rows."""
+
+    train: Metrics
+    test: Metrics | None
+
+
+class Report(Answer):
+    """What a training did and measured."""
+
+    classes: list[Label]
+    """Sorted."""
+    positive_label: Label | None
+    target: str | None
+    feature_names: list[str]
+    columns: list[ColumnReport]
+    threshold: float | None
+    """Two classes only: the cut-off on the positive label's probability."""
+    options: TrainOptions
+    """The options as resolved."""
+    rows: RowCounts
+    metrics: SplitMetrics
+    converged: bool
+    seconds: float
+    history: list[Epoch]
+    fingerprint: str
+    """A digest of the training rows, whatever their format or order."""
+    warnings: list[Notice]
+
+
+class Evaluation(Answer):
+    """Metrics on labelled rows."""
+
+    metrics: Metrics
+    warnings: list[Notice]
+
+
+class CrossValidation(Answer):
+    """Metrics of models that never saw the rows that they are measured on."""
+
+    classes: list[Label]
+    positive_label: Label | None
+    folds: list[Metrics]
+    mean: dict[str, float | None]
+    """Each scalar metric's mean over the folds in which it is defined."""
+    sem: dict[str, float | None]
+    """The standard error of each mean."""
+    pooled: Metrics
+    """Of all the folds' predictions together."""
+    seconds: float
+    warnings: list[Notice]
+
+
+class Difference(Answer):
+    """A metric of the model less that of the baseline, paired by row."""
+
+    value: float
+    interval: Interval
+    """95%. If it holds 0, these rows do not tell the two models apart."""
+
+
+class Comparison(Answer):
+    """Two models on the same labelled rows."""
+
+    metrics: Metrics
+    baseline_metrics: Metrics
+    difference: dict[str, Difference]
+    warnings: list[Notice]
+
+
+class Explanation(Answer):
+    """Each row's score, as a base plus one share for each input column."""
+
+    predictions: list[Label]
+    base: list[float]
+    """For each row, the score of an average training row."""
+    contributions: list[dict[str, float]]
+    """For each row, column → share of the score (the predicted class's, with more than two)."""
+    ids: list[Label | float | None] | None = None
+    warnings: list[Notice]
+
+
+class Term(Answer):
+    """One input of the perceptron: what a weight multiplies."""
+
+    name: str
+    column: str
+    kind: Literal["number", "segment", "missing", "category", "other"]
+    """The value; the value clipped to `segment`; or 1 if missing, `category`, or any other."""
+    category: str | None = None
+    segment: Interval | None = None
+    std: float
+    """The term's spread over the training rows: weight × std compares across terms."""
+
+
+class ProbabilityMap(Answer):
+    """Probabilities are link(slope · score + intercept), for scores from `weights` and `bias`."""
+
+    link: Literal["sigmoid", "softmax"]
+    slope: list[float]
+    intercept: list[float]
+
+
+class Parameters(Answer):
+    """The model in the caller's units: `weights` · terms + `bias` is `decision_function`."""
+
+    terms: list[Term]
+    weights: list[list[float]]
+    """Units × terms: one unit with two classes, else one for each class."""
+    bias: list[float]
+    probability_map: ProbabilityMap
+
+
+class Progress(Answer):
+    """How far a long call has come."""
+
+    stage: str
+    fraction: float
+    """From 0 to 1; never falls."""
+    epoch: int | None = None
+    loss: float | None = None
