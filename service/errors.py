@@ -1,0 +1,84 @@
+"""What the service can refuse or fail at, each with a stable code and an HTTP status."""
+
+from typing import Literal, Self
+
+from model_core.errors import ErrorCode, PerceptronError, TooLargeError, UnknownFormatError
+
+ServiceCode = Literal[
+    "bad_request",
+    "unauthorized",
+    "forbidden",
+    "not_found",
+    "model_not_found",
+    "version_not_found",
+    "job_not_found",
+    "method_not_allowed",
+    "not_acceptable",
+    "conflict",
+    "job_cancelled",
+    "out_of_memory",
+    "timed_out",
+    "idempotency_key_reused",
+    "busy",
+    "internal_error",
+    "job_failed",
+    "job_lost",
+    "shutting_down",
+    "unreadable_model",
+    "store_unavailable",
+    "store_too_new",
+    "store_full",
+]
+Code = ErrorCode | ServiceCode
+
+STATUSES: dict[Code, int] = {
+    "bad_request": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "model_not_found": 404,
+    "version_not_found": 404,
+    "job_not_found": 404,
+    "method_not_allowed": 405,
+    "not_acceptable": 406,
+    "conflict": 409,
+    "job_cancelled": 409,
+    "out_of_memory": 413,
+    "timed_out": 422,
+    "idempotency_key_reused": 422,
+    "busy": 429,
+    "internal_error": 500,
+    "job_failed": 500,
+    "job_lost": 503,
+    "shutting_down": 503,
+    "unreadable_model": 503,
+    "store_unavailable": 503,
+    "store_too_new": 503,
+    "store_full": 507,
+}
+RETRY_SECONDS: dict[Code, int] = {
+    "busy": 2,
+    "job_lost": 1,
+    "shutting_down": 1,
+    "store_unavailable": 2,
+}
+
+
+class ServiceError(Exception):
+    """Carries a stable `code`, its `status`, and a `detail` that names the cause and way out."""
+
+    def __init__(self, code: Code, detail: str, status: int | None = None) -> None:
+        super().__init__(code, detail, status)
+        self.code = code
+        self.detail = detail
+        self.status = status or STATUSES.get(code, 422)
+        self.retry_after = RETRY_SECONDS.get(code)
+
+    def __str__(self) -> str:
+        return self.detail
+
+    @classmethod
+    def of(cls, error: PerceptronError) -> Self:
+        """The library's `error`, with the status that it is answered with."""
+        statuses = {UnknownFormatError: 415, TooLargeError: 413}
+        return cls(error.code, error.detail, statuses.get(type(error), 422))

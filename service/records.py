@@ -1,0 +1,181 @@
+"""The plain data that goes into the store and comes out of it."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
+
+from model_core.errors import InputError
+from model_core.options import Label, Loss
+from model_core.reports import Answer, Progress
+from service.errors import Code, ServiceError
+
+if TYPE_CHECKING:
+    from model_core.perceptron import Perceptron
+
+LIVE = "live"
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
+# An alias starts with a letter, so that it is never taken for a version number.
+ALIAS_PATTERN = r"^[A-Za-z][A-Za-z0-9._-]{0,99}$"
+
+Reference = int | str
+"""A version number, as a number or as text, or an alias."""
+JobKind = Literal["train", "cross_validate"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+ACTIVE = ("queued", "running")
+Item = TypeVar("Item")
+
+
+def check_name(name: str) -> None:
+    """Refuse a model name that would not be safe in a URL, a header or a file name."""
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InputError("invalid_option", _misnamed(name, "a model name", "a letter or digit"))
+
+
+def check_alias(alias: str) -> None:
+    """Refuse what is no alias."""
+    if not re.fullmatch(ALIAS_PATTERN, alias):
+        raise InputError("invalid_option", _misnamed(alias, "an alias", "a letter"))
+
+
+def _misnamed(text: str, kind: str, start: str) -> str:
+    return (
+        f"{text[:120]!r} is not {kind}. Use up to 100 ASCII letters, digits, dots, dashes and "
+        f"underscores, starting with {start}."
+    )
+
+
+class Headline(Answer):
+    """The main metrics of a version."""
+
+    split: Literal["test", "train"]
+    """The rows that they were measured on: `train` only when none were held out."""
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+    balanced_accuracy: float
+    roc_auc: float | None
+
+
+class Summary(Answer):
+    """What a list shows of a version, kept beside its file."""
+
+    target: str | None
+    classes: list[Label]
+    positive_label: Label | None
+    features: int
+    """The number of input columns."""
+    rows: int
+    """The number of rows, for training and test together."""
+    loss: Loss
+    metrics: Headline
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model, ready to be stored."""
+
+    artifact: bytes
+    summary: Summary
+
+    @classmethod
+    def of(cls, model: "Perceptron") -> Self:
+        from model_core.artifact import dumps
+
+        report = model.report
+        metrics = report.metrics.test or report.metrics.train
+        figures = {name: value for name, value in metrics if name in Headline.model_fields}
+        summary = Summary(
+            target=report.target,
+            classes=report.classes,
+            positive_label=report.positive_label,
+            features=len(report.feature_names),
+            rows=report.rows.train + report.rows.test,
+            loss=report.options.loss,
+            metrics=Headline(split="test" if report.metrics.test else "train", **figures),
+        )
+        return cls(dumps(model), summary)
+
+
+class VersionInfo(Summary):
+    """One stored version."""
+
+    model: str
+    version: int
+    aliases: list[str]
+    created_at: datetime
+    sha256: str
+    """Of the model file."""
+    size: int
+    """Bytes of the model file."""
+
+
+class ModelInfo(Answer):
+    """One model name."""
+
+    name: str
+    versions: int
+    """The number of stored versions."""
+    latest_version: int
+    aliases: dict[str, int]
+    live: VersionInfo | None
+    """The version that answers by default, if one was promoted."""
+
+
+class Page(Answer, Generic[Item]):
+    """A part of a list."""
+
+    items: list[Item]
+    total: int
+    """The length of the whole list."""
+
+
+class Failure(Answer):
+    """Why a job did not succeed: the error that a waiting call is answered with."""
+
+    status: int
+    code: Code
+    detail: str
+
+    @classmethod
+    def of(cls, error: ServiceError) -> Self:
+        return cls(status=error.status, code=error.code, detail=error.detail)
+
+    def exception(self) -> ServiceError:
+        return ServiceError(self.code, self.detail, self.status)
+
+
+class Job(Answer):
+    """A training or a cross-validation."""
+
+    id: str
+    kind: JobKind
+    model: str
+    status: JobStatus
+    progress: Progress | None
+    result: dict[str, Any] | None
+    """The call's answer, once it has succeeded. Lists of jobs leave it out."""
+    error: Failure | None
+    version: int | None
+    """The version that a training made."""
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a job's task returns. With a `file`, the result gains `model` and `version`."""
+
+    result: dict[str, Any]
+    file: ModelFile | None = None
+    promote: bool = True
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    """A caller's `Idempotency-Key`, and a digest of the request that it came with."""
+
+    key: str
+    request: str
