@@ -98,6 +98,15 @@ class ModelFile:
         return cls(dumps(model), summary)
 
 
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """A model, and the version that it is."""
+
+    name: str
+    version: int
+    model: "Perceptron"
+
+
 class VersionInfo(Summary):
     """One stored version."""
 
@@ -162,6 +171,14 @@ class Job(Answer):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Running:
+    """A job that has started."""
+
+    started_at: float
+    progress: Progress
 
 
 @dataclass(frozen=True)

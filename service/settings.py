@@ -44,8 +44,8 @@ class Settings(BaseSettings, Limits):
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """The least level that is logged."""
-    access_log: bool = False
-    """Log every request, not only the failed ones and the changes."""
+    access_log: bool = True
+    """Log every request."""
 
     max_bytes: ByteSize = Field(ByteSize(Limits.model_fields["max_bytes"].default), gt=0)
     """Bytes of a body or file, counted after decompression."""

@@ -1,0 +1,185 @@
+"""Runs heavy work in child processes, for callers on an event loop."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, TypeVar
+
+from anyio import to_thread
+
+from model_core.reports import Progress
+from service.errors import ServiceError
+from service.jobs.child import Budget, Work, available_memory
+from service.jobs.ledger import BEAT_SECONDS, Ledger
+from service.jobs.pool import Lane, Pool
+from service.jobs.worker import without_progress
+from service.records import ACTIVE, Failure, Idempotency, Job, JobKind, Outcome
+from service.settings import Settings
+from service.store import Store
+from service.store.jobs import CANCELLED
+
+logger = logging.getLogger("perceptron")
+
+Value = TypeVar("Value")
+Task = Callable[[Callable[[Progress], None]], Outcome]
+RECORDING_SECONDS = 2.0
+
+
+class Runner:
+    """Starts nothing until it is used, and needs no closing: children end with their parent.
+
+    Children import the modules in `preload` ahead of their first task. `on_finish` is called,
+    in a thread, with each job of this runner that ends.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        preload: Sequence[str] = (),
+        on_finish: Callable[[Job], None] | None = None,
+    ) -> None:
+        self._store = store
+        self._drain_seconds = settings.drain_seconds
+        self._on_finish = on_finish
+        memory = settings.job_memory or available_memory() // 2
+        self._pool = Pool(preload, Budget(memory, settings.job_seconds))
+        # Two lanes, so that scoring never waits behind trainings.
+        self._jobs = Lane("jobs", settings.job_processes, settings.job_queue)
+        self._calls = Lane("large requests", settings.job_processes, settings.job_queue)
+        self._ledger = Ledger(store.jobs, self._jobs.stop)
+
+    def warm(self) -> None:
+        """Start a child now, so that the first task does not wait for its imports."""
+        self._pool.warm()
+
+    async def call(self, function: Callable[..., Value], *arguments: Any) -> Value:
+        """`function(*arguments)` in a child, with no record. Cancelling the wait ends it."""
+        work = Work(partial(without_progress, function, arguments))
+        self._calls.enter(work)
+        try:
+            value: Value = await asyncio.wrap_future(_in_thread(self._call, work))
+        except asyncio.CancelledError:
+            self._calls.stop(work, CANCELLED)
+            raise
+        return value
+
+    async def submit(
+        self,
+        kind: JobKind,
+        model: str,
+        task: Task,
+        *,
+        wait: bool = True,
+        idempotency: Idempotency | None = None,
+        cleanup: Callable[[], object] | None = None,
+    ) -> Job:
+        """Run `task(progress)` in a child, as a recorded job that outlives its caller.
+
+        With `wait`, gives the job once it has succeeded, or raises its error. `cleanup` is
+        called once, when the task's input is no longer needed, whatever happens.
+        """
+        with ExitStack() as held:
+            if cleanup:
+                held.callback(cleanup)
+            start = partial(self._start, kind, model, task, idempotency, held)
+            while True:
+                job, ending = await to_thread.run_sync(start)
+                if not wait:
+                    return job
+                job = await (asyncio.wrap_future(ending) if ending else self._follow(job))
+                if job.error is None:
+                    return job
+                # An earlier try of this request died with its server: this one takes over.
+                if ending or job.error.code not in ("job_lost", "shutting_down"):
+                    raise job.error.exception()
+
+    def close(self, seconds: float | None = None) -> None:
+        """Take no more work, give what there is `seconds` to finish, and fail the rest."""
+        deadline = time.monotonic() + (self._drain_seconds if seconds is None else seconds)
+        lanes = (self._jobs, self._calls)
+        for lane in lanes:
+            lane.close()
+        for lane in lanes:
+            lane.drain(deadline - time.monotonic())
+        for lane in lanes:
+            lane.drain(RECORDING_SECONDS)
+        self._pool.close()
+
+    def _call(self, work: Work) -> Any:
+        try:
+            self._calls.await_turn(work)
+            return self._pool.run(work)
+        finally:
+            self._calls.leave(work)
+
+    def _start(
+        self,
+        kind: JobKind,
+        model: str,
+        task: Task,
+        idempotency: Idempotency | None,
+        held: ExitStack,
+    ) -> tuple[Job, Future[Job] | None]:
+        """A new job and its ending, which takes over `held`; or this request's earlier job."""
+        if idempotency and (job := self._store.jobs.earlier(idempotency)):
+            return job, None
+        work = Work(task)
+        self._jobs.enter(work)
+        with ExitStack() as place:
+            place.callback(self._jobs.leave, work)
+            job, is_new = self._store.jobs.create(kind, model, idempotency)
+            if not is_new:
+                return job, None
+            self._ledger.open(job.id, work)
+            place.push(held.pop_all())
+            return job, _in_thread(self._run, job, work, place.pop_all())
+
+    def _run(self, job: Job, work: Work, held: ExitStack) -> Job:
+        with held:
+            try:
+                self._jobs.await_turn(work)
+                job = self._ledger.succeed(job.id, self._pool.run(work))
+            except Exception as fault:
+                error = _explained(fault)
+                ended = {"status": "failed", "error": Failure.of(error)}
+                ended |= {"finished_at": datetime.now(UTC)}
+                job = self._ledger.fail(job.id, error) or job.model_copy(update=ended)
+            if self._on_finish:
+                self._on_finish(job)
+        return job
+
+    async def _follow(self, job: Job) -> Job:
+        while job.status in ACTIVE:
+            await asyncio.sleep(BEAT_SECONDS)
+            job = await to_thread.run_sync(self._store.jobs.get, job.id)
+        return job
+
+
+def _explained(fault: Exception) -> ServiceError:
+    if isinstance(fault, ServiceError):
+        return fault
+    logger.error("A job could not be run.", exc_info=fault)
+    detail = f"The job met a fault of the server ({type(fault).__name__}). The server's log has it."
+    return ServiceError("job_failed", detail)
+
+
+def _in_thread(function: Callable[..., Value], *arguments: Any) -> Future[Value]:
+    """Not an executor, whose threads would keep an app that is never closed from exiting."""
+    future: Future[Value] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -1,0 +1,154 @@
+"""Opens the database, and runs transactions on it."""
+
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    Connection,
+    Double,
+    Select,
+    column,
+    func,
+    inspect,
+    literal_column,
+    select,
+    table,
+    update,
+)
+
+from service.errors import ServiceError
+from service.store.backends import backend_at, make_database_file
+from service.store.faults import store_errors, unavailable
+from service.store.stamps import Stamps
+from service.store.tables import REVISION, REVISION_TABLE, models, state
+from service.store.workspace import Workspace, make_private
+
+Query = Select[*tuple[Any, ...]]
+
+# Alembic keeps the running migration in a module, so two stores must not migrate at once.
+_MIGRATING = threading.Lock()
+
+
+class Database:
+    def __init__(self, location: str, create: bool) -> None:
+        self.backend = backend_at(location)
+        self.now = literal_column(self.backend.now, Double)
+        self.stamps = Stamps(self.backend.local / "stamps")
+        self.workspace = Workspace(self.backend.local)
+        self._create = create
+        self._is_open = False
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A view of the store at one moment."""
+        self.open()
+        with self._transaction(self.backend.begin_read) as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """The only write anywhere until it ends. It is kept whole, or not at all."""
+        self.open()
+        changed: set[str] = set()
+        try:
+            with self._transaction(self.backend.begin_write) as connection:
+                self._refuse_newer(_revision(connection))
+                connection.info["changed"] = changed
+                yield connection
+        finally:
+            # Also after an error, which may have come when the commit had already arrived.
+            # Should this fail, the neighbours learn of the change as other hosts do.
+            if changed:
+                with suppress(OSError):
+                    self.attach()
+                    self.stamps.renew(changed)
+
+    def check(self) -> None:
+        with self.read() as connection:
+            self._refuse_newer(_revision(connection))
+
+    def open(self) -> None:
+        """Make the store or bring it up to date, once."""
+        if self._is_open:
+            return
+        with store_errors():
+            if self.backend.file and not self.backend.file.exists():
+                self._refuse_absent()
+                make_database_file(self.backend.file)
+            with self._transaction(self.backend.begin_read) as connection:
+                exists = inspect(connection).has_table(REVISION_TABLE)
+                revision = _revision(connection) if exists else ""
+            if not exists:
+                self._refuse_absent()
+            self._refuse_newer(revision)
+            if revision != REVISION:
+                self._migrate()
+            self.attach()
+        self._is_open = True
+
+    def attach(self) -> None:
+        """Join this host's other processes, or join them again after their files were removed."""
+        if self.backend.file:
+            self.backend.local.mkdir(exist_ok=True)
+        else:
+            make_private(self.backend.local)
+        self.stamps.attach()
+
+    def spool_folder(self) -> Path:
+        if self.backend.file:
+            self.open()
+        with store_errors():
+            self.attach()
+            return self.workspace.folder()
+
+    def close(self) -> None:
+        self.workspace.close()
+        self.backend.engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        with store_errors(), self.backend.engine.begin() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+
+    def _migrate(self) -> None:
+        from service.store.migrations import upgrade
+
+        # Replicas that start together take turns, and the later ones find nothing to do.
+        with _MIGRATING, self._transaction(self.backend.begin_write) as connection:
+            upgrade(connection)
+
+    def _refuse_absent(self) -> None:
+        if not self._create:
+            raise unavailable(f"there is no store at {self.backend.name}")
+
+    def _refuse_newer(self, revision: str) -> None:
+        if revision > REVISION:
+            raise ServiceError(
+                "store_too_new",
+                f"The store was upgraded by a newer release (its layout is {revision}, and this "
+                f"release knows up to {REVISION}). Run the newer release, or restore a backup.",
+            )
+
+
+def mark_changed(connection: Connection, name: str) -> None:
+    """Have every process look the model up afresh once this write is committed."""
+    generation = uuid.uuid4().hex
+    connection.execute(update(state).values(generation=generation))
+    connection.execute(update(models).where(models.c.name == name).values(generation=generation))
+    connection.info["changed"].add(name)
+
+
+def paged(connection: Connection, query: Query, limit: int, offset: int) -> tuple[Query, int]:
+    """A part of `query`, and the number of rows in the whole."""
+    whole = query.order_by(None).subquery()
+    total = connection.execute(select(func.count()).select_from(whole)).scalar_one()
+    return query.limit(min(limit, total)).offset(min(offset, total)), total
+
+
+def _revision(connection: Connection) -> str:
+    return str(connection.scalar(select(column("version_num")).select_from(table(REVISION_TABLE))))

@@ -1,0 +1,241 @@
+"""The records of jobs, which every worker and replica can read and cancel.
+
+A job's owner is the process that runs it. The record decides: a job that is no longer active
+there cannot save its version, whatever its owner believes.
+"""
+
+import hashlib
+import json
+import re
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    delete,
+    func,
+    insert,
+    literal_column,
+    null,
+    select,
+    update,
+)
+
+from model_core.reports import Progress
+from service.errors import ServiceError
+from service.records import (
+    ACTIVE,
+    NAME_PATTERN,
+    Failure,
+    Idempotency,
+    Job,
+    JobKind,
+    JobStatus,
+    Outcome,
+    Page,
+    Running,
+    check_name,
+)
+from service.store.database import Database, paged
+from service.store.models import add_version
+from service.store.tables import jobs
+
+LEASE_SECONDS = 15.0
+"""How long an owner may be silent before its jobs count as lost."""
+KEEP_SECONDS = 7 * 24 * 3600
+KEEP_COUNT = 1000
+GRACE_SECONDS = 600
+"""How long a finished job is kept for its caller to read, however many follow it."""
+LOST = ServiceError(
+    "job_lost",
+    "The server process that ran this job stopped, or lost touch with the store, before the job "
+    "finished. Nothing was saved. Send the request again.",
+)
+CANCELLED = ServiceError("job_cancelled", "The job was cancelled. Nothing was saved.")
+
+IS_ACTIVE = jobs.c.status.in_(ACTIVE)
+LISTED = select(*(c for c in jobs.c if c is not jobs.c.result), null().label("result"))
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, id: str) -> Job:
+        self.fail_lost()
+        with self._database.read() as connection:
+            return _get(connection, id)
+
+    def page(
+        self,
+        limit: int = 100,
+        offset: int = 0,
+        status: JobStatus | None = None,
+        model: str | None = None,
+    ) -> Page[Job]:
+        """The jobs, newest first, without their results."""
+        query = LISTED.order_by(jobs.c.created_at.desc(), jobs.c.id)
+        if status is not None:
+            query = query.where(jobs.c.status == status)
+        if model is not None:
+            query = query.where(
+                jobs.c.model == (model if re.fullmatch(NAME_PATTERN, model) else "")
+            )
+        self.fail_lost()
+        with self._database.read() as connection:
+            query, total = paged(connection, query, limit, offset)
+            return Page[Job](items=[_job(row) for row in connection.execute(query)], total=total)
+
+    def counts(self) -> dict[JobStatus, int]:
+        """The number of recorded jobs in each status that occurs."""
+        self.fail_lost()
+        query = select(jobs.c.status, func.count()).group_by(jobs.c.status)
+        with self._database.read() as connection:
+            return dict(connection.execute(query).all())
+
+    def cancel(self, id: str) -> Job:
+        """End a job, unless it has ended."""
+        self.get(id)
+        return self.fail(id, CANCELLED)
+
+    def earlier(self, idempotency: Idempotency) -> Job | None:
+        """The job that this request has already been given, unless that job came to nothing."""
+        self.fail_lost()
+        with self._database.read() as connection:
+            return _earlier(connection, idempotency)
+
+    def create(
+        self, kind: JobKind, model: str, idempotency: Idempotency | None = None
+    ) -> tuple[Job, bool]:
+        """Queue a job for this process, or find the `earlier` one. Also says if it is new."""
+        check_name(model)
+        self._database.spool_folder()  # From here on, a neighbour can tell if this process dies.
+        self.fail_lost()
+        now = self._database.now
+        row: dict[str, Any] = {"id": uuid.uuid4().hex, "kind": kind, "model": model}
+        row |= {"status": "queued", "owner": self._database.workspace.owner}
+        with self._database.write() as connection:
+            if idempotency:
+                if job := _earlier(connection, idempotency):
+                    return job, False
+                row |= {"key": _digest(idempotency.key), "request": _digest(idempotency.request)}
+            self._prune(connection)
+            connection.execute(insert(jobs).values(**row, created_at=now, seen_at=now))
+            return _get(connection, row["id"]), True
+
+    def report(self, progress: Mapping[str, Running | None]) -> set[str]:
+        """Renew these jobs' leases, note how far they are, and give those that are still active.
+
+        A job with None is still queued.
+        """
+        now = self._database.now
+        theirs = IS_ACTIVE & jobs.c.id.in_(progress)
+        with self._database.write() as connection:
+            connection.execute(update(jobs).where(theirs).values(seen_at=now))
+            for id, running in progress.items():
+                _note(connection, id, running)
+            return set(connection.scalars(select(jobs.c.id).where(theirs)))
+
+    def succeed(self, id: str, outcome: Outcome, running: Running | None = None) -> Job:
+        """Save an active job's result and its version together. Safe to repeat."""
+        with self._database.write() as connection:
+            job = _get(connection, id)
+            if job.status not in ACTIVE:
+                return job
+            result, version = outcome.result, None
+            if outcome.file:
+                version = add_version(connection, job.model, outcome.file, outcome.promote)
+                result = {**result, "model": job.model, "version": version}
+            values = {
+                "status": "succeeded",
+                "progress": Progress(stage="done", fraction=1).model_dump_json(),
+                "result": json.dumps(result, allow_nan=False),
+                "version": version,
+                "started_at": running and running.started_at,
+                "finished_at": self._database.now,
+            }
+            connection.execute(update(jobs).filter_by(id=id).values(values))
+            return _get(connection, id)
+
+    def fail(self, id: str, error: ServiceError, running: Running | None = None) -> Job:
+        """End an active job with `error`. Safe to repeat."""
+        with self._database.write() as connection:
+            _note(connection, id, running)
+            self._end(connection, jobs.c.id == id, error)
+            return _get(connection, id)
+
+    def fail_lost(self) -> None:
+        """End the jobs whose owner has died on this host, or has been silent for too long."""
+        database = self._database
+        dead = database.workspace.dead_neighbours()
+        overdue = database.now - LEASE_SECONDS
+        silent = (jobs.c.seen_at < overdue) & (literal_column(database.backend.up_since) < overdue)
+        lost = jobs.c.owner.in_(dead) | (silent & (jobs.c.owner != database.workspace.owner))
+        with database.read() as connection:
+            found = connection.scalar(select(jobs.c.id).where(IS_ACTIVE, lost).limit(1))
+        # Before the write, which a disk that their spooled bodies have filled would refuse.
+        for owner in dead:
+            database.workspace.clear(owner)
+        if found:
+            with database.write() as connection:
+                self._end(connection, lost, LOST)
+
+    def _end(self, connection: Connection, which: ColumnElement[bool], error: ServiceError) -> None:
+        values = {
+            "status": "cancelled" if error.code == "job_cancelled" else "failed",
+            "error": json.dumps(Failure.of(error).model_dump()),
+            "finished_at": self._database.now,
+        }
+        connection.execute(update(jobs).where(IS_ACTIVE, which).values(values))
+
+    def _prune(self, connection: Connection) -> None:
+        """Forget old jobs. One with a key keeps its full time, since a retry may yet come."""
+        by_age = select(jobs.c.created_at).order_by(jobs.c.created_at.desc())
+        oldest_kept = connection.scalar(by_age.offset(KEEP_COUNT).limit(1)) or 0
+        surplus = jobs.c.key.is_(None) & (jobs.c.created_at <= oldest_kept)
+        surplus &= jobs.c.finished_at < self._database.now - GRACE_SECONDS
+        expired = jobs.c.finished_at < self._database.now - KEEP_SECONDS
+        connection.execute(delete(jobs).where(surplus | expired))
+
+
+def _note(connection: Connection, id: str, running: Running | None) -> None:
+    if running:
+        values = {"started_at": running.started_at, "progress": running.progress.model_dump_json()}
+        job = update(jobs).where(IS_ACTIVE, jobs.c.id == id)
+        connection.execute(job.values(status="running", **values))
+
+
+def _earlier(connection: Connection, idempotency: Idempotency) -> Job | None:
+    standing = jobs.c.status.in_([*ACTIVE, "succeeded"])
+    query = select(jobs).where(standing, jobs.c.key == _digest(idempotency.key))
+    row = connection.execute(query).first()
+    if row and row.request != _digest(idempotency.request):
+        raise ServiceError(
+            "idempotency_key_reused",
+            "This Idempotency-Key was already used with other rows or options. Send the same "
+            "request again, or use a new key.",
+        )
+    return _job(row) if row else None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def _get(connection: Connection, id: str) -> Job:
+    is_id = re.fullmatch("[0-9a-f]{32}", id)
+    row = connection.execute(select(jobs).filter_by(id=id)).first() if is_id else None
+    if row is None:
+        detail = f"There is no job {id[:40]!r}. Old jobs are forgotten; GET /jobs lists the rest."
+        raise ServiceError("job_not_found", detail)
+    return _job(row)
+
+
+def _job(row: Row[*tuple[Any, ...]]) -> Job:
+    values = row._asdict()
+    for name in ("progress", "error", "result"):
+        values[name] = values[name] and json.loads(values[name])
+    return Job.model_validate(values)

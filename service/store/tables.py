@@ -1,0 +1,79 @@
+"""The tables. A change here needs a migration, and `REVISION` set to it."""
+
+from sqlalchemy import (
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+REVISION_TABLE = "perceptron_revision"
+
+# Names sort by their bytes in both databases.
+Name = String(100).with_variant(String(100, collation="C"), "postgresql")
+# Random rather than counted, so that a restored backup cannot repeat one.
+Token = String(32)
+Digest = String(64)
+
+metadata = MetaData()
+
+# One row, whose generation changes with any model.
+state = Table("perceptron_state", metadata, Column("generation", Token, nullable=False))
+
+# A row outlives its model's deletion, so that no version number is given twice.
+models = Table(
+    "perceptron_models",
+    metadata,
+    Column("name", Name, primary_key=True),
+    Column("last_version", Integer, nullable=False),
+    Column("generation", Token, nullable=False),
+)
+
+versions = Table(
+    "perceptron_versions",
+    metadata,
+    Column("model", Name, ForeignKey(models.c.name), primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("created_at", Double, nullable=False),
+    Column("sha256", Digest, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("summary", Text, nullable=False),
+    # Last, because SQLite reads through a large value to reach any column after it.
+    Column("artifact", LargeBinary, nullable=False),
+)
+
+aliases = Table(
+    "perceptron_aliases",
+    metadata,
+    Column("model", Name, primary_key=True),
+    Column("alias", Name, primary_key=True),
+    Column("version", Integer, nullable=False),
+    ForeignKeyConstraint(["model", "version"], [versions.c.model, versions.c.version]),
+)
+
+jobs = Table(
+    "perceptron_jobs",
+    metadata,
+    Column("id", Token, primary_key=True),
+    Column("kind", String(20), nullable=False),
+    Column("model", Name, nullable=False),
+    Column("status", String(20), nullable=False, index=True),
+    Column("owner", Token, nullable=False),
+    Column("key", Digest, index=True),
+    Column("request", Digest),
+    Column("version", Integer),
+    Column("created_at", Double, nullable=False, index=True),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("seen_at", Double, nullable=False),
+    Column("progress", Text),
+    Column("error", Text),
+    Column("result", Text),
+)

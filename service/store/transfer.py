@@ -1,0 +1,146 @@
+"""Backing up, restoring and moving a store. All three are one copy, safe beside a live server."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from service.errors import ServiceError
+from service.store import Store
+from service.store.backends import DATABASE_FILE
+from service.store.database import Query, mark_changed
+from service.store.faults import disk_errors
+from service.store.jobs import IS_ACTIVE
+from service.store.models import DESCRIBED
+from service.store.tables import aliases, jobs, models, versions
+
+ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Copied:
+    """What a copy holds."""
+
+    models: int
+    versions: int
+    damaged: list[str]
+    """The versions, as `name/number`, whose file was already damaged. They are copied as is."""
+
+
+class _Overtaken(Exception):
+    """A version was deleted between being listed and being read."""
+
+
+def backup(store: Store, file: str | os.PathLike[str]) -> Copied:
+    """Write the store, as it is at one moment, to `file`: whole, or not at all."""
+    file = Path(file).absolute()
+    if file.is_dir() or not file.parent.is_dir() or _is_database_of(store, file):
+        detail = f"A backup cannot be written to {file}. Name a new file in a folder that exists."
+        raise ServiceError("bad_request", detail)
+    with disk_errors(), tempfile.TemporaryDirectory(prefix=".backup-", dir=file.parent) as folder:
+        with Store(folder) as draft:
+            copied = copy(store, draft)
+        os.replace(Path(folder, DATABASE_FILE), file)
+    return copied
+
+
+def restore(file: str | os.PathLike[str], store: Store, *, replace: bool = False) -> Copied:
+    """Fill `store` from a backup. With `replace`, what it held is dropped in the same step."""
+    if not Path(file).is_file():
+        raise ServiceError("not_found", f"There is no backup file at {file}.")
+    # Opening an older release's backup migrates it, which must not happen to the original.
+    with disk_errors(), tempfile.TemporaryDirectory(dir=store.spool_folder()) as folder:
+        shutil.copyfile(file, Path(folder, DATABASE_FILE))
+        with Store(folder, create=False) as source:
+            try:
+                source.check()
+            except ServiceError as error:
+                if error.code != "store_unavailable":
+                    raise
+                detail = f"{file} is not a whole backup of a store. Nothing was changed."
+                raise ServiceError("bad_request", detail) from None
+            return copy(source, store, replace=replace)
+
+
+def copy(source: Store, target: Store, *, replace: bool = False) -> Copied:
+    """Copy the versions, aliases and finished jobs, in one transaction of `target`."""
+    if str(source) == str(target):
+        raise ServiceError("bad_request", f"{source} cannot be copied onto itself.")
+    source.check()
+    for _ in range(ATTEMPTS):
+        try:
+            with target.database.write() as connection:
+                _empty(connection, str(target), replace)
+                copied = _fill(connection, source)
+                if replace and copied.damaged:
+                    raise ServiceError(
+                        "conflict",
+                        f"Nothing was replaced: these versions are damaged in what was to be "
+                        f"copied: {', '.join(copied.damaged)}. Copy into an empty store instead.",
+                    )
+                return copied
+        except _Overtaken:
+            continue
+    raise ServiceError("conflict", "Versions kept being deleted during the copy. Try again.")
+
+
+def _is_database_of(store: Store, file: Path) -> bool:
+    database = store.database.backend.file
+    return database is not None and database.resolve() == file.resolve()
+
+
+def _empty(target: Connection, name: str, replace: bool) -> None:
+    if not replace and target.scalar(select(versions.c.model).limit(1)):
+        detail = f"{name} already holds models. Use an empty store, or ask to replace them."
+        raise ServiceError("conflict", detail)
+    for table in (jobs, aliases, versions):
+        target.execute(delete(table))
+
+
+def _fill(target: Connection, source: Store) -> Copied:
+    # One short read lists everything. Versions and finished jobs never change, so each can then
+    # be read on its own, and the source's writers never wait for the whole copy.
+    with source.database.read() as connection:
+        counters = dict(connection.execute(select(models.c.name, models.c.last_version)).all())
+        listed = connection.execute(DESCRIBED).mappings().all()
+        pointing = connection.execute(select(aliases)).mappings().all()
+        finished = connection.scalars(select(jobs.c.id).where(~IS_ACTIVE)).all()
+    _merge_counters(target, counters)
+    damaged = []
+    for version in listed:
+        key = {column: version[column] for column in ("model", "version", "sha256")}
+        row = _read_one(source, select(versions).filter_by(**key))
+        if row is None:
+            raise _Overtaken
+        if hashlib.sha256(row["artifact"]).hexdigest() != row["sha256"]:
+            damaged.append(f"{row['model']}/{row['version']}")
+        target.execute(insert(versions), row)
+    for alias in pointing:
+        target.execute(insert(aliases), dict(alias))
+    for id in finished:
+        if row := _read_one(source, select(jobs).filter_by(id=id)):
+            target.execute(insert(jobs), row)
+    return Copied(len({version["model"] for version in listed}), len(listed), damaged)
+
+
+def _merge_counters(target: Connection, counters: dict[str, int]) -> None:
+    """Numbers that either store has given stay used."""
+    own = dict(target.execute(select(models.c.name, models.c.last_version)).all())
+    for name in counters.keys() | own.keys():
+        last = max(counters.get(name, 0), own.get(name, 0))
+        if name in own:
+            target.execute(update(models).filter_by(name=name).values(last_version=last))
+        else:
+            target.execute(insert(models).values(name=name, last_version=last, generation=""))
+        mark_changed(target, name)
+
+
+def _read_one(source: Store, query: Query) -> dict[str, Any] | None:
+    with source.database.read() as connection:
+        row = connection.execute(query).mappings().first()
+    return dict(row) if row else None
