@@ -1,0 +1,215 @@
+"""Each call's options and answer. The client shares them, so they need no FastAPI or NumPy."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
+
+from model_core.errors import Notice
+from model_core.options import (
+    CrossValidateOptions,
+    EvaluateOptions,
+    Label,
+    Options,
+    PredictOptions,
+    ReadOptions,
+    TrainOptions,
+)
+from model_core.reports import (
+    Answer,
+    Comparison,
+    CrossValidation,
+    Evaluation,
+    Explanation,
+    Parameters,
+    Report,
+)
+from service.errors import Code
+from service.records import LIVE, NAME_PATTERN, Job, ModelInfo, VersionInfo, check_name
+
+
+def _checked_name(name: str) -> str:
+    check_name(name)
+    return name
+
+
+def _as_number(reference: Any) -> Any:
+    is_number = isinstance(reference, str) and reference.isascii() and reference.isdigit()
+    return int(reference) if is_number and len(reference) < 20 else reference
+
+
+Name = Annotated[
+    str, AfterValidator(_checked_name), Field(json_schema_extra={"pattern": NAME_PATTERN})
+]
+Version = Annotated[StrictInt | str, BeforeValidator(_as_number)]
+Ids = list[Label | float | None]
+
+
+class OfModel(Options):
+    """Names a model."""
+
+    model: Name = "default"
+    """The model's name."""
+
+
+class OfVersion(OfModel):
+    """Names a version of a model."""
+
+    version: Version = LIVE
+    """A version number, or an alias."""
+
+
+class FromSource(Options):
+    """Rows by reference."""
+
+    source: str | None = Field(None, min_length=1, max_length=4096)
+    """In place of rows: a path or glob of Parquet or CSV files below `PERCEPTRON_DATA_ROOT`."""
+
+
+class TrainRequest(FromSource, TrainOptions, OfModel):
+    """The options of `/train`."""
+
+    continue_from: Version | None = None
+    """A version or alias to go on learning from, with its encoding and near its weights."""
+    promote: bool = True
+    """Point the alias `live` at the new version."""
+    wait: bool = True
+    """`false` answers at once, with a job to follow."""
+
+
+class CrossValidateRequest(CrossValidateOptions, TrainRequest):
+    """The options of `/cross_validate`."""
+
+
+class PredictRequest(PredictOptions, OfVersion):
+    """The options of `/predict`."""
+
+
+class ScoreRequest(ReadOptions, OfVersion):
+    """The options of `/decision_function` and `/explain`."""
+
+
+class EvaluateRequest(FromSource, EvaluateOptions, OfVersion):
+    """The options of `/evaluate`."""
+
+
+class CompareRequest(EvaluateOptions, OfVersion):
+    """The options of `/compare`."""
+
+    baseline: Version = LIVE
+    """The version or alias that `version` is measured against."""
+
+
+class ImportRequest(Options):
+    """The options of importing a model file."""
+
+    promote: bool = True
+    """Point the alias `live` at the new version."""
+
+
+class AliasRequest(Options):
+    """Where an alias is to point."""
+
+    version: Version
+    """A version number, or another alias."""
+
+
+class VersionAnswer(Answer):
+    """Names the version that answered."""
+
+    model: str
+    version: int
+
+
+class TrainAnswer(Report, VersionAnswer):
+    """A new version, and what its training measured."""
+
+
+class PredictAnswer(VersionAnswer):
+    """A label for each row, in the rows' order."""
+
+    predictions: list[Label]
+    classes: list[Label] | None = None
+    """With `probabilities=true`: the order of each row's probabilities."""
+    probabilities: list[list[float]] | None = None
+    """With `probabilities=true`: rows × classes, calibrated to the true class rates."""
+    ids: Ids | None = None
+    """The values of the id column, as sent."""
+    warnings: list[Notice]
+
+
+class DecisionAnswer(VersionAnswer):
+    """The perceptron's scores."""
+
+    classes: list[Label]
+    positive_label: Label | None
+    scores: list[float] | list[list[float]]
+    """Two classes: one a row, above zero for the positive label. More: rows × classes."""
+    ids: Ids | None = None
+    """The values of the id column, as sent."""
+    warnings: list[Notice]
+
+
+class EvaluateAnswer(Evaluation, VersionAnswer):
+    """A version's metrics on labelled rows."""
+
+
+class CompareAnswer(Comparison, VersionAnswer):
+    """Two versions on the same labelled rows."""
+
+    baseline: int
+    """The version that `baseline_metrics` are of."""
+
+
+class ExplainAnswer(Explanation, VersionAnswer):
+    """Each row's score, as a base plus one share for each input column."""
+
+
+class VersionDetails(Parameters, TrainAnswer):
+    """The training's answer, and the model's parameters in the caller's units."""
+
+    stored: VersionInfo
+    """Its aliases, age and file."""
+
+
+class ModelVersions(ModelInfo):
+    """A model, and a part of the list of its versions."""
+
+    items: list[VersionInfo]
+    """Newest first."""
+    total: int
+    """The length of the whole list."""
+
+
+class JobAnswer(Job):
+    """A training or a cross-validation."""
+
+    result: TrainAnswer | CrossValidation | None  # type: ignore[assignment]
+    """The call's answer, once it has succeeded. Lists of jobs leave it out."""
+
+
+class Liveness(Answer):
+    """The process answers."""
+
+    live: bool
+
+
+class Readiness(Liveness):
+    """The service can take requests."""
+
+    ready: bool
+
+
+class Problem(Answer):
+    """An error, as RFC 9457 lays it out. A failed call changes nothing."""
+
+    title: str
+    """The name of the HTTP status."""
+    status: int
+    code: Code
+    """The stable name of the error."""
+    detail: str
+    """The cause, the place and the way out."""
+    request_id: str
+    """Finds this request in the server's log."""
+    error: str | None = None
+    """Under `/v2` only: `detail` again, where the inference protocol's clients look for it."""
