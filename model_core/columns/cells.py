@@ -1,0 +1,174 @@
+"""Reading a table's cells as numbers, booleans or categories."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_core.columns.numbers import DecimalMark, ask_for_decimal, parse_number, weigh_marks
+from model_core.columns.storage import Distinct, Nested
+from model_core.errors import InputError
+from model_core.examples import Categories, Floats
+from model_core.spelling import clean, quote, spell, whole_number
+from model_core.table import Table
+
+USUAL_MARKS = (
+    *("NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "?", "\\N", "NaT"),
+    *("NaN", "nan", "NAN", "-nan", "null", "Null", "NULL"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+)
+_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
+_TRUTH_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
+
+class Marks(NamedTuple):
+    """What stands for a missing value."""
+
+    texts: frozenset[str]
+    numbers: tuple[float, ...]
+    given: bool
+
+
+@lru_cache(maxsize=64)
+def marks_of(given: tuple[str, ...] | None) -> Marks:
+    texts = [clean(mark) for mark in (USUAL_MARKS if given is None else given)]
+    numbers = (parse_number(text, ".") for text in texts)
+    return Marks(
+        frozenset(["", *texts]), tuple(n for n in numbers if n is not None), given is not None
+    )
+
+
+class Parsed(NamedTuple):
+    """A column's distinct cells as numbers."""
+
+    distinct: Distinct
+    values: Floats
+    """NaN where a cell is missing or faulty."""
+    faulty: NDArray[np.bool_]
+
+
+class Cells:
+    """A table, and how its cells are to be read."""
+
+    __slots__ = ("decimal", "marks", "names", "table")
+
+    def __init__(
+        self,
+        table: Table,
+        names: Sequence[str],
+        missing_values: Sequence[str] | None,
+        decimal: DecimalMark | None,
+    ) -> None:
+        self.table = table
+        self.names = names
+        self.marks = marks_of(None if missing_values is None else tuple(missing_values))
+        self.decimal = decimal
+
+    def fault(self, place: int, row: int, cell: Any, what: str) -> InputError:
+        """The error for a cell; `row` counts from 1."""
+        return InputError(
+            "invalid_value", f"Row {row}, column {quote(self.names[place])}: {quote(cell)} {what}"
+        )
+
+    def texts(self, distinct: Distinct) -> list[str | None]:
+        """Each distinct cell as a category's name, or None if it is missing."""
+        marks = self.marks.texts
+        texts: list[str | None] = []
+        for text in map(spell, distinct.cells):
+            if text[-1:] == "0" and (whole := whole_number(text)) is not None:
+                text = text if text in marks else str(whole)
+            texts.append(None if text in marks else _TRUTH_SPELLINGS.get(text, text))
+        return texts
+
+    def categories(self, place: int) -> Categories:
+        distinct = self.table.column(place).distinct()
+        if Nested in map(type, distinct.cells):
+            row, cell = distinct.first_row([type(cell) is Nested for cell in distinct.cells])
+            raise self.fault(place, row, cell, "is not a single value. Send text or a number.")
+        return recode(distinct.codes, self.texts(distinct))
+
+    def booleans(self, place: int) -> Floats:
+        distinct = self.table.column(place).distinct()
+        texts = self.texts(distinct)
+        values = [math.nan if text is None else _TRUTH.get(text.lower()) for text in texts]
+        if None in values:
+            row, cell = distinct.first_row([value is None for value in values])
+            raise self.fault(place, row, cell, "is neither true nor false. Correct it.")
+        return np.array(values, np.float64)[distinct.codes]
+
+    def numbers(self, place: int) -> Floats:
+        column = self.table.column(place)
+        numbers = column.numbers()
+        if numbers is not None:
+            return numbers
+        parsed = self.parse(place, column.distinct())
+        if parsed.faulty.any():
+            raise self.not_a_number(place, parsed)
+        return parsed.values[parsed.distinct.codes]
+
+    def not_a_number(self, place: int, parsed: Parsed) -> InputError:
+        row, cell = parsed.distinct.first_row(parsed.faulty)
+        way_out = "Correct it, or name it in `missing_values` if it stands for no value."
+        return self.fault(place, row, cell, f"is not a number, as this column needs. {way_out}")
+
+    def parse(self, place: int, distinct: Distinct) -> Parsed:
+        """Read as numbers those of a column's distinct cells that are."""
+        cells = [clean(cell) if isinstance(cell, str) else cell for cell in distinct.cells]
+        mark = self.decimal or self._decimal_of(place, distinct, cells)
+        numbers: list[float | None] = []
+        for cell in cells:
+            if type(cell) in (int, float):
+                numbers.append(cell)
+            elif cell is None or cell in self.marks.texts:
+                numbers.append(math.nan)
+            else:
+                numbers.append(parse_number(cell, mark) if isinstance(cell, str) else None)
+        faulty = np.array([number is None for number in numbers], bool)
+        return Parsed(distinct, np.array(numbers, np.float64), faulty)
+
+    def _decimal_of(self, place: int, distinct: Distinct, cells: list[Any]) -> DecimalMark:
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        if self.table.decimal != "," and not any("," in text for text in texts):
+            return "."
+        mark, doubtful = weigh_marks(texts)
+        mark = mark or self.table.decimal
+        if mark is None and doubtful:
+            row, _ = distinct.first_row([cell == doubtful[0] for cell in cells])
+            where = f"Row {row}, column {quote(self.names[place])}"
+            raise InputError("ambiguous_value", f"{where} holds {ask_for_decimal(doubtful[0])}")
+        return mark or "."
+
+    def matrix(self, places: Sequence[int], booleans: Sequence[int]) -> tuple[Floats, bool]:
+        """Numeric columns, of which `booleans` are some, and whether no cell is missing."""
+        table = self.table
+        numbers = None if booleans else table.numbers(places)
+        if numbers is None:
+            numbers = np.empty((table.rows, len(places)))
+            flags = set(booleans)
+            for index, place in enumerate(places):
+                numbers[:, index] = self.booleans(place) if place in flags else self.numbers(place)
+        elif table.finite and not self.marks.numbers:
+            return numbers, True
+        if self.marks.numbers:
+            numbers = np.where(np.isin(numbers, self.marks.numbers), np.nan, numbers)
+        flat = numbers.ravel("K")
+        if math.isfinite(np.vdot(flat, flat)):  # One pass of BLAS, with no array made.
+            return numbers, True
+        infinite = np.isinf(numbers)
+        if infinite.any():
+            row, index = divmod(int(infinite.argmax()), len(places))
+            what = "is not a finite number. Correct it, or leave the cell empty."
+            raise self.fault(places[index], row + 1, float(numbers[row, index]), what)
+        return numbers, not np.isnan(numbers, out=infinite).any()
+
+
+def recode(codes: NDArray[np.int32], texts: Sequence[str | None]) -> Categories:
+    """Categories in sorted order, from codes into `texts`, which may repeat or be None."""
+    if len(texts) == 1 and texts[0] is not None:
+        return Categories(codes, [texts[0]])
+    values = sorted({text for text in texts if text is not None})
+    places: dict[str | None, int] = {value: place for place, value in enumerate(values)}
+    return Categories(np.array([places.get(text, -1) for text in texts], np.int32)[codes], values)

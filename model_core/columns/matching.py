@@ -1,0 +1,165 @@
+"""Finding a model's columns in later rows, by name or by place."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from model_core.columns.names import Names
+from model_core.columns.numbers import is_number
+from model_core.errors import InputError
+from model_core.spelling import Matcher, listing, spell
+from model_core.table import Table
+
+if TYPE_CHECKING:
+    from model_core.schema import Schema
+
+_PLACE_NAME = re.compile(r"[cC]([1-9]\d{0,8})")
+_REMEMBERED = 16
+
+
+class Match(NamedTuple):
+    """Where a model's columns are in a table."""
+
+    names: Names
+    """The table's columns: by their own names, or by those of the model's that they stand for."""
+    numeric: Sequence[int]
+    booleans: Sequence[int]
+    categorical: Sequence[int]
+    target: int | None
+    """The place of the model's target, where only its place says that it is."""
+    ids: int | None
+
+
+class ColumnFinder:
+    """Matches tables to one schema, and remembers the layouts that it has met."""
+
+    def __init__(self, schema: "Schema") -> None:
+        self._used = [*schema.numeric, *schema.categorical]
+        self._count = len(schema.numeric)
+        self._booleans = {column.name for column in schema.columns if column.kind == "boolean"}
+        self._all = [column.name for column in schema.columns]
+        self._known = Matcher(self._all)
+        self._features = schema.feature_names
+        self._target = schema.target
+        self._named = schema.named
+        self._id = next((column.name for column in schema.columns if column.use == "id"), None)
+        self._seen: dict[object, Match] = {}
+
+    def settle_header(self, table: Table) -> Table:
+        """The sheet, read again if the model's names show that its header was mistaken."""
+        top = table.top
+        if top is None or not top.rows:
+            return table
+        found = [len({self._known.find(cell) for cell in row} - {None}) for row in top.rows]
+        best = found.index(max(found))
+        if found[best] * 2 > min(len(self._used), table.width):
+            return table if best == top.header else top.reread(best)
+        if top.header is not None and not found[top.header] and self._is_data(top.rows[top.header]):
+            return top.reread(None)
+        return table
+
+    def _is_data(self, row: list[str]) -> bool:
+        """Whether a row that was taken for a header has numbers where the model's are."""
+        layout = next((names for names in self._layouts() if len(names) == len(row)), None)
+        if layout is None:
+            return False
+        numeric = set(self._used[: self._count]) - self._booleans
+        cells = [cell for name, cell in zip(layout, row, strict=True) if name in numeric]
+        return any(map(is_number, cells)) if cells else not self._named
+
+    def _layouts(self) -> list[list[str]]:
+        return [self._features, [name for name in self._all if name != self._target], self._all]
+
+    def match(self, table: Table, id_column: str | None, extras: Sequence[str] = ()) -> Match:
+        """`extras` are columns that the caller wants besides, such as the target."""
+        shape = tuple(table.names) if table.names else table.width
+        key = (shape, table.form, id_column, *extras)
+        match = self._seen.get(key)
+        if match is None:
+            match = self._match(table, id_column, extras)
+            if table.names or table.width <= len(self._all) and table.form != "sheet":
+                if len(self._seen) >= _REMEMBERED:
+                    self._seen.clear()
+                if sum(map(len, table.names or ())) < 2**16:
+                    self._seen[key] = match
+        return match
+
+    def _match(self, table: Table, id_column: str | None, extras: Sequence[str]) -> Match:
+        names = Names(table.names) if table.names else None
+        # A model that was trained with no names has only places to go by.
+        if names and not self._named and table.form != "records":
+            names = names if any(names.find(name) is not None for name in self._used) else None
+        target = None
+        if names is None:
+            names = Names(self._by_place(table, [*extras, *filter(None, [id_column])]))
+            target = None if self._target is None else names.find(self._target)
+        places = self._places(names)
+        ids = names.require(id_column, "`id_column` names") if id_column else None
+        if ids is None and self._id is not None:
+            ids = names.find(self._id)
+        numeric: Sequence[int] = places[: self._count]
+        booleans = [p for p, name in zip(places, self._used, strict=True) if name in self._booleans]
+        if numeric == list(range(table.width)):
+            numeric = range(table.width)
+        return Match(names, numeric, booleans, places[self._count :], target, ids)
+
+    def _places(self, names: Names) -> list[int]:
+        places, absent = [], []
+        for name in self._used:
+            place = names.find(name)
+            # `a` does not stand in for `A` where the model knows both.
+            if place is None or self._known.find(names.names[place]) != self._known.find(name):
+                absent.append(name)
+            else:
+                places.append(place)
+        if absent:
+            raise names.missing(absent, "The model uses")
+        return places
+
+    def _by_place(self, table: Table, wanted: list[str]) -> list[str]:
+        """The model's name for each column of the table."""
+        is_file = table.form in ("sheet", "array file", "frame")
+        layouts = self._layouts() if is_file or wanted else [self._features]
+        for width in (table.width, filled_width(table)):
+            for layout in layouts:
+                known = Matcher(layout)
+                own = {self._own_place(table, n): n for n in wanted if known.find(n) is None}
+                if None in own or len(layout) + len(own) != width or max(own, default=0) >= width:
+                    continue
+                rest = iter(layout)
+                return [own.get(place) or next(rest) for place in range(width)]
+        for layout in layouts:  # The caller will say which of the wanted columns is absent.
+            if len(layout) == table.width:
+                return layout
+        raise self._mismatch(table, is_file)
+
+    def _own_place(self, table: Table, name: str) -> int | None:
+        if table.names:
+            return Matcher(table.names).find(name)
+        found = _PLACE_NAME.fullmatch(name.strip())
+        return int(found[1]) - 1 if found else None
+
+    def _mismatch(self, table: Table, is_file: bool) -> InputError:
+        count = len(self._features)
+        way_out = "Send one value for each, in that order, or name the columns."
+        if table.form == "vector" and count == 1:
+            cells = [table.column(place).distinct().cells[0] for place in range(table.width)[:5]]
+            rows = ",".join(f"[{spell(cell)[:20]}]" for cell in cells)
+            way_out = f"If these are rows of one value each, send `[{rows}]`."
+        elif is_file:
+            way_out += " If the file has a header or a separator that was missed, set `header` or `delimiter`."
+        return InputError(
+            "column_mismatch",
+            f"Row 1 has {table.width:,} value{'s' * (table.width != 1)}, but the model takes "
+            f"{count:,}: {listing(self._features)}. {way_out}",
+        )
+
+
+def filled_width(table: Table) -> int:
+    """The width of a sheet with no header, less the empty columns at its end."""
+    width = table.width
+    while table.form == "sheet" and not table.names and width > 1:
+        if any(map(spell, table.column(width - 1).distinct().cells)):
+            break
+        width -= 1
+    return width

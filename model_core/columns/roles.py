@@ -1,0 +1,84 @@
+"""What each column of a training table is used for."""
+
+from collections.abc import Sequence
+
+from model_core.columns.cells import Cells
+from model_core.columns.kinds import kinds_of
+from model_core.columns.names import Names
+from model_core.errors import InputError, Notice
+from model_core.options import TrainOptions
+from model_core.reports import ColumnKind, ColumnUse
+from model_core.spelling import listing, quote
+
+_USABLE = ("number", "boolean", "category")
+_WHY_LEFT_OUT = {
+    "identifier": "looks like an identifier or a row counter. Name it in `keep` to use it",
+    "text": "holds free text. Name it in `keep` to use its values as categories",
+    "date": "holds dates. Name it in `order_by` to test on later rows",
+    "constant": "never varies",
+}
+
+
+def given_uses(names: Names, options: TrainOptions) -> dict[int, ColumnUse]:
+    """The columns to which the options give a job other than being a feature."""
+    jobs: list[tuple[str, str | None, ColumnUse]] = [
+        ("target", options.target, "target"),
+        ("id_column", options.id_column, "id"),
+        ("group", options.group, "group"),
+        ("order_by", options.order_by, "order"),
+        *(("ignore", name, "ignored") for name in options.ignore),
+    ]
+    uses: dict[int, ColumnUse] = {}
+    for option, name, use in jobs:
+        if name is not None:
+            place = names.require(name, f"`{option}` names")
+            if uses.setdefault(place, use) == "target" and use != "target":
+                raise InputError(
+                    "invalid_option", f"{quote(name)} is the target: leave it out of `{option}`."
+                )
+    return uses
+
+
+def judge_features(
+    cells: Cells, names: Names, places: Sequence[int], options: TrainOptions
+) -> tuple[dict[int, ColumnKind], list[Notice]]:
+    """The kind of each column that may be a feature, and warnings for those that will not."""
+    categorical = {names.require(name, "`categorical` names") for name in options.categorical}
+    keep = {names.require(name, "`keep` names") for name in options.keep}
+    bare = cells.table.names is None and cells.table.form != "sheet"
+    judged = [place for place in places if place not in categorical]
+    kinds: dict[int, ColumnKind] = dict.fromkeys(places, "category")
+    kinds.update(zip(judged, kinds_of(cells, judged, bare), strict=True))
+
+    doubtful = [place for place, kind in kinds.items() if kind in ("identifier", "text")]
+    if bare or not (keep or any(kind in _USABLE for kind in kinds.values())):
+        keep.update(doubtful)
+    for place in keep:
+        if kinds.get(place) in ("identifier", "text", "date"):
+            kinds[place] = _as_feature(cells, place)
+
+    left_out = {place: kind for place, kind in kinds.items() if kind not in _USABLE}
+    notices = [
+        _left_out([names.names[place] for place in left_out if left_out[place] == kind], kind)
+        for kind in dict.fromkeys(left_out.values())
+    ]
+    if len(left_out) == len(kinds):
+        why = " ".join(notice.message for notice in notices) or "The table has no other column."
+        raise InputError(
+            "no_features",
+            f"No column is left to learn from. {why} Send columns of numbers or categories.",
+        )
+    return kinds, notices
+
+
+def _as_feature(cells: Cells, place: int) -> ColumnKind:
+    return "number" if kinds_of(cells, [place], bare=True) == ["number"] else "category"
+
+
+def _left_out(names: list[str], kind: ColumnKind) -> Notice:
+    why = _WHY_LEFT_OUT[kind]
+    if len(names) == 1:
+        message = f"The column {quote(names[0])} is left out: it {why}."
+    else:
+        message = f"The {len(names):,} columns {listing(names)} are left out: each {why}."
+    return Notice(code="column_left_out", message=message)

@@ -1,0 +1,194 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from model_core.columns.storage import Column, Distinct
+from model_core.errors import InputError, TooLargeError
+from model_core.options import Limits, ReadOptions
+from model_core.readers.arrow_table import ArrowColumn, ArrowTable
+from model_core.readers.body import BLOCK, Body, bytes_of, head_of, size_of, unreadable
+from model_core.readers.charset import to_utf8
+from model_core.readers.heading import TOP_ROWS, Heading
+from model_core.readers.layout import HEAD_BYTES, NULLS, Head, Layout, records
+from model_core.spelling import clean, quote, spell
+from model_core.table import Table, Top, check_size
+
+_CODED = pa.dictionary(pa.int32(), pa.string())
+_ONE_LINE = (
+    "The file has no line ends. If it was sent with `curl -d`, which strips them, "
+    "use `--data-binary`."
+)
+
+
+def read_delimited(body: Body, options: ReadOptions, charset: str | None, limits: Limits) -> Table:
+    body = to_utf8(body, charset)
+    data = head_of(body, HEAD_BYTES)
+    head = Head(data, size_of(body) <= HEAD_BYTES, options)
+    if not head.sample.rows:
+        raise InputError("no_rows", "The file holds no rows. Send some.")
+    one_line = b"\n" not in data and b"\r" not in data
+    try:
+        check_size(1, head.sample.width, limits)
+    except TooLargeError:
+        if one_line:
+            raise InputError("invalid_file", _ONE_LINE) from None
+        raise
+    table = _read(body, head, options, head.sample.heading())
+    table.hint = _ONE_LINE if one_line else ""
+    return table
+
+
+def _read(body: Body, head: Head, options: ReadOptions, heading: Heading) -> Table:
+    table = read_records(body, head.layout(heading))
+    table.notices = head.sample.notices(heading)
+    if options.header is None:
+        reread = partial(_reread, body, head, options)
+        table.top = Top(
+            head.sample.rows[: min(heading.start + 1, TOP_ROWS)], heading.header, reread
+        )
+    return table
+
+
+def _reread(body: Body, head: Head, options: ReadOptions, header: int | None) -> Table:
+    return _read(body, head, options, head.sample.with_header(header))
+
+
+def read_records(body: Body, layout: Layout) -> Table:
+    """The records of UTF-8 text from `layout.start` on."""
+    if layout.padded:
+        body, layout = _unpadded(body, layout), layout._replace(start=0, delimiter="\t")
+    kinds = dict.fromkeys(range(layout.width), _CODED) | dict.fromkeys(
+        layout.measured, pa.float64()
+    )
+    try:
+        arrow = _parse(body, layout, kinds)
+        regular = not len(_empty_rows(arrow))
+    except pa.ArrowInvalid:
+        regular = False
+    if not regular:
+        arrow = _parse_irregular(body, layout)
+    places = list(range(layout.width))
+    names = None
+    if layout.names is not None:
+        places = [p for p in places if layout.names[p] or not _is_empty(arrow.column(p)).all()]
+        names = [layout.names[place] or f"c{place + 1}" for place in places]
+    return _DelimitedTable(arrow.select(places), names, body, layout)
+
+
+class _DelimitedTable(ArrowTable):
+    def __init__(self, arrow: Any, names: list[str] | None, body: Body, layout: Layout) -> None:
+        super().__init__(arrow, names, "sheet")
+        self.decimal = layout.decimal
+        self._body = body
+        self._layout = layout
+
+    def column(self, place: int) -> Column:
+        array = self.arrow.column(place)
+        if array.type != pa.float64():
+            return super().column(place)
+        return _ParsedColumn(array, self._body, self._layout, int(self.arrow.field(place).name))
+
+
+class _ParsedColumn(ArrowColumn):
+    """Numbers whose text was not kept. It is read again should they turn out to be ids or codes."""
+
+    def __init__(self, array: Any, body: Body, layout: Layout, place: int) -> None:
+        super().__init__(array)
+        self._reread = partial(_parse, body, layout, {place: _CODED})
+
+    def distinct(self) -> Distinct:
+        return ArrowColumn(self._reread().column(0)).distinct()
+
+
+def _parse(
+    body: Body, layout: Layout, kinds: dict[int, Any], on_ragged: Any = None, block: int = BLOCK
+) -> Any:
+    if size_of(body) <= layout.start:
+        return pa.Table.from_batches([], pa.schema([(str(place), _CODED) for place in kinds]))
+    with pa.BufferReader(body) if isinstance(body, bytes) else pa.OSFile(str(body)) as file:
+        file.seek(layout.start)
+        return arrow_csv.read_csv(
+            file,
+            arrow_csv.ReadOptions(
+                column_names=[str(place) for place in range(layout.width)],
+                block_size=min(max(block, layout.width * 2**11), 2**31 - 2),
+                use_threads=on_ragged is None and size_of(body) > BLOCK,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
+            ),
+            arrow_csv.ConvertOptions(
+                column_types={str(place): kind for place, kind in kinds.items()},
+                include_columns=[str(place) for place in kinds],
+                null_values=NULLS,
+                decimal_point=layout.decimal or ".",
+            ),
+        )
+
+
+def _parse_irregular(body: Body, layout: Layout) -> Any:
+    """Read every column as text, pass over empty rows, and name the first row of another length."""
+    ragged = []
+
+    def on_ragged(row: Any) -> str:
+        if not clean(row.text.replace(layout.delimiter, "")):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    kinds = dict.fromkeys(range(layout.width), pa.string())
+    try:
+        arrow = _parse(body, layout, kinds, on_ragged, block=16 * BLOCK)
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise unreadable("CSV", error) from None
+        row = ragged[0]
+        raise InputError(
+            "invalid_rows",
+            f"Row {row.number} has {row.actual_columns} cell{'s' * (row.actual_columns != 1)}, but "
+            f"the table has {layout.width} column{'s' * (layout.width != 1)}: {quote(row.text)}. "
+            "Correct or remove the row, and put quotes around a cell that holds the separator. "
+            f"If that is not {layout.delimiter!r}, set `delimiter`.",
+        ) from None
+    empty = _empty_rows(arrow)
+    if not len(empty):
+        return arrow
+    kept = np.ones(len(arrow), np.uint8)
+    kept[empty] = 0
+    mask = pa.Array.from_buffers(pa.uint8(), len(kept), [None, pa.py_buffer(kept)])
+    return arrow.filter(mask.cast(pa.bool_()))
+
+
+def _is_empty(array: Any) -> Any:
+    if array.type == pa.float64():
+        return np.isnan(ArrowColumn(array).numbers())  # type: ignore[arg-type]
+    codes, cells = ArrowColumn(array).distinct()
+    return np.array([not spell(cell) for cell in cells], bool)[codes]
+
+
+def _empty_rows(arrow: Any) -> Sequence[int]:
+    columns = arrow.columns
+    if any(array.type == pa.float64() and not array.null_count for array in columns):
+        return []
+    empty = np.ones(len(arrow), bool)
+    for array in columns:
+        empty &= _is_empty(array)
+        if not empty.any():
+            break
+    return np.flatnonzero(empty)  # type: ignore[return-value]
+
+
+def _unpadded(body: Body, layout: Layout) -> bytes:
+    """The records with tabs between their cells, since Arrow does not pass over spaces."""
+    text = bytes_of(body)[layout.start :].decode(errors="replace")
+    out = io.StringIO()
+    csv.writer(out, delimiter="\t").writerows(row for row, _ in records(text, layout.delimiter))
+    return out.getvalue().encode()

@@ -1,0 +1,154 @@
+"""The top of a sheet (CSV or xlsx): titles, the header, and the decimal mark."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from model_core.columns.cells import marks_of
+from model_core.columns.dates import looks_like_date
+from model_core.columns.numbers import DecimalMark, is_number, weigh_marks
+from model_core.errors import Notice
+from model_core.options import ReadOptions
+from model_core.spelling import loose_key, quote
+
+Row = list[str]
+TOP_ROWS = 50
+"""The header is among this many rows that are not empty."""
+_JUDGED_COLUMNS = 64
+_PLACE_NAME = re.compile(r"c\d+")
+
+
+class Heading(NamedTuple):
+    """Where a sheet's header and data are, among its rows that are not empty."""
+
+    header: int | None
+    start: int
+
+
+class Sample:
+    """The first rows of a sheet that are not empty, as trimmed text."""
+
+    def __init__(self, rows: list[Row], options: ReadOptions) -> None:
+        self.rows = rows
+        self.width = usual_width(rows)
+        self._options = options
+        given = options.missing_values
+        self._marks = marks_of(None).texts | marks_of(tuple(given or ())).texts
+        self._body = [row for row in rows if len(row) == self.width]
+        lower = self._body[len(self._body) // 2 :][-TOP_ROWS:]
+        self._used = [p for p in range(self.width) if any(row[p] for row in lower)]
+        self._numeric = {p for p in self._used[:_JUDGED_COLUMNS] if self._mostly_values(lower, p)}
+        jobs = ("target", "id_column", "group", "order_by")
+        self._wanted = {loose_key(name) for job in jobs if (name := getattr(options, job, None))}
+
+    def _mostly_values(self, rows: list[Row], place: int) -> bool:
+        cells = [row[place] for row in rows if row[place] not in self._marks][:9]
+        return sum(map(_is_value, cells)) * 2 > len(cells)
+
+    def heading(self) -> Heading:
+        """Go down to the first row of data. The header is the fullest row of names above it."""
+        if self._options.header is False:
+            return self.with_header(None)
+        best, header = (0, 0), None
+        for index, row in enumerate(self.rows[:TOP_ROWS]):
+            names = {cell for cell in row if cell}
+            if len(names) * 2 <= len(self._used) and not self._is_full(row):
+                continue
+            wanted = len(self._wanted.intersection(map(loose_key, names))) if self._wanted else 0
+            if (wanted and not all(map(is_number, self._wanted))) or self._names_columns(index):
+                if (wanted, len(names)) > best:
+                    best, header = (wanted, len(names)), index
+                if (
+                    self._is_full(row)
+                    and len(names) >= len(self._used)
+                    and (wanted or not self._wanted or not self._numeric)
+                ):
+                    break
+            elif len(row) == self.width and self._is_full(row):
+                break
+        if header is None and self._options.header:
+            header = self.with_header(None).start
+        return self.with_header(header if self.rows else None)
+
+    def with_header(self, header: int | None) -> Heading:
+        if header is not None:
+            return Heading(header, header + 1)
+        titles = (index for index, row in enumerate(self.rows) if not self._is_title(row))
+        return Heading(None, next(titles, 0))
+
+    def _is_full(self, row: Row) -> bool:
+        return sum(map(bool, row)) * 4 > len(self._used) * 3
+
+    def _is_title(self, row: Row) -> bool:
+        filled = [cell for cell in row if cell]
+        if _is_value(filled[0]) or filled[0] in self._marks:
+            return False
+        if len(row) != self.width:
+            return len(filled) * 2 <= self.width or row[0].startswith("#")
+        return len(filled) == 1 and self.width > 2 and row.index(filled[0]) in self._numeric
+
+    def _names_columns(self, index: int) -> bool:
+        """Whether a row is unlike those below it: words above numbers, and text that is its own."""
+        row = self.rows[index]
+        below = [other for other in self.rows[index + 1 :] if len(other) == self.width]
+        if len(row) > 4 and below and row[1:-1] == [str(n) for n in range(1, len(row) - 1)]:
+            return row[0] == "0"  # As pandas names the columns of an array.
+        words = data = 0
+        for place, cell in enumerate(row[: min(self.width, _JUDGED_COLUMNS)]):
+            if cell in self._marks:
+                continue
+            if _is_value(cell) or any(other[place] == cell for other in below[:TOP_ROWS]):
+                data += 1
+            elif place in self._numeric:
+                words += 1
+        if words:
+            return words >= data
+        by_place = any(map(_PLACE_NAME.fullmatch, self._wanted))
+        return not data and not by_place and not (self._numeric and below)
+
+    def names(self, heading: Heading) -> Row | None:
+        """The header's cells, of which some may be empty."""
+        return None if heading.header is None else self.rows[heading.header]
+
+    def notices(self, heading: Heading) -> list[Notice]:
+        count = heading.start if heading.header is None else heading.header
+        if not count:
+            return []
+        first = quote(" ".join(filter(None, self.rows[0])))
+        lines = "1 line above the table is" if count == 1 else f"{count} lines above the table are"
+        return [Notice(code="lines_skipped", message=f"{lines} passed over, from {first} on.")]
+
+    def columns(self, heading: Heading) -> list[Sequence[str]]:
+        rows = [row for row in self.rows[heading.start :] if len(row) == self.width]
+        return list(zip(*rows, strict=True)) if rows else [()] * self.width
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or looks_like_date(cell) or cell.lower() in ("true", "false")
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The length of the rows that hold most of the cells."""
+    cells: Counter[int] = Counter()
+    for row in rows:
+        cells[len(row)] += len(row)
+    return max(cells, key=cells.__getitem__, default=0)
+
+
+def table_decimal(columns: Sequence[Sequence[str]]) -> tuple[DecimalMark | None, dict[int, str]]:
+    """The decimal mark that most columns show; and by column, a number that either mark reads."""
+    votes: Counter[DecimalMark] = Counter()
+    doubts = {}
+    for place, cells in enumerate(columns):
+        marked = [cell for cell in dict.fromkeys(cells) if "." in cell or "," in cell][:100]
+        if marked and is_number(marked[0]):
+            mark, doubtful = weigh_marks(marked)
+            if mark:
+                votes[mark] += 1
+            elif doubtful:
+                doubts[place] = doubtful[0]
+        if votes.total() >= 16:
+            break
+    lead = votes["."] - votes[","]
+    return "." if lead > 0 else "," if lead < 0 else None, doubts

@@ -1,0 +1,158 @@
+"""How a file of delimited text is laid out, as its first lines show."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from model_core.columns.cells import USUAL_MARKS
+from model_core.columns.numbers import DecimalMark, ask_for_decimal, is_number, is_plain
+from model_core.errors import InputError
+from model_core.options import ReadOptions
+from model_core.readers.heading import TOP_ROWS, Heading, Row, Sample, table_decimal, usual_width
+from model_core.spelling import clean, quote
+
+HEAD_BYTES = 2**21
+_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 4000
+_DELIMITERS = "\t;,| "
+_SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "pipe": "|"}
+_SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[\r\n]', re.IGNORECASE)
+_FEW_VALUES = 16
+NULLS = ["", " ", *USUAL_MARKS, *(f" {mark}" for mark in USUAL_MARKS)]
+
+
+class Layout(NamedTuple):
+    """All that is needed to read any run of a file's records."""
+
+    delimiter: str
+    padded: bool
+    """Whether spaces come before quotes, or line the columns up."""
+    start: int
+    """The byte at which the data begins."""
+    width: int
+    names: Row | None
+    decimal: DecimalMark | None
+    measured: list[int]
+    """The columns that seem to hold numbers of many values."""
+
+
+def records(text: str, delimiter: str) -> Iterator[tuple[Row, int]]:
+    """Each record that is not empty, and the character at which it ends."""
+    file = io.StringIO(text, newline="")
+    csv.field_size_limit(2**31 - 1)
+    lines = (line.strip() + "\n" for line in file) if delimiter == " " else file
+    for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+        cells = list(map(clean, row))
+        if any(cells):
+            yield cells, file.tell()
+
+
+class Head:
+    """The first records of a file."""
+
+    def __init__(self, data: bytes, whole: bool, options: ReadOptions) -> None:
+        self._text = text = data.decode(errors="surrogateescape")
+        self._options = options
+        self._skipped = 1 if text.startswith("\ufeff") else 0
+        declared = _SEP_LINE.match(text, self._skipped)
+        self._skipped = declared.end() if declared else self._skipped
+        text = text[self._skipped :]
+        self.delimiter = _given_delimiter(options) or (declared[1] if declared else _sniff(text))
+        rows, self._ends, cells = [], [0], 0
+        for row, end in islice(records(text, self.delimiter), _SAMPLE_ROWS):
+            if rows and end == len(text) and not whole:
+                break
+            rows.append(row)
+            self._ends.append(end)
+            cells += len(row)
+            if cells > _SAMPLE_CELLS and len(rows) > (TOP_ROWS if len(row) < 500 else 8):
+                break
+        self.sample = Sample(rows, options)
+
+    def layout(self, heading: Heading) -> Layout:
+        sample, delimiter = self.sample, self.delimiter
+        columns = sample.columns(heading)
+        names = self._names(heading, columns)
+        decimal = self._options.decimal or self._decimal(columns, names)
+        start = self._skipped + self._ends[heading.start]
+        padded = delimiter == " " or f'{delimiter} "' in self._text
+        measured = [place for place, cells in enumerate(columns) if _is_measured(cells, decimal)]
+        offset = len(self._text[:start].encode(errors="surrogateescape"))
+        width = sample.width if names is None else len(names)
+        return Layout(delimiter, padded, offset, width, names, decimal, measured)
+
+    def _names(self, heading: Heading, columns: list[Row]) -> Row | None:
+        names = self.sample.names(heading)
+        if names is None or len(names) == len(columns) or not columns[0]:
+            return names
+        extra = columns[len(names) :]
+        if not any(names[len(columns) :]) and not any(map(any, extra)):  # Stray separators.
+            return (names + [""] * len(extra))[: len(columns)]
+        first = columns[0]
+        if len(extra) == 1 and len(first) > 2 and list(first[:3]) == ["1", "2", "3"]:
+            return ["", *names]  # R gives its row numbers no name.
+        columns[:] = [[] for _ in names]
+        return names
+
+    def _decimal(self, columns: list[Row], names: Row | None) -> DecimalMark | None:
+        mark, doubts = table_decimal(columns)
+        for place, text in doubts.items() if mark is None else ():
+            # Beside `950`, `1,200` has thousands if commas also part the cells.
+            whole = any(cell.lstrip("-").isdigit() for cell in columns[place])
+            if "," in text:
+                mark = "." if whole and self.delimiter == "," else mark
+            elif self.delimiter == ";":
+                name = quote(names[place] if names else f"c{place + 1}")
+                raise InputError(
+                    "ambiguous_file", f"The column {name} holds {ask_for_decimal(text)}"
+                )
+        return mark
+
+
+def _is_measured(cells: Row, decimal: DecimalMark | None) -> bool:
+    values = set(cells).difference(NULLS)
+    if len(values) <= min(_FEW_VALUES, max(len(cells) // 2, 4)):
+        return False
+    if decimal == ",":
+        return all("." not in value and is_plain(value.replace(",", ".")) for value in values)
+    return all(map(is_plain, values))
+
+
+def _given_delimiter(options: ReadOptions) -> str | None:
+    if options.delimiter is None:
+        return None
+    delimiter = _SPELLED_OUT.get(options.delimiter.lower(), options.delimiter)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+        raise InputError(
+            "invalid_option",
+            "The option `delimiter` must be one ASCII character other than a quote or a line end, "
+            "or `tab` or `space`.",
+        )
+    return delimiter
+
+
+def _sniff(text: str) -> str:
+    """The delimiter that cuts most lines into the same number of cells, and into clean ones."""
+    best, chosen = (0.0, 0.0), ","
+    for delimiter in _DELIMITERS:
+        if delimiter not in text or (delimiter == " " and best[0]):
+            continue
+        rows: list[Row] = []
+        for row, end in islice(records(text, delimiter), 2 * TOP_ROWS):
+            rows.append(row)
+            if end > 2**13 and len(rows) > (TOP_ROWS if len(row) < 100 else 5):
+                break
+        width = usual_width(rows)
+        even = [row for row in rows if len(row) == width]
+        cells = [cell for row in even[-10:] for cell in row[:50]]
+        if width < 2 or (len(even) * 2 < len(rows) and len(even) < 2):
+            continue
+        if delimiter == " " and sum(map(is_number, cells)) * 2 < len(cells):
+            continue  # More likely one column of text.
+        tidy = sum(is_number(c) or not any(d in c for d in '\t;|,"') for c in cells) / len(cells)
+        score = (len(even) / len(rows) + tidy, tidy)
+        if score > best:
+            best, chosen = score, delimiter
+    return chosen
