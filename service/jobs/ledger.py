@@ -2,11 +2,13 @@
 
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 
 from service.errors import ServiceError
 from service.jobs.child import Work
+from service.jobs.pool import SHUTTING_DOWN
 from service.records import Job, Outcome
 from service.store.jobs import CANCELLED, Jobs
 
@@ -25,6 +27,7 @@ class Ledger:
         self._unrecorded: dict[str, ServiceError] = {}
         self._lock = threading.Lock()
         self._is_beating = False
+        weakref.finalize(self, _abandon, jobs, self._active)
 
     def open(self, id: str, work: Work) -> None:
         with self._lock:
@@ -79,3 +82,10 @@ class Ledger:
             standing = self._jobs.report({id: work.running for id, work in active.items()})
             for id in active.keys() - standing:
                 self._stop(active[id], CANCELLED)
+
+
+def _abandon(jobs: Jobs, active: dict[str, Work]) -> None:
+    """Ends the jobs of an app that exits without having been closed."""
+    with suppress(ServiceError):
+        for id in active.copy():
+            jobs.fail(id, SHUTTING_DOWN)

@@ -4,6 +4,7 @@ In both, a read sees one moment of the store, and writes take turns.
 """
 
 import hashlib
+import re
 import sqlite3
 import tempfile
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ LOCK_SECONDS = 5
 WRITE_LOCK = int.from_bytes(b"percept")
 POSTGRES_DEFAULTS = {
     "application_name": "perceptron",
+    "client_encoding": "utf8",
     "connect_timeout": "3",
     "keepalives_idle": "5",
     "keepalives_interval": "2",
@@ -46,7 +48,7 @@ class Backend:
 def backend_at(location: str) -> Backend:
     if location.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
         return _postgres(location)
-    if "://" in location or "password=" in location:
+    if re.search(r"^[\w+]{2,}:|://|password=", location):
         raise _misspelled("is neither a folder nor a postgresql:// URL")
     return _sqlite(Path(location).expanduser().absolute())
 

@@ -1,11 +1,11 @@
 """A process's temporary folder, and the lock that shows its neighbours that it is alive."""
 
 import os
+import secrets
 import shutil
 import threading
-import uuid
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,40 +18,48 @@ class Workspace:
     """The system frees the lock however the process ends, and a neighbour then clears up."""
 
     def __init__(self, parent: Path) -> None:
-        self.owner = uuid.uuid4().hex
         self._parent = parent
-        self._folder = parent / f"{PREFIX}{self.owner}"
-        self._lock = _lock_of(self._folder)
+        self._random = secrets.token_hex(12)
         self._making = threading.Lock()
-        # A mounted app is never closed.
-        weakref.finalize(self, _remove, self._folder, self._lock)
+        self._release: Callable[[], object] = lambda: None
+
+    @property
+    def owner(self) -> str:
+        """This process's name. Workers that were forked from one app each have their own."""
+        return f"{self._random}{os.getpid():08x}"
 
     def folder(self) -> Path:
+        folder = self._folder_of(self.owner)
         with self._making:
-            if not self._folder.is_dir():
+            if not folder.is_dir():
+                self._release()
                 # The lock comes first, so that no neighbour finds the folder without it.
-                self._lock.release(force=True)
-                self._lock.acquire(blocking=False)
-                self._folder.mkdir(mode=0o700)
-        return self._folder
+                lock = _lock_of(folder)
+                lock.acquire(blocking=False)
+                # Also at exit, since a mounted app is never closed.
+                self._release = weakref.finalize(self, _remove, folder, lock)
+                folder.mkdir(mode=0o700)
+        return folder
 
     def dead_neighbours(self) -> list[str]:
         """The owners that left a folder here and have ended."""
-        return list(self._dead())
-
-    def clear(self, owner: str) -> None:
-        """Remove what a dead neighbour left."""
-        folder = self._parent / f"{PREFIX}{owner}"
-        _remove(folder, _lock_of(folder))
-
-    def close(self) -> None:
-        _remove(self._folder, self._lock)
-
-    def _dead(self) -> Iterator[str]:
+        dead = []
         for folder in self._parent.glob(f"{PREFIX}{'?' * len(self.owner)}"):
             # A lock that is held, or another user's, raises an OSError.
             with suppress(OSError), _lock_of(folder).acquire(blocking=False):
-                yield folder.name.removeprefix(PREFIX)
+                dead.append(folder.name.removeprefix(PREFIX))
+        return dead
+
+    def clear(self, owner: str) -> None:
+        """Remove what a dead neighbour left."""
+        folder = self._folder_of(owner)
+        _remove(folder, _lock_of(folder))
+
+    def close(self) -> None:
+        self._release()
+
+    def _folder_of(self, owner: str) -> Path:
+        return self._parent / f"{PREFIX}{owner}"
 
 
 def make_private(folder: Path) -> None:
