@@ -1,0 +1,1 @@
+"""The HTTP layer: access, bodies, errors, monitoring, and one short module a resource."""

@@ -1,0 +1,44 @@
+"""A request's body before it is parsed, and whether it is cheap enough to parse at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from model_core.options import Limits
+from model_core.readers import AnyOptions, format_of, read_options, read_rows
+from model_core.table import Table
+
+IN_MEMORY = 2**20
+"""The bytes of a body or answer past which it is kept in a file."""
+LIGHT_BYTES = {"json": IN_MEMORY, "npy": IN_MEMORY, "arrow": IN_MEMORY, "csv": 2**15}
+"""What is parsed in milliseconds. Size says nothing of what gzip, xlsx or Parquet cost."""
+
+
+@dataclass(slots=True)
+class Upload:
+    """A body or a form's file, with the options from the query string and the form's fields."""
+
+    body: bytes | Path
+    media_type: str | None
+    given: Mapping[str, Any]
+
+    def light_format(self) -> str | None:
+        """Its format, if parsing it takes too little time to hold up other requests."""
+        if not isinstance(self.body, bytes):
+            return None
+        kind = format_of(self.body, self.media_type)
+        return kind if len(self.body) <= LIGHT_BYTES.get(kind, 0) else None
+
+    def read(self, options_type: type[AnyOptions], limits: Limits) -> tuple[Table, AnyOptions]:
+        return read_rows(self.body, options_type, self.given, self.media_type, limits)
+
+    def read_options(self, options_type: type[AnyOptions], limits: Limits) -> AnyOptions:
+        return read_options(self.body, options_type, self.given, self.media_type, limits)
+
+    def read_bytes(self) -> bytes:
+        return self.body if isinstance(self.body, bytes) else self.body.read_bytes()
+
+
+def tightened(limits: Limits, **caps: int) -> Limits:
+    return limits.model_copy(update={k: min(cap, getattr(limits, k)) for k, cap in caps.items()})

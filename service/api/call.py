@@ -1,0 +1,46 @@
+"""One request."""
+
+import re
+from typing import Annotated
+
+from fastapi import Depends, Request
+from starlette.types import Receive, Scope
+
+from service.api.state import Service
+
+_SAFE_ID = re.compile(rb"[\w.:=+/-]{1,100}")
+
+
+class Call:
+    """A request: what `starlette.Request` is, for a small part of its cost."""
+
+    __slots__ = ("headers", "id", "path", "receive", "scope", "service")
+
+    def __init__(self, scope: Scope, receive: Receive, service: Service) -> None:
+        self.scope = scope
+        self.receive = receive
+        self.service = service
+        self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        self.path: str = scope["path"]
+        """The path below the prefix that the app is mounted or proxied at."""
+        if (root := scope.get("root_path")) and f"{self.path}/".startswith(f"{root}/"):
+            self.path = self.path[len(root) :] or "/"
+        given = self.headers.get(b"x-request-id")
+        self.id = given if given and _SAFE_ID.fullmatch(given) else next(service.request_ids)
+
+    def header(self, name: bytes) -> str | None:
+        value = self.headers.get(name)
+        return None if value is None else value.decode("latin-1")
+
+
+async def _call_of(request: Request) -> Call:
+    call: Call = request.scope["perceptron.call"]
+    return call
+
+
+async def _service_of(request: Request) -> Service:
+    return (await _call_of(request)).service
+
+
+ThisCall = Annotated[Call, Depends(_call_of)]
+ThisService = Annotated[Service, Depends(_service_of)]

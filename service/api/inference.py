@@ -1,0 +1,133 @@
+"""The Open Inference Protocol (KServe V2) over REST."""
+
+import re
+from importlib.metadata import version as release_of
+
+from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
+from model_core.perceptron import Perceptron
+
+from model_core.errors import InputError, TooLargeError
+from model_core.options import Options
+from service.api import inference_tasks
+from service.api.call import Call, ThisService
+from service.api.inference_schemas import (
+    ModelMetadata,
+    ModelReadiness,
+    ServerMetadata,
+    TensorMetadata,
+)
+from service.api.parameters import ModelName, VersionOrAlias
+from service.api.replies import Reply
+from service.api.spool import discard
+from service.api.uploads import GZIP, receive_upload
+from service.operations import to_json
+from service.records import LIVE
+
+INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
+ENCODINGS = (*GZIP, b"deflate")
+MAX_VERSIONS = 1000
+
+router = APIRouter(tags=["Open Inference Protocol"])
+
+
+async def infer(call: Call) -> Reply:
+    """Score one matrix, or one named tensor a column.
+
+    With the binary tensor extension, `Inference-Header-Content-Length` gives the length of the
+    JSON, and the tensors' bytes follow it.
+    """
+    service, upload = call.service, await receive_upload(call, Options, ENCODINGS)
+    try:
+        name, version = INFER_PATH.findall(call.path)[0]
+        loaded = await service.load(name, version or LIVE)
+        json_length = _json_length(call)
+        is_packed = call.headers.get(b"content-encoding", b"").lower() in ENCODINGS
+        if isinstance(upload.body, bytes) and not is_packed:
+            try:
+                return inference_tasks.infer(loaded, upload.body, json_length, service.light_limits)
+            except TooLargeError:
+                pass  # Costlier than it looked. A child holds it to the real limits.
+        return await service.reply_from_child(
+            inference_tasks.infer_upload, loaded, upload, is_packed, json_length, service.limits
+        )
+    finally:
+        discard(upload.body)
+
+
+def _json_length(call: Call) -> int | None:
+    if (length := call.headers.get(b"inference-header-content-length")) is None:
+        return None
+    if not length.isdigit() or len(length) > 18:
+        detail = "Inference-Header-Content-Length must be the number of bytes of the JSON."
+        raise InputError("invalid_option", detail)
+    return int(length)
+
+
+@router.get("/v2")
+async def get_server_metadata() -> ServerMetadata:
+    """Name the server and its extensions of the protocol."""
+    name = "perceptron-service"
+    return ServerMetadata(name=name, version=release_of(name), extensions=["binary_tensor_data"])
+
+
+@router.get("/v2/models/{name}")
+async def get_model_metadata(service: ThisService, name: ModelName) -> ModelMetadata:
+    """Describe the tensors of the live version."""
+    return await get_version_metadata(service, name, LIVE)
+
+
+@router.get("/v2/models/{name}/versions/{version}")
+async def get_version_metadata(
+    service: ThisService, name: ModelName, version: VersionOrAlias
+) -> ModelMetadata:
+    """Describe the tensors of a version."""
+    model = (await service.load(name, version)).model
+    stored = await run_in_threadpool(service.store.models.versions, name, MAX_VERSIONS, 0)
+    lists = {"classes": model.classes, "feature_names": model.schema.feature_names}
+    return ModelMetadata(
+        name=name,
+        versions=[str(item.version) for item in reversed(stored.items)],
+        platform="perceptron",
+        inputs=_inputs(model),
+        outputs=_outputs(model),
+        properties={key: to_json(values).decode() for key, values in lists.items()},
+    )
+
+
+@router.get("/v2/models/{name}/ready")
+async def get_model_readiness(service: ThisService, name: ModelName) -> ModelReadiness:
+    """Load the live version."""
+    return await get_version_readiness(service, name, LIVE)
+
+
+@router.get("/v2/models/{name}/versions/{version}/ready")
+async def get_version_readiness(
+    service: ThisService, name: ModelName, version: VersionOrAlias
+) -> ModelReadiness:
+    """Load a version."""
+    await service.load(name, version)
+    return ModelReadiness(name=name, ready=True)
+
+
+def _inputs(model: Perceptron) -> list[TensorMetadata]:
+    schema = model.schema
+    if schema.numeric == schema.feature_names:
+        return [TensorMetadata(name="features", datatype="FP64", shape=[-1, len(schema.numeric)])]
+    numeric, used = set(schema.numeric), {*schema.numeric, *schema.categorical}
+    return [
+        TensorMetadata(name=name, datatype="FP64" if name in numeric else "BYTES", shape=[-1])
+        for name in schema.feature_names
+        if name in used
+    ]
+
+
+def _outputs(model: Perceptron) -> list[TensorMetadata]:
+    by_class = [-1, len(model.classes)]
+    labels = inference_tasks.label_datatype(model.classes)
+    scores = [-1] if len(model.classes) == 2 else by_class
+    return [
+        TensorMetadata(name="predict", datatype=labels, shape=[-1]),
+        TensorMetadata(name="predict_proba", datatype="FP64", shape=by_class),
+        TensorMetadata(name="decision_function", datatype="FP64", shape=scores),
+    ]

@@ -1,0 +1,144 @@
+"""One inference of the Open Inference Protocol, from the request's bytes to the answer's."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_core.errors import InputError, TooLargeError
+from model_core.examples import Indices
+from model_core.options import Label, Limits, PredictOptions
+from model_core.spelling import Matcher
+from model_core.table import Table, as_table
+from service.api.bodies import Upload
+from service.api.inference_schemas import Datatype, InferenceRequest
+from service.api.replies import Reply, tally
+from service.api.tensors import DTYPES, pack_text, read_request, read_tensors
+from service.operations import Json, labels_of, plain_warnings, to_json
+from service.records import Loaded
+
+OUTPUTS = ("predict", "predict_proba", "decision_function")
+DEFAULT_OPTIONS = PredictOptions()
+
+
+def infer_upload(
+    loaded: Loaded, upload: Upload, is_packed: bool, json_length: int | None, limits: Limits
+) -> Reply:
+    body = upload.read_bytes()
+    return infer(loaded, _inflated(body, limits) if is_packed else body, json_length, limits)
+
+
+def infer(loaded: Loaded, body: bytes, json_length: int | None, limits: Limits) -> Reply:
+    end = len(body) if json_length is None else json_length
+    request = read_request(body[:end])
+    table = _table(loaded, request, memoryview(body)[end:], limits)
+    asked = request.parameters
+    options = DEFAULT_OPTIONS
+    if asked and asked.threshold is not None:
+        options = PredictOptions.parse({"threshold": asked.threshold})
+    scored = loaded.model.score(table, options, limits)
+    classes, indices = loaded.model.classes, scored.indices(options.threshold)
+
+    outputs, binary = [], []
+    for name, as_binary in _wanted(request).items():
+        if name == "predict":
+            output, data = _labels(indices, classes, as_binary)
+        else:
+            values = scored.probabilities() if name == "predict_proba" else scored.decision()
+            output = {"name": name, "datatype": "FP64", "shape": values.shape}
+            data = values.tobytes() if as_binary else values.ravel()
+        if as_binary:
+            output["parameters"] = {"binary_data_size": len(data)}
+            binary.append(data)
+        else:
+            output["data"] = data
+        outputs.append(output)
+
+    answer: Json = {"model_name": loaded.name, "model_version": str(loaded.version)}
+    if request.id is not None:
+        answer["id"] = request.id
+    if scored.warnings:
+        answer["parameters"] = {"warnings": to_json(plain_warnings(scored.warnings)).decode()}
+    answer["outputs"] = outputs
+    text = to_json(answer)
+    reply = Reply(text, model=loaded.name, rows=len(indices), predicted=tally(indices, classes))
+    if binary:
+        reply.body, reply.media_type = b"".join([text, *binary]), b"application/octet-stream"
+        reply.headers = [(b"inference-header-content-length", b"%d" % len(text))]
+    return reply
+
+
+def label_datatype(classes: list[Label]) -> Datatype:
+    first, last = classes[0], classes[-1]
+    if isinstance(first, bool):
+        return "BOOL"
+    fits = isinstance(first, int) and isinstance(last, int) and -(2**63) <= first <= last < 2**63
+    return "INT64" if fits else "BYTES"
+
+
+def _table(loaded: Loaded, request: InferenceRequest, binary: memoryview, limits: Limits) -> Table:
+    inputs = request.inputs
+    if len(inputs) > limits.max_columns:
+        detail = f"There are more than {limits.max_columns:,} inputs (PERCEPTRON_MAX_COLUMNS)."
+        raise TooLargeError("too_many_columns", detail)
+    arrays = read_tensors(inputs, binary)
+    if len(arrays) == 1 and not _is_column(loaded, inputs[0].name, arrays[0]):
+        return as_table(_cells(arrays[0]))
+    columns = {}
+    for tensor, array in zip(inputs, arrays, strict=True):
+        if tensor.name in columns:
+            raise InputError("duplicate_column", f"Two inputs are named `{tensor.name[:100]}`.")
+        if array.size != len(array):
+            raise InputError(
+                "invalid_rows",
+                f"The input `{tensor.name[:100]}` has the shape {tensor.shape}. With several "
+                "inputs each is one column, of shape [rows] or [rows, 1].",
+            )
+        columns[tensor.name] = _cells(array.ravel())
+    return as_table(columns)
+
+
+def _is_column(loaded: Loaded, name: str, array: NDArray[Any]) -> bool:
+    names = loaded.model.schema.feature_names
+    return array.size == len(array) and Matcher(names).find(name) is not None
+
+
+def _cells(array: NDArray[Any]) -> Any:
+    return array.tolist() if array.dtype == object else array
+
+
+def _wanted(request: InferenceRequest) -> dict[str, bool]:
+    """Each output's name, and whether it is to be binary."""
+    default = request.parameters is not None and request.parameters.binary_data_output
+    if not request.outputs:
+        return dict.fromkeys(OUTPUTS, default)
+    own = {
+        out.name: out.parameters.binary_data if out.parameters else None for out in request.outputs
+    }
+    return {name: default if binary is None else binary for name, binary in own.items()}
+
+
+def _labels(indices: Indices, classes: list[Label], as_binary: bool) -> tuple[Json, Any]:
+    datatype = label_datatype(classes)
+    output = {"name": "predict", "datatype": datatype, "shape": indices.shape}
+    if datatype != "BYTES":
+        values = np.array(classes, DTYPES[datatype])[indices]
+        return output, values.tobytes() if as_binary else values
+    if as_binary:
+        return output, b"".join(labels_of(indices, [pack_text(str(label)) for label in classes]))
+    return output, labels_of(indices, [str(label) for label in classes])
+
+
+def _inflated(body: bytes, limits: Limits) -> bytes:
+    stream = zlib.decompressobj(zlib.MAX_WBITS | 32)  # Either gzip or deflate.
+    try:
+        plain = stream.decompress(body, limits.max_bytes + 1)
+    except zlib.error:
+        plain = b""
+    if len(plain) > limits.max_bytes:
+        detail = f"The body unpacks to more than {limits.max_bytes:,} bytes (PERCEPTRON_MAX_BYTES)."
+        raise TooLargeError("too_many_bytes", detail)
+    if not stream.eof:
+        raise InputError("invalid_file", "The body is not whole in its Content-Encoding.")
+    return plain

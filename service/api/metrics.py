@@ -1,0 +1,90 @@
+"""Prometheus metrics, with a bounded number of series."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from model_core.options import Label
+from service.records import ACTIVE
+
+MAX_MODELS = 200
+MAX_CLASS_SERIES = 2000
+OTHER = "(other)"
+SECONDS = (0.00025, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600)
+
+
+class Meters:
+    """The metrics of one app. Each series is looked up once: `labels()` is slow."""
+
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self._requests = self._counter("requests", "Requests answered.", "route", "status")
+        self._rows = self._counter("rows", "Rows scored.", "model")
+        self._predictions = self._counter("predictions", "Rows predicted.", "model", "label")
+        self._jobs = self._counter("jobs", "Jobs that have ended.", "kind", "status")
+        self._seconds = Histogram(
+            "perceptron_request_seconds",
+            "Time from a request's headers to its answer.",
+            ["route"],
+            registry=self._registry,
+            buckets=SECONDS,
+        )
+        self._by_outcome: dict[tuple[str, int], tuple[Counter, Histogram]] = {}
+        self._by_model: dict[str, Counter] = {}
+        self._by_label: dict[tuple[str, str], Counter] = {}
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"perceptron_{name}", meaning, labels, registry=self._registry)
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        if not (series := self._by_outcome.get((route, status))):
+            series = self._requests.labels(route, status), self._seconds.labels(route)
+            self._by_outcome[route, status] = series
+        series[0].inc()
+        series[1].observe(seconds)
+
+    def count_rows(self, model: str, rows: int, predicted: Sequence[tuple[Label, int]]) -> None:
+        if model not in self._by_model:
+            model = model if len(self._by_model) < MAX_MODELS else OTHER
+            self._by_model[model] = self._rows.labels(model)
+        self._by_model[model].inc(rows)
+        for label, count in predicted:
+            key = model, str(label)
+            (self._by_label.get(key) or self._label_series(*key)).inc(count)
+
+    def _label_series(self, model: str, label: str) -> Counter:
+        if model == OTHER or len(label) > 100 or len(self._by_label) >= MAX_CLASS_SERIES:
+            label = OTHER
+        self._by_label[model, label] = self._predictions.labels(model, label)
+        return self._by_label[model, label]
+
+    def count_job(self, kind: str, status: str) -> None:
+        self._jobs.labels(kind, status).inc()
+
+    def render(self, jobs: Mapping[Any, int] | None) -> bytes:
+        """The sum over all workers, and the store's count of `jobs` by status if it is known."""
+        registry = self._registry
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+            registry = CollectorRegistry()
+            MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+        return generate_latest(registry) + generate_latest(_StoreGauges(jobs))
+
+
+class _StoreGauges(Collector):
+    """Read from the store, so that a worker that was killed leaves nothing counted."""
+
+    def __init__(self, jobs: Mapping[Any, int] | None) -> None:
+        self.jobs = jobs
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield GaugeMetricFamily("perceptron_store_up", "1 if it answers.", self.jobs is not None)
+        if self.jobs is not None:
+            active = GaugeMetricFamily("perceptron_active_jobs", "Jobs now.", labels=["status"])
+            for status in ACTIVE:
+                active.add_metric([status], self.jobs.get(status, 0))
+            yield active

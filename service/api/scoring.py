@@ -1,0 +1,107 @@
+"""The calls that put rows to a stored version, and change nothing."""
+
+import asyncio
+import re
+from collections.abc import Awaitable
+from functools import lru_cache
+from typing import TypeVar
+
+from model_core.errors import TooLargeError
+from model_core.options import Limits
+from service.api import renderers, tasks
+from service.api.bodies import tightened
+from service.api.call import Call
+from service.api.replies import Reply
+from service.api.spool import discard
+from service.api.uploads import receive_upload
+from service.schemas import CompareRequest, EvaluateRequest, PredictRequest, ScoreRequest
+
+Scoring = TypeVar("Scoring", PredictRequest, ScoreRequest)
+
+
+def predict(call: Call) -> Awaitable[Reply]:
+    """Give each row's label, and with `probabilities=true` each class's probability.
+
+    `Accept: text/csv` gives a table in the rows' order, in place of JSON.
+    """
+    accept = call.headers.get(b"accept")
+    as_csv = accept and _prefers_csv(accept)
+    render = renderers.prediction_table if as_csv else renderers.predictions
+    return _score(call, PredictRequest, render, call.service.light_limits)
+
+
+def decision_function(call: Call) -> Awaitable[Reply]:
+    """Give the scores that `/predict` decides by. A tuned threshold is folded in."""
+    return _score(call, ScoreRequest, renderers.scores, call.service.light_limits)
+
+
+def explain(call: Call) -> Awaitable[Reply]:
+    """Split each row's score into a base and one share for each input column."""
+    # Each share is a Python object, which costs more than a cell of an array.
+    light_limits = tightened(call.service.light_limits, max_cells=10_000)
+    return _score(call, ScoreRequest, renderers.explanations, light_limits)
+
+
+async def evaluate(call: Call) -> Reply:
+    """Measure a version on labelled rows."""
+    service, upload = call.service, await receive_upload(call, EvaluateRequest)
+    try:
+        options = await service.read_options(upload, EvaluateRequest)
+        loaded = await service.load(options.model, options.version)
+        return await service.reply_from_child(
+            tasks.evaluate, loaded, upload, options, service.limits, service.sources
+        )
+    finally:
+        discard(upload.body)
+
+
+async def compare(call: Call) -> Reply:
+    """Measure `version` and `baseline` on the same labelled rows, paired row by row."""
+    service, upload = call.service, await receive_upload(call, CompareRequest)
+    try:
+        options = await service.read_options(upload, CompareRequest)
+        loaded = await service.load(options.model, options.version)
+        baseline = await service.load(options.model, options.baseline)
+        return await service.reply_from_child(
+            tasks.compare, loaded, baseline, upload, options, service.limits
+        )
+    finally:
+        discard(upload.body)
+
+
+async def _score(
+    call: Call,
+    options_type: type[Scoring],
+    render: tasks.Renderer,
+    light_limits: Limits,
+) -> Reply:
+    service, upload = call.service, await receive_upload(call, options_type)
+    if kind := upload.light_format():
+        try:
+            if kind in service.formats_met:
+                table, options = upload.read(options_type, light_limits)
+            else:  # The first body of a format imports its reader, which is slow.
+                table, options = await asyncio.to_thread(upload.read, options_type, light_limits)
+                service.formats_met.add(kind)
+            loaded = await service.load(options.model, options.version)
+            return render(loaded, table, options, light_limits)
+        except TooLargeError:
+            pass  # Costlier than it looked. A child holds it to the real limits.
+    try:
+        options = await service.read_options(upload, options_type)
+        loaded = await service.load(options.model, options.version)
+        return await service.reply_from_child(
+            tasks.score, render, loaded, upload, options, service.limits
+        )
+    finally:
+        discard(upload.body)
+
+
+@lru_cache(64)
+def _prefers_csv(accept: bytes) -> bool:
+    ranks = {}
+    for place, choice in enumerate(accept.lower().split(b",")):
+        quality = re.search(rb";\s*q=(\d(\.\d*)?)", choice)
+        ranks[choice.partition(b";")[0].strip()] = (float(quality[1]) if quality else 1, -place)
+    refused = (0, 0)
+    return ranks.get(b"text/csv", refused) > max(ranks.get(b"application/json", refused), refused)

@@ -1,0 +1,76 @@
+"""The parts of the service that answer a request."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from model_core.readers import AnyOptions
+from service.api.bodies import IN_MEMORY, Upload, tightened
+from service.api.metrics import Meters
+from service.api.replies import Reply
+from service.api.spool import discard, new_path
+from service.api.tasks import spooled
+from service.errors import ServiceError
+from service.jobs.runner import Runner
+from service.logs import logger
+from service.operations import SourceSettings
+from service.records import Job, Loaded, Reference
+from service.registry import Registry
+from service.settings import Settings
+from service.store import Store
+
+
+class Service:
+    """What one app holds. Nothing is opened until it is used: a mounted app has no lifespan."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.limits = settings.limits
+        self.light_limits = tightened(self.limits, max_bytes=2 * IN_MEMORY, max_cells=200_000)
+        """What may be worked on without leaving the event loop."""
+        self.formats_met: set[str] = set()
+        self.sources = SourceSettings(settings.data_root, settings.dask_scheduler)
+        self.meters = Meters()
+        self.store = Store(settings.store)
+        self.registry = Registry(self.store, settings.cache_size)
+        preload = ["service.api.tasks", "model_core.training"]
+        self.runner = Runner(self.store, settings, preload=preload, on_finish=self._job_ended)
+        self.request_ids = map(f"{os.urandom(6).hex()}-%x".encode().__mod__, count(1))
+
+    async def load(self, name: str, reference: Reference) -> Loaded:
+        return self.registry.cached(name, reference) or await self.registry.get(name, reference)
+
+    async def read_options(self, upload: Upload, options_type: type[AnyOptions]) -> AnyOptions:
+        """All of a request's options. Some may be in its body, however large that is."""
+        if upload.light_format():
+            return upload.read_options(options_type, self.limits)
+        return await self.runner.call(upload.read_options, options_type, self.limits)
+
+    async def reply_from_child(self, task: Callable[..., Reply], *args: Any) -> Reply:
+        path = await new_path(self.store)
+        try:
+            return await self.runner.call(spooled, path, task, *args)
+        except BaseException:
+            discard(path)
+            raise
+
+    async def open(self) -> None:
+        """Get ready ahead of the first request. A store that is away may yet come back."""
+        try:
+            await asyncio.to_thread(self.store.check)
+        except ServiceError as error:
+            logger.error("The service is not ready. %s", error)
+        self.runner.warm()
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self.runner.close)
+        self.registry.close()
+        self.store.close()
+
+    def _job_ended(self, job: Job) -> None:
+        self.meters.count_job(job.kind, job.status)
+        fields = job.model_dump(include={"kind", "model", "version", "status"})
+        code = job.error and job.error.code
+        logger.info("job ended", extra={"fields": {"job": job.id, **fields, "code": code}})

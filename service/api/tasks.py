@@ -1,0 +1,102 @@
+"""What child processes run. Bodies arrive here unparsed, and the store is never opened."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from model_core.artifact import loads
+from model_core.dataset import Source
+from model_core.errors import InputError
+from model_core.options import Limits, ReadOptions
+from model_core.perceptron import Perceptron
+from model_core.table import Table
+from service import operations
+from service.api.bodies import IN_MEMORY, Upload
+from service.api.replies import Reply
+from service.operations import Listener, SourceSettings, to_json
+from service.records import Loaded, ModelFile, Outcome
+from service.schemas import CompareRequest, EvaluateRequest, TrainRequest
+
+Renderer = Callable[[Loaded, Table, Any, Limits], Reply]
+
+
+def spooled(path: Path, task: Callable[..., Reply], *args: Any) -> Reply:
+    """Run `task`, and leave a large answer at `path`: unpickling it would stall the server."""
+    reply = task(*args)
+    if isinstance(reply.body, bytes) and len(reply.body) > IN_MEMORY:
+        from service.store import disk_errors
+
+        with disk_errors():
+            path.write_bytes(reply.body)
+        reply.body = path
+    return reply
+
+
+def score(
+    render: Renderer, loaded: Loaded, upload: Upload, options: ReadOptions, limits: Limits
+) -> Reply:
+    return render(loaded, upload.read(type(options), limits)[0], options, limits)
+
+
+def evaluate(
+    loaded: Loaded,
+    upload: Upload,
+    options: EvaluateRequest,
+    limits: Limits,
+    sources: SourceSettings,
+) -> Reply:
+    with _rows(upload, options, limits, sources) as rows:
+        return Reply(to_json(operations.evaluate(loaded, rows, options, limits)))
+
+
+def compare(
+    loaded: Loaded, baseline: Loaded, upload: Upload, options: CompareRequest, limits: Limits
+) -> Reply:
+    table = upload.read(type(options), limits)[0]
+    return Reply(to_json(operations.compare(loaded, baseline, table, options)))
+
+
+def learn(
+    operation: Callable[..., Outcome],
+    upload: Upload,
+    options: TrainRequest,
+    limits: Limits,
+    sources: SourceSettings,
+    base: Perceptron | None,
+    live: Perceptron | None,
+    progress: Listener,
+) -> Outcome:
+    with _rows(upload, options, limits, sources) as rows:
+        return operation(rows, options, limits, progress, base, live)
+
+
+def check_model_file(upload: Upload) -> ModelFile:
+    """The file, opened with every check and written afresh."""
+    return ModelFile.of(loads(upload.read_bytes()))
+
+
+def digest(upload: Upload, options: TrainRequest) -> str:
+    """The same for a request and its retry, whether or not either waits."""
+    hasher = hashlib.sha256(to_json([type(options).__name__, options.model_dump(exclude={"wait"})]))
+    if isinstance(upload.body, bytes):
+        hasher.update(upload.body)
+    else:
+        with upload.body.open("rb") as file:
+            hashlib.file_digest(file, lambda: hasher)
+    return hasher.hexdigest()
+
+
+@contextlib.contextmanager
+def _rows(
+    upload: Upload, options: TrainRequest | EvaluateRequest, limits: Limits, sources: SourceSettings
+) -> Iterator[Table | Source]:
+    if options.source is None:
+        yield upload.read(type(options), limits)[0]
+        return
+    body = upload.body.strip() if isinstance(upload.body, bytes) else None
+    if body is None or (body and (not body.startswith(b"{") or b'"features"' in body)):
+        raise InputError("invalid_source", "Both `source` and rows were sent. Send one of them.")
+    with operations.source_rows(options.source, options, limits, sources) as source:
+        yield source

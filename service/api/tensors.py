@@ -1,0 +1,118 @@
+"""Tensors of the Open Inference Protocol, in JSON or binary, to arrays and back."""
+
+import math
+import struct
+from typing import Any
+
+import numpy as np
+import simdjson
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from model_core.errors import InputError
+from service.api.inference_schemas import InferenceRequest, InputTensor
+
+DTYPES = {
+    "BOOL": "?",
+    "UINT8": "u1", "UINT16": "<u2", "UINT32": "<u4", "UINT64": "<u8",
+    "INT8": "i1", "INT16": "<i2", "INT32": "<i4", "INT64": "<i8",
+    "FP16": "<f2", "FP32": "<f4", "FP64": "<f8",
+}  # fmt: skip
+LENGTH = struct.Struct("<I")
+MAX_KEYS = 100
+
+
+def read_request(header: bytes | memoryview) -> InferenceRequest:
+    """The request, with each tensor's `data` left unconverted in the parser."""
+    try:
+        request = _plain(simdjson.Parser().parse(header))
+    except (ValueError, RuntimeError) as error:
+        raise InputError(
+            "invalid_json",
+            f"The request is not valid JSON ({error}). If binary tensors follow it, give its "
+            "length in the header Inference-Header-Content-Length.",
+        ) from None
+    try:
+        return InferenceRequest.model_validate(request)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "the body"
+        detail = f"In the inference request, `{place}` is not valid: {fault['msg']}."
+        raise InputError("invalid_rows", detail) from None
+
+
+def _plain(value: Any, key: str = "") -> Any:
+    if isinstance(value, simdjson.Object):
+        if len(value) > MAX_KEYS:  # Each look-up is a search.
+            raise ValueError(f"an object has more than {MAX_KEYS} keys")
+        return {key: _plain(value[key], key) for key in value}
+    if isinstance(value, simdjson.Array) and key != "data":
+        return [_plain(item) for item in value] if key == "inputs" else value.as_list()
+    return value
+
+
+def read_tensors(inputs: list[InputTensor], binary: memoryview) -> list[NDArray[Any]]:
+    """Each input as an array of its shape. `binary` is what follows the JSON."""
+    arrays = []
+    for tensor in inputs:
+        size = tensor.parameters.binary_data_size if tensor.parameters else None
+        if size is None:
+            flat = _from_json(tensor)
+        elif size > len(binary):
+            raise _bad(tensor, f"has `binary_data_size` {size}, but {len(binary)} bytes are left")
+        else:
+            flat, binary = _from_binary(tensor, binary[:size]), binary[size:]
+        if flat.size != math.prod(tensor.shape):
+            raise _bad(tensor, f"has {flat.size} elements, which is not the shape {tensor.shape}")
+        arrays.append(flat.reshape(tensor.shape))
+    if binary:
+        raise _bad(inputs[-1], f"is followed by {len(binary)} bytes that belong to no tensor")
+    return arrays
+
+
+def _from_json(tensor: InputTensor) -> NDArray[Any]:
+    data = tensor.data
+    if not isinstance(data, simdjson.Array):
+        raise _bad(tensor, "needs a list as `data`, or `binary_data_size`")
+    nested = len(data) and isinstance(data[0], simdjson.Array)
+    width = tensor.shape[-1]
+    if nested and not all(isinstance(row, simdjson.Array) and len(row) == width for row in data):
+        raise _bad(tensor, f"has a row that is not of length {width}")
+    if tensor.datatype != "BYTES":
+        try:
+            return np.frombuffer(data.as_buffer(of_type="d"))
+        except TypeError:
+            pass  # Nulls or booleans: the table's own rules apply.
+    items: list[Any] = data.as_list()
+    cells = [cell for row in items for cell in row] if nested else items
+    return np.fromiter(cells, object, len(cells))
+
+
+def _from_binary(tensor: InputTensor, data: memoryview) -> NDArray[Any]:
+    try:
+        if tensor.datatype == "BOOL":
+            return np.frombuffer(data, np.uint8).astype(bool)
+        if tensor.datatype != "BYTES":
+            return np.frombuffer(data, DTYPES[tensor.datatype])
+        cells, end = [], 0
+        while end < len(data):
+            start = end + LENGTH.size
+            end = start + LENGTH.unpack_from(data, end)[0]
+            cells.append(str(data[start:end], "utf-8"))
+        if end == len(data):
+            return np.fromiter(cells, object, len(cells))
+    except UnicodeDecodeError:
+        raise _bad(tensor, "holds text that is not UTF-8") from None
+    except (ValueError, struct.error):
+        pass
+    raise _bad(tensor, f"has {len(data)} bytes, which are not whole {tensor.datatype} elements")
+
+
+def pack_text(text: str) -> bytes:
+    """One element of a binary BYTES tensor."""
+    encoded = text.encode()
+    return LENGTH.pack(len(encoded)) + encoded
+
+
+def _bad(tensor: InputTensor, fault: str) -> InputError:
+    return InputError("invalid_rows", f"The input `{tensor.name[:100]}` {fault}.")

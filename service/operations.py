@@ -1,0 +1,166 @@
+"""What each call does once its rows are read. The server and the command line both run these.
+
+Each gives the call's answer as plain data, with arrays left as arrays for `to_json`.
+"""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+import orjson
+
+from model_core.dataset import Source
+from model_core.errors import InputError, Notice
+from model_core.examples import Indices
+from model_core.options import Limits, ReadOptions
+from model_core.perceptron import Perceptron
+from model_core.reports import Answer, Progress
+from model_core.scoring import Scored
+from model_core.table import Table
+from service.records import Loaded, ModelFile, Outcome
+from service.schemas import (
+    CompareRequest,
+    CrossValidateRequest,
+    EvaluateRequest,
+    PredictRequest,
+    ScoreRequest,
+    TrainRequest,
+)
+
+Json = dict[str, Any]
+Spelled = TypeVar("Spelled")
+Listener = Callable[[Progress], None]
+
+
+class SourceSettings(NamedTuple):
+    """Where `source` may read, and the Dask scheduler whose workers do the reading."""
+
+    root: str | None
+    scheduler: str | None
+
+
+def to_json(answer: object) -> bytes:
+    """An answer's bytes, written straight from its arrays."""
+    try:
+        return orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+    except TypeError:  # An integer past 64 bits, or an array that is not contiguous.
+        text = json.dumps(answer, default=lambda array: array.tolist(), separators=(",", ":"))
+        return text.encode()
+
+
+@contextlib.contextmanager
+def source_rows(
+    pattern: str, options: ReadOptions, limits: Limits, sources: SourceSettings
+) -> Iterator[Source]:
+    """The rows that the option `source` names."""
+    root, scheduler = sources
+    if root is None:
+        raise InputError(
+            "invalid_source",
+            "`source` is off. Set PERCEPTRON_DATA_ROOT on the server, or send the rows.",
+        )
+    from model_core.sources import open_source
+
+    with open_source(
+        pattern, root=root, options=options, limits=limits, scheduler=scheduler
+    ) as source:
+        yield source
+
+
+def train(
+    rows: Table | Source,
+    options: TrainRequest,
+    limits: Limits,
+    progress: Listener | None = None,
+    base: Perceptron | None = None,
+    live: Perceptron | None = None,
+) -> Outcome:
+    """A model to be stored, and its report."""
+    from model_core.training import train_model
+
+    model = train_model(rows, options, limits=limits, progress=progress, base=base, live=live)
+    return Outcome(model.report.model_dump(mode="json"), ModelFile.of(model), options.promote)
+
+
+def cross_validate(
+    rows: Table | Source,
+    options: CrossValidateRequest,
+    limits: Limits,
+    progress: Listener | None = None,
+    base: Perceptron | None = None,
+    live: Perceptron | None = None,
+) -> Outcome:
+    """The folds' metrics, and nothing to store."""
+    from model_core.cross_validation import cross_validate_rows
+
+    found = cross_validate_rows(
+        rows, options, limits=limits, progress=progress, base=base, live=live
+    )
+    return Outcome(found.model_dump(mode="json"))
+
+
+def predict(
+    loaded: Loaded, table: Table, options: PredictRequest, limits: Limits
+) -> tuple[Json, Indices]:
+    """The answer, and the predictions as indices into the classes."""
+    scored = loaded.model.score(table, options, limits)
+    classes, indices = loaded.model.classes, scored.indices(options.threshold)
+    answer: Json = {"model": loaded.name, "version": loaded.version}
+    answer["predictions"] = labels_of(indices, classes)
+    if options.probabilities:
+        answer["classes"], answer["probabilities"] = classes, scored.probabilities()
+    return _with_remarks(answer, scored), indices
+
+
+def decide(loaded: Loaded, table: Table, options: ScoreRequest, limits: Limits) -> Json:
+    scored = loaded.model.score(table, options, limits)
+    answer = {
+        "model": loaded.name,
+        "version": loaded.version,
+        "classes": loaded.model.classes,
+        "positive_label": loaded.model.positive_label,
+        "scores": scored.decision(),
+    }
+    return _with_remarks(answer, scored)
+
+
+def explain(loaded: Loaded, table: Table, options: ScoreRequest, limits: Limits) -> Json:
+    return _signed(loaded, loaded.model.attribute(table, options, limits))
+
+
+def evaluate(
+    loaded: Loaded, rows: Table | Source, options: EvaluateRequest, limits: Limits
+) -> Json:
+    return _signed(loaded, loaded.model.measure(rows, options, limits))
+
+
+def compare(loaded: Loaded, baseline: Loaded, table: Table, options: CompareRequest) -> Json:
+    from model_core.comparison import compare as compare_models
+
+    comparison = compare_models(loaded.model, baseline.model, table, options)
+    return _signed(loaded, comparison) | {"baseline": baseline.version}
+
+
+def describe(loaded: Loaded) -> Json:
+    """A version's training answer and parameters."""
+    return _signed(loaded, loaded.model.report) | loaded.model.parameters().model_dump(mode="json")
+
+
+def labels_of(indices: Indices, classes: list[Spelled]) -> list[Spelled]:
+    return [classes[index] for index in indices.tolist()]
+
+
+def plain_warnings(warnings: list[Notice]) -> list[Json]:
+    return [{"code": notice.code, "message": notice.message} for notice in warnings]
+
+
+def _with_remarks(answer: Json, scored: Scored) -> Json:
+    if scored.ids is not None:
+        answer["ids"] = scored.ids
+    answer["warnings"] = plain_warnings(scored.warnings) if scored.warnings else []
+    return answer
+
+
+def _signed(loaded: Loaded, answer: Answer) -> Json:
+    return {"model": loaded.name, "version": loaded.version, **answer.model_dump(mode="json")}

@@ -1,0 +1,135 @@
+"""The Open Inference Protocol, through NVIDIA's own client."""
+
+import json
+
+import numpy as np
+import pytest
+import tritonclient.http as triton
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
+
+from tests.service.api.checks import ok, refused, train
+
+OUTPUTS = ["predict", "predict_proba", "decision_function"]
+MODES = pytest.mark.parametrize("binary", [True, False], ids=["binary", "json"])
+
+
+@pytest.fixture
+def client(server):
+    with triton.InferenceServerClient(server.url.removeprefix("http://")) as client:
+        yield client
+
+
+def infer(client, model, arrays, binary, **options):
+    inputs = [
+        triton.InferInput(name, array.shape, np_to_triton_dtype(array.dtype)).set_data_from_numpy(
+            array, binary_data=binary
+        )
+        for name, array in arrays.items()
+    ]
+    if not binary:
+        options["outputs"] = [triton.InferRequestedOutput(o, binary_data=False) for o in OUTPUTS]
+    return client.infer(model, inputs, **options)
+
+
+def assert_same_as_predict(result, http, body):
+    expected = ok(http.post("/predict", json=body | {"probabilities": True}))
+    labels = [
+        x.decode() if isinstance(x, bytes) else x for x in result.as_numpy("predict").tolist()
+    ]
+    assert json.dumps(labels) == json.dumps(expected["predictions"])
+    np.testing.assert_allclose(result.as_numpy("predict_proba"), expected["probabilities"], 1e-9)
+    scores = ok(http.post("/decision_function", json=body))["scores"]
+    np.testing.assert_allclose(result.as_numpy("decision_function"), scores, 1e-9)
+
+
+@MODES
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int32"])
+def test_a_matrix(client, http, iris_model, iris_rows, binary, dtype):
+    matrix = np.array(iris_rows["features"]).astype(dtype)
+    result = infer(client, iris_model, {"input-0": matrix}, binary, request_id="7")
+    assert_same_as_predict(result, http, {"model": iris_model, "features": matrix.tolist()})
+    assert (result.get_response()["id"], result.get_response()["model_version"]) == ("7", "1")
+
+
+@MODES
+@pytest.mark.parametrize("labels", [[3, 7], [False, True], ["nej", "ja så"]])
+def test_one_named_tensor_a_column(client, http, name, binary, labels):
+    columns = {
+        "town": np.array(["Oslo", "Århus", "Rome"] * 4, object),
+        "age": np.arange(12.0),
+        "member": np.array([True, False] * 6),
+    }
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
+    train(http, name, {"features": records, "labels": [labels[0]] * 6 + [labels[1]] * 6})
+    sent = {key: columns[key] for key in reversed(columns)} | {"age": columns["age"][:, None]}
+    result = infer(client, name, sent, binary, model_version="1")
+    assert_same_as_predict(result, http, {"model": name, "features": records})
+
+    metadata = client.get_model_metadata(name)
+    inputs = {tensor["name"]: tensor["datatype"] for tensor in metadata["inputs"]}
+    assert (inputs["town"], inputs["age"]) == ("BYTES", "FP64")
+    for tensor in metadata["outputs"]:
+        output = result.get_output(tensor["name"])
+        assert (output["datatype"], output["shape"]) == (
+            tensor["datatype"],
+            [12, *tensor["shape"][1:]],
+        )
+
+
+@pytest.mark.parametrize("packing", [None, "gzip", "deflate"])
+def test_large_and_compressed_requests(client, http, iris_model, iris_rows, packing):
+    matrix = np.array(iris_rows["features"] * 250)
+    result = infer(client, iris_model, {"x": matrix}, True, request_compression_algorithm=packing)
+    assert_same_as_predict(result, http, {"model": iris_model, "features": matrix.tolist()})
+
+
+def test_health_and_metadata(client, http, iris_model):
+    assert client.is_server_live()
+    assert client.is_server_ready()
+    assert client.is_model_ready(iris_model, "1")
+    assert not client.is_model_ready("absent")
+    assert ok(http.get("/v2/health/ready")) == {"live": True, "ready": True}
+    assert ok(http.get(f"/v2/models/{iris_model}/ready")) == {"name": iris_model, "ready": True}
+    assert client.get_server_metadata()["extensions"] == ["binary_tensor_data"]
+    metadata = client.get_model_metadata(iris_model)
+    assert metadata["versions"] == ["1"]
+    assert metadata["inputs"] == [{"name": "features", "datatype": "FP64", "shape": [-1, 4]}]
+
+
+def test_the_client_shows_the_servers_sentence(client):
+    with pytest.raises(InferenceServerException, match=r"\[404\].*absent"):
+        infer(client, "absent", {"x": np.ones((1, 4))}, True)
+
+
+def test_json_may_be_nested_and_hold_nulls(http, iris_model):
+    rows = [[5.0, None, 1.4, 0.2], [7.0, 3.0, 6.0, 2.0]]
+    tensor = {"name": "x", "datatype": "FP64", "shape": [2, 4], "data": rows}
+    body = {"inputs": [tensor], "outputs": [{"name": "predict"}]}
+    answer = ok(http.post(f"/v2/models/{iris_model}/infer", json=body))
+    assert [output["data"] for output in answer["outputs"]] == [["setosa", "virginica"]]
+    assert json.loads(answer["parameters"]["warnings"])[0]["code"] == "unseen_missing"
+
+
+@pytest.mark.parametrize(
+    ("tensor", "tail", "cause"),
+    [
+        ({"data": [1, 2, 3]}, b"", "3 elements"),
+        ({"shape": [2, 4], "data": [[1, 2, 3], [4, 5, 6, 7, 8]]}, b"", "length 4"),
+        ({"shape": [2**31 - 1, 2**31 - 1], "data": []}, b"", "0 elements"),
+        ({"shape": [1, 2, 2], "data": [1, 2, 3, 4]}, b"", "shape"),
+        ({"datatype": "FP8", "data": [1, 2, 3, 4]}, b"", "datatype"),
+        ({}, b"", "`data`"),
+        ({"parameters": {"binary_data_size": 32}}, bytes(31), "31 bytes are left"),
+        ({"parameters": {"binary_data_size": 31}}, bytes(31), "not whole"),
+        ({"parameters": {"binary_data_size": 32}}, bytes(33), "no tensor"),
+        ({"datatype": "BYTES", "parameters": {"binary_data_size": 5}}, b"\x09\0\0\0a", "not whole"),
+    ],
+)
+def test_a_bad_tensor_names_its_fault(http, iris_model, tensor, tail, cause):
+    head = json.dumps({"inputs": [{"name": "x", "datatype": "FP64", "shape": [1, 4], **tensor}]})
+    headers = {"Inference-Header-Content-Length": str(len(head))}
+    answer = http.post(
+        f"/v2/models/{iris_model}/infer", content=head.encode() + tail, headers=headers
+    )
+    assert cause in refused(answer, 422) == answer.json()["error"]

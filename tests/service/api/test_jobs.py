@@ -1,0 +1,76 @@
+"""`wait=false`, retries, and rows by reference."""
+
+import json
+
+import pytest
+
+from tests.service.api.checks import SMALL, ok, refused, spooled_files, train
+from tests.service.servers import IRIS, running, wait_for
+
+
+def job_once(http, path, *statuses):
+    return wait_for(lambda: (job := ok(http.get(path)))["status"] in statuses and job)
+
+
+@pytest.mark.parametrize("padding", [0, 2**20])
+def test_a_job_ends_with_the_answer_of_a_waiting_call(server, http, name, iris_rows, padding):
+    body = json.dumps(iris_rows | {"model": name, "wait": False}) + " " * padding
+    accepted = http.post("/train", content=body)
+    assert ok(accepted, 202)["kind"] == "train"
+    job = job_once(http, accepted.headers["location"], "succeeded", "failed")
+    waited = train(http, name, iris_rows)
+    assert job["result"] | {"version": 2, "seconds": waited["seconds"]} == waited
+    listed = ok(http.get(f"/jobs?model={name}&status=succeeded"))
+    assert [item["version"] for item in listed["items"]] == [2, 1]
+    wait_for(lambda: not spooled_files(server))
+
+
+def test_a_failed_job_says_why(http, name):
+    body = SMALL | {"model": name, "wait": False, "labels": [1] * 4}
+    job = job_once(http, http.post("/cross_validate", json=body).headers["location"], "failed")
+    assert (job["error"]["status"], job["error"]["code"]) == (422, "one_class")
+
+
+def test_a_cancelled_job_makes_no_version(server, http, name, iris_rows):
+    rows = {key: iris_rows[key] * 400 for key in ("features", "labels")}
+    body = rows | {"model": name, "wait": False, "epochs": 100_000}
+    path = http.post("/train", json=body).headers["location"]
+    job_once(http, path, "running")
+    assert spooled_files(server)
+    assert ok(http.delete(path))["status"] == "cancelled"
+    wait_for(lambda: not spooled_files(server))
+    refused(http.get(f"/models/{name}"), 404)
+    refused(http.get("/jobs/unknown"), 404, "job_not_found")
+
+
+def test_a_retry_gives_the_same_version(http, name):
+    def send(key, **options):
+        data = {"model": name, "target": "species", **options}
+        files = {"file": IRIS.read_bytes()}  # Each form has a boundary of its own.
+        return http.post("/train", data=data, files=files, headers={"Idempotency-Key": name + key})
+
+    assert ok(send("a"), 201) == ok(send("a"), 201)
+    assert ok(send("a", wait=False), 202)["version"] == 1
+    refused(send("a", seed=1), 422, "idempotency_key_reused")
+    assert ok(send("b"), 201)["version"] == 2
+
+
+def test_source_is_off_by_default(http, name):
+    answer = http.post("/train", json={"model": name, "source": "iris.csv", "target": "species"})
+    assert "PERCEPTRON_DATA_ROOT" in refused(answer, 422, "invalid_source")
+
+
+def test_source_reads_below_the_data_root(tmp_path, iris_rows):
+    (root := tmp_path / "data").mkdir()
+    for folder in (root, tmp_path):
+        (folder / "iris.csv").write_bytes(IRIS.read_bytes())
+    with running(tmp_path, data_root=root) as server:
+        http, options = server.client, {"source": "*.csv", "target": "species"}
+        assert sum(ok(http.post("/train", json=options), 201)["rows"].values()) == 150
+        by_reference = ok(http.post("/evaluate", params=options))["metrics"]
+        sent = ok(http.post("/evaluate", json=iris_rows))["metrics"]
+        assert by_reference["confusion_matrix"] == sent["confusion_matrix"]
+        assert ok(http.post("/cross_validate", json=options))["pooled"]["rows"] == 150
+        outside = options | {"source": "../iris.csv"}
+        refused(http.post("/train", json=outside), 422, "invalid_source")
+        refused(http.post("/train", json=options | iris_rows), 422, "invalid_source")

@@ -1,0 +1,72 @@
+"""The app inside other apps, and behind a proxy."""
+
+import re
+from urllib.parse import urljoin
+
+from fastapi import FastAPI, Response
+from starlette.testclient import TestClient
+
+from service.app import create_app
+from service.settings import Settings
+from tests.service.api.checks import SMALL, ok, refused
+from tests.service.servers import running
+
+
+def linked_from_docs(client, fetched_at, seen_at):
+    page = client.get(fetched_at).text
+    links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", page)
+    assert len(links) == 4
+    return [urljoin(seen_at, link) for link in links]
+
+
+def test_two_apps_under_prefixes_keep_apart(tmp_path):
+    host = FastAPI()
+    host.mount("/a", create_app(Settings(store=tmp_path / "a")))
+    host.mount("/ml/b", create_app(Settings(store=tmp_path / "b", api_key="key")))
+    with TestClient(host) as client:
+        trained = client.post("/a/train", json=SMALL)
+        assert ok(client.get(trained.headers["location"]))["version"] == 1
+        row, key = {"features": [0, 0]}, {"Authorization": "Bearer key"}
+        assert ok(client.post("/a/predict", json=row))["predictions"] == ["low"]
+        refused(client.post("/ml/b/predict", json=row), 401)
+        refused(client.post("/ml/b/predict", json=row, headers=key), 404, "model_not_found")
+        refused(client.get("/a/nowhere"), 404, "not_found")
+        assert 'rows_total{model="default"} 1.0' in client.get("/a/metrics").text
+        assert "rows_total{" not in client.get("/ml/b/metrics", headers=key).text
+        for link in linked_from_docs(client, "/ml/b/docs", "/ml/b/docs"):
+            assert link.startswith("/ml/b/")
+            assert client.get(link).status_code == 200
+        assert ok(client.get("/ml/b/openapi.json"))["servers"] == [{"url": "/ml/b"}]
+
+
+def test_added_middleware_sees_the_calls_that_take_rows(tmp_path):
+    app = create_app(Settings(store=tmp_path, auth="off"))
+
+    @app.middleware("http")
+    async def refuse(request, call_next):
+        return Response(status_code=418)
+
+    assert TestClient(app).post("/predict", json={"features": [0]}).status_code == 418
+
+
+def test_a_fault_is_a_problem_whose_log_quotes_nothing(tmp_path, caplog):
+    from service.logs import JsonFormatter
+
+    app = create_app(Settings(store=tmp_path))
+    app.get("/broken")(lambda: float("a private cell"))
+    assert "private" not in refused(TestClient(app).get("/broken"), 500, "internal_error")
+    log = "".join(map(JsonFormatter().format, caplog.records))
+    assert "ValueError" in log
+    assert "private" not in log
+
+
+def test_behind_a_proxy_that_strips_a_prefix(tmp_path):
+    with running(tmp_path, root_path="/models") as server:
+        http = server.client
+        trained = http.post("/train", json=SMALL)
+        assert trained.headers["location"] == "/models/models/default/versions/1"
+        assert ok(http.get("/models"))["total"] == 1
+        assert ok(http.post("/predict", json={"features": [5, 5]}))["predictions"] == ["high"]
+        assert ok(http.get("/openapi.json"))["servers"] == [{"url": "/models"}]
+        for link in linked_from_docs(http, "/docs", "/models/docs"):
+            assert http.get(link.removeprefix("/models")).status_code == 200
