@@ -164,7 +164,7 @@ class Report(Answer):
     seconds: float
     history: list[Epoch]
     fingerprint: str
-    """A digest of the training rows, whatever their format or order."""
+    """The number of rows and a digest of them, whatever their format or order."""
     warnings: list[Notice]
 
 

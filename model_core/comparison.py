@@ -1,0 +1,92 @@
+"""Whether one model is really better than another, on the same rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from model_core.errors import InputError, Notice
+from model_core.evaluation import read_for_measuring
+from model_core.examples import Examples, Floats, Indices
+from model_core.measures.differences import count_differences, paired_difference, ranking_influences
+from model_core.measures.metrics import Verdicts, judge, ranked_classes, tally_verdicts, to_metrics
+from model_core.options import EvaluateOptions, Label, Limits
+from model_core.parts import Whole
+from model_core.perceptron import Perceptron
+from model_core.reports import Comparison, Metrics
+from model_core.table import Table
+
+
+@dataclass(frozen=True)
+class _Side:
+    model: Perceptron
+    examples: Examples
+    verdicts: Verdicts
+    metrics: Metrics
+    notices: list[Notice]
+
+    def places(self, labels: dict[str, int]) -> Indices:
+        return np.array([labels[_key(label)] for label in self.examples.classes])
+
+    def ranking_influences(self) -> Floats:
+        ranked = zip(ranked_classes(self.model.layer), self.verdicts.probabilities, strict=True)
+        memberships = ((self.examples.labels == label, shares) for label, shares in ranked)
+        each = [ranking_influences(p, m) for m, p in memberships if m.any() and not m.all()]
+        return np.asarray(sum(each) / len(each))
+
+
+def compare(
+    model: Perceptron,
+    baseline: Perceptron,
+    table: Table,
+    options: EvaluateOptions,
+    limits: Limits | None = None,
+) -> Comparison:
+    """Each difference is the model's figure less the baseline's."""
+    ours, theirs = (_run(each, table, options, limits or Limits()) for each in (model, baseline))
+    keys = dict.fromkeys(_key(label) for side in (ours, theirs) for label in side.examples.classes)
+    labels = {key: place for place, key in enumerate(keys)}
+    truth = ours.places(labels)[ours.examples.labels]
+    if not np.array_equal(truth, theirs.places(labels)[theirs.examples.labels]):
+        detail = "The two models read different labels from these rows. Name one `target`."
+        raise InputError("invalid_labels", detail)
+    positive = model.layer.positive if len(labels) == 2 else None
+    if positive is not None and _key(model.positive_label) != _key(baseline.positive_label):
+        raise InputError(
+            "invalid_option",
+            f"The positive labels differ ({model.positive_label!r}, {baseline.positive_label!r}), "
+            "so their figures are not of the same thing. Train with the same `positive_label`.",
+        )
+
+    calls = (side.places(labels)[side.verdicts.predicted] for side in (ours, theirs))
+    difference = count_differences(truth, next(calls), next(calls), len(labels), positive)
+    influences = {"log_loss": ours.verdicts.log_losses - theirs.verdicts.log_losses}
+    if ours.metrics.roc_auc is not None and theirs.metrics.roc_auc is not None:
+        pulls = ours.ranking_influences() - theirs.ranking_influences()
+        influences |= {"roc_auc": pulls[0], "average_precision": pulls[1]}
+    for name, influence in influences.items():
+        first, second = getattr(ours.metrics, name), getattr(theirs.metrics, name)
+        if first is not None and second is not None:
+            difference[name] = paired_difference(first - second, influence)
+    return Comparison(
+        metrics=ours.metrics,
+        baseline_metrics=theirs.metrics,
+        difference=difference,
+        warnings=list(dict.fromkeys(ours.notices + theirs.notices)),
+    )
+
+
+def _key(label: Label | None) -> str:
+    return str(label)
+
+
+def _run(model: Perceptron, table: Table, options: EvaluateOptions, limits: Limits) -> _Side:
+    layer = model.layer
+    dataset = read_for_measuring(layer, model.schema, model.report, table, options, limits)
+    assert isinstance(dataset.parts, Whole)
+    examples = dataset.parts.part
+    block = layer.encoding.block(examples)
+    verdicts = judge(layer, block, options.threshold)
+    tally = tally_verdicts(block.labels, verdicts, len(dataset.classes))
+    metrics = to_metrics(tally, dataset.classes, layer, options.curves)
+    surprises = layer.encoding.surprises(model.schema, examples.features, block.matrix)
+    return _Side(model, examples, verdicts, metrics, dataset.notices + surprises)

@@ -1,0 +1,81 @@
+"""Measure a model on labelled rows."""
+
+from collections.abc import Sequence
+
+from model_core.dataset import Dataset, Source, for_model
+from model_core.encoding import some
+from model_core.errors import InputError, Notice
+from model_core.examples import Examples
+from model_core.fingerprint import Fingerprint
+from model_core.layer import Layer
+from model_core.measures.metrics import tally_blocks, to_metrics
+from model_core.options import EvaluateOptions, Label, Limits
+from model_core.parts import Whole
+from model_core.reports import Evaluation, Report
+from model_core.schema import Schema
+from model_core.scoring import check_cells
+from model_core.table import Table
+
+BINNED = Notice(
+    code="binned_metrics",
+    message="The rows were streamed, so ROC AUC, average precision and the curves come from "
+    "probabilities in narrow bins. Every other figure is exact.",
+)
+
+
+def evaluate_layer(
+    layer: Layer,
+    schema: Schema,
+    report: Report,
+    rows: Table | Source,
+    options: EvaluateOptions,
+    limits: Limits,
+) -> Evaluation:
+    dataset = read_for_measuring(layer, schema, report, rows, options, limits)
+    blocks, notices = dataset.parts.map(layer.encoding.block), dataset.notices
+    if isinstance(dataset.parts, Whole) and isinstance(blocks, Whole):
+        examples: Examples = dataset.parts.part
+        notices += layer.encoding.surprises(schema, examples.features, blocks.part.matrix)
+    else:
+        notices.append(BINNED)
+    tally = tally_blocks(layer, blocks, len(dataset.classes), options.threshold)
+    metrics = to_metrics(tally, dataset.classes, layer, options.curves)
+    return Evaluation(metrics=metrics, warnings=notices)
+
+
+def read_for_measuring(
+    layer: Layer,
+    schema: Schema,
+    report: Report,
+    rows: Table | Source,
+    options: EvaluateOptions,
+    limits: Limits,
+) -> Dataset:
+    """The rows, with warnings about labels that the model lacks and rows that it has seen."""
+    if isinstance(rows, Table):
+        check_cells(len(rows), layer.encoding.width, layer.classes, limits)
+    dataset = for_model(rows, schema, report.classes, options)
+    known, new = dataset.counts[: layer.classes], dataset.classes[layer.classes :]
+    if not known.any() or len(new) > limits.max_classes:
+        raise InputError(
+            "unknown_labels",
+            f"The rows' labels ({_shown(new)}) are not the model's classes "
+            f"({_shown(report.classes)}). Check `target`, or respell the labels.",
+        )
+    if new:
+        count = int(dataset.counts[layer.classes :].sum())
+        message = f"The model has no class {_shown(new)}, so those {count:,} rows count as wrong."
+        dataset.notices.append(Notice(code="unseen_label", message=message))
+    # Only rows of the right number are worth hashing.
+    as_many = Fingerprint.rows_in(report.fingerprint) == str(dataset.counts.sum())
+    if as_many and str(dataset.parts.total(Fingerprint.of)) == report.fingerprint:
+        message = (
+            "These are the rows that trained the model, so the figures flatter it. Evaluate on "
+            "other rows, or read `metrics.test` of its training."
+        )
+        dataset.notices.append(Notice(code="training_rows", message=message))
+    return dataset
+
+
+def _shown(labels: Sequence[Label]) -> str:
+    return some([repr(label)[:60] for label in labels[:9]] + [""] * len(labels[9:]))

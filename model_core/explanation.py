@@ -1,0 +1,34 @@
+"""A layer in the caller's terms: its weights, and each column's share of a score."""
+
+import numpy as np
+
+from model_core.examples import Floats, Indices
+from model_core.layer import Layer
+from model_core.matrix import Matrix
+from model_core.reports import Parameters, ProbabilityMap
+from model_core.schema import Schema
+
+
+def describe_layer(layer: Layer, schema: Schema) -> Parameters:
+    return Parameters(
+        terms=layer.encoding.terms(schema),
+        weights=layer.weights.tolist(),
+        bias=(layer.folded_bias - layer.weights @ layer.encoding.origin).tolist(),
+        probability_map=ProbabilityMap(
+            link="softmax" if layer.positive is None else "sigmoid",
+            slope=layer.calibration.slope.tolist(),
+            intercept=layer.folded_intercept.tolist(),
+        ),
+    )
+
+
+def column_shares(layer: Layer, matrix: Matrix, chosen: Indices) -> tuple[Floats, Floats]:
+    """Each row's base, and rows × columns of shares: how far each moves the score from average."""
+    encoding = layer.encoding
+    units = chosen if layer.positive is None else np.zeros_like(chosen)
+    average = encoding.mean - encoding.origin
+    terms = (matrix.dense()[:, :-1] - average) * layer.weights[units]
+    by_column = encoding.term_columns.argsort(kind="stable")
+    firsts = np.flatnonzero(np.diff(encoding.term_columns[by_column], prepend=-1))
+    shares = np.add.reduceat(terms[:, by_column], firsts, axis=1)
+    return (layer.folded_bias + layer.weights @ average)[units], shares

@@ -1,0 +1,1 @@
+"""The one pipeline that fits a layer to training rows, and its stages."""

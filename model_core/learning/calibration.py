@@ -1,0 +1,66 @@
+"""Fit the map from scores to probabilities that match the true class rates."""
+
+import numpy as np
+
+from model_core.examples import Floats, Indices
+from model_core.layer import Calibration
+from model_core.losses import Logistic, SmoothLoss, Softmax
+from model_core.solvers.descent import Point, descend
+
+# Per standard deviation of the score. A flat or falling map would undo the threshold's meaning.
+_LEAST_SLOPE = 1e-3
+# Keep the map finite where the rows are separable or a class has none; worth far less than a row.
+_HOLD = 0.02
+
+
+def calibrate(
+    scores: Floats, labels: Indices, weights: Floats, positive: int | None
+) -> Calibration:
+    """One line for each unit, by maximum likelihood. `scores` are units × rows."""
+    units = len(scores)
+    centre, spread = scores.mean(axis=1), scores.std(axis=1)
+    spread = np.where(spread > 1e-12 * np.abs(centre) + 1e-100, spread, 1)
+    standard = (scores - centre[:, None]) / spread[:, None]
+    loss: SmoothLoss = Softmax()
+    if positive is not None:
+        loss = Logistic(np.where(np.arange(2) == positive, 1.0, -1.0))
+
+    anchor = np.repeat([1.0, 0.0], units)
+    lines = _fit_lines(loss, standard, labels, weights, anchor, np.full(2 * units, _HOLD))
+    if (flat := lines[:units] < _LEAST_SLOPE).any():
+        anchor[:units][flat] = _LEAST_SLOPE
+        hold = np.append(np.where(flat, 1e6 * weights.sum(), _HOLD), np.full(units, _HOLD))
+        lines = _fit_lines(loss, standard, labels, weights, anchor, hold)
+    slope = np.maximum(lines[:units], _LEAST_SLOPE) / spread
+    return Calibration(slope=slope, intercept=lines[units:] - slope * centre)
+
+
+def _fit_lines(
+    loss: SmoothLoss, scores: Floats, labels: Indices, weights: Floats, anchor: Floats, hold: Floats
+) -> Floats:
+    """The slopes, then the intercepts."""
+    units = len(scores)
+
+    def evaluate(lines: Floats) -> Point:
+        values, slopes = loss.evaluate(scores * lines[:units, None] + lines[units:, None], labels)
+        gradient = np.concatenate([(slopes * scores) @ weights, slopes @ weights])
+        offset = lines - anchor
+
+        def hessian() -> Floats:
+            whole = np.zeros((2 * units, 2 * units))
+            if isinstance(loss, Softmax):
+                shares = loss.probabilities(slopes, labels) * np.sqrt(weights)
+                both = np.concatenate([shares * scores, shares])
+                whole -= both @ both.T
+            bends = loss.curvature(slopes, labels) * weights
+            own = [np.einsum("kr,kr,kr->k", bends, scores, scores), bends.sum(axis=1)]
+            np.fill_diagonal(whole, np.concatenate(own) + hold)
+            mixed = np.einsum("kr,kr->k", bends, scores)
+            np.fill_diagonal(whole[units:], mixed)
+            np.fill_diagonal(whole[:, units:], mixed)
+            return whole[None]
+
+        value = float(values @ weights + hold @ offset**2 / 2)
+        return Point(lines, value, gradient + hold * offset, hessian)
+
+    return descend(evaluate, evaluate(anchor), tolerance=1e-8, patience=units // 50).point.theta

@@ -1,0 +1,65 @@
+"""Go on learning from an earlier model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from model_core.examples import Indices
+from model_core.layer import Layer
+from model_core.learning.learner import Learner, Prior, Task, scaling_of
+from model_core.matrix import Block
+from model_core.parts import Whole
+from model_core.profile import Profile
+
+# A model that knew nothing would have curvature p(1 - p) in each row; a trained one has less.
+_TRAINED_CURVATURE = 0.5
+
+
+@dataclass(frozen=True)
+class Base:
+    """An earlier model, with its classes at `places` among today's."""
+
+    layer: Layer
+    profile: Profile
+    places: Indices
+
+    @property
+    def gains_classes(self) -> bool:
+        return len(self.places) < len(self.profile.counts)
+
+    def prior(self, task: Task) -> Prior:
+        layer, encoding, counts = self.layer, self.layer.encoding, self.profile.counts
+        theta = np.column_stack([layer.weights, layer.bias])
+        if self.gains_classes:
+            if layer.positive is not None:
+                # One unit for two classes becomes one for each.
+                signs = np.where(np.arange(2) == layer.positive, 1.0, -1.0)
+                theta = signs[:, None] * theta / (2 if task.criterion.softmax else 1)
+            old, theta = theta, np.zeros((len(counts), theta.shape[1]))
+            theta[self.places] = old
+        rows = counts.sum()
+        rates = np.full(len(counts), 1 / len(self.places)) * (counts > 0)
+        rates = (rates if task.options.balance != "none" else counts / rows)[task.criterion.units]
+        scaling = scaling_of(encoding)
+        squares = np.where(scaling.rarity > 0, encoding.mean, (encoding.std * scaling.factor) ** 2)
+        hold = np.outer(_TRAINED_CURVATURE * rows * rates * (1 - rates), np.append(squares, 1))
+        return Prior(theta[:, :-1], theta[:, -1], hold, int(rows))
+
+    def rehearsal(self, seed: int) -> Block:
+        """Stand-ins for the earlier rows. Without them a new class would have nothing to lose to."""
+        each = max(2**22 // (self.layer.encoding.width * len(self.places)), 20)
+        return self.profile.imagine(self.layer.encoding, min(each, 1000), seed)
+
+
+def learn_new_units(learner: Learner, base: Base, sample: Block) -> Prior:
+    """Fit the new classes' units against stand-ins for the earlier rows, with the rest fixed."""
+    assert learner.prior is not None
+    prior, task = learner.prior, learner.task
+    block = base.rehearsal(task.options.seed) + sample
+    counts = np.bincount(block.labels, minlength=len(task.classes))
+    known = prior.hold[:, -1:] > 0
+    frozen = replace(prior, hold=known * np.full_like(prior.hold, 1e6 * prior.rows))
+    l2 = learner.l2 * len(sample) / (len(sample) + prior.rows)
+    first = replace(learner, prior=frozen, l2=l2).learn(Whole(block), counts)
+    hold = np.where(known, prior.hold, 1e6 * prior.rows)
+    return Prior(first.weights, first.bias, hold, prior.rows * 1000)

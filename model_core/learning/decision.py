@@ -1,0 +1,125 @@
+"""From weights to a whole layer: its calibration and its cut, fitted on honest scores."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from model_core.errors import Notice
+from model_core.examples import Floats, Indices
+from model_core.layer import Calibration, Layer
+from model_core.learning.balance import Balance
+from model_core.learning.calibration import calibrate
+from model_core.learning.continuation import Base
+from model_core.learning.learner import Learned, Learner, Task
+from model_core.learning.splits import inner_folds
+from model_core.learning.threshold import choose_cut
+from model_core.matrix import Block
+from model_core.parts import Parts
+from model_core.sampling import draw_sample
+from model_core.threads import in_parallel
+
+Threshold = Literal["auto", "none", "f1"] | float
+
+RARE = 0.4
+"""A class with a smaller share of the rows is rare."""
+_FEWEST_TO_TUNE_ON = 20
+# With this many rows outside the largest class for each weight, training scores hardly flatter.
+_ROWS_PER_WEIGHT = 20
+_SAMPLE_CELLS = 2**24
+
+
+def resolve_threshold(task: Task, counts: Indices, balance: Balance) -> Threshold:
+    """What `auto` means here. It stays `auto` beside `min_recall` or `min_precision`."""
+    options = task.options
+    if options.threshold != "auto" or (options.min_recall, options.min_precision) != (None, None):
+        return options.threshold
+    if task.positive is None or options.balance != "none" or not balance.even:
+        return "none"
+    return "f1" if _FEWEST_TO_TUNE_ON <= counts[task.positive] < RARE * counts.sum() else "none"
+
+
+def decide(
+    learner: Learner,
+    learned: Learned,
+    blocks: Parts[Block],
+    counts: Indices,
+    threshold: Threshold,
+    base: Base | None,
+) -> tuple[Layer, list[Notice]]:
+    task, options, positive = learner.task, learner.task.options, learner.task.positive
+    calibration, cut, notices = Calibration.identity(len(learned.bias)), 0.0, list[Notice]()
+    # The optimum of the plain logistic loss is calibrated as it stands.
+    plain = options.loss == "logistic" and not options.by_sgd and learner.balance.even
+    calibrates = not plain or (positive is None and not task.criterion.softmax)
+    tunes = threshold in ("auto", "f1") and positive is not None and counts.all()
+    if base and not base.gains_classes and not _speaks_for_all(counts, base):
+        calibration, calibrates = base.layer.calibration, False
+        if options.threshold == "auto" and threshold != "auto":
+            cut, tunes = base.layer.cut, False
+
+    if calibrates or tunes:
+        flatters = _flatters(learner, counts)
+        most = min(_SAMPLE_CELLS // max(learner.encoding.dense, len(counts)), 100_000)
+        size = max(most if tunes or flatters else min(most, 6000), 30 * len(counts))
+        sample = draw_sample(blocks, counts, size, options.seed)
+        if base and base.gains_classes:
+            sample, flatters = base.rehearsal(options.seed) + sample, False
+        scores, sample = _honest_scores(learner, learned, sample, flatters)
+        if calibrates:
+            calibration = calibrate(scores, sample.labels, sample.row_weights(), positive)
+        if tunes:
+            members = sample.labels == positive
+            cut, notices = choose_cut(scores[0], members, sample.row_weights(), options)
+
+    probability = None
+    if isinstance(threshold, float):
+        cut, probability = calibration.score_at(threshold), threshold
+    elif positive is not None:
+        probability = calibration.probability_at(cut)
+    layer = Layer(
+        encoding=learner.encoding,
+        weights=learned.weights,
+        bias=learned.bias,
+        calibration=calibration,
+        positive=positive,
+        cut=cut,
+        threshold=probability,
+    )
+    return layer, notices
+
+
+def _speaks_for_all(counts: Indices, base: Base) -> bool:
+    """Whether a further batch is enough to replace the earlier rows' calibration and cut."""
+    return bool((counts >= base.profile.counts).all())
+
+
+def _flatters(learner: Learner, counts: Indices) -> bool:
+    """Whether training scores look better than new rows' would, and folds can show that."""
+    weights = learner.encoding.width * len(learner.task.criterion.units)
+    return bool(10 <= counts.sum() - counts.max() < _ROWS_PER_WEIGHT * weights)
+
+
+def _honest_scores(
+    learner: Learner, learned: Learned, sample: Block, flatters: bool
+) -> tuple[Floats, Block]:
+    """Scores of training rows, and those rows: if need be, from fits that did not see them."""
+    scores = sample.matrix.scores(learned.weights, learned.bias)
+    pairs = inner_folds(sample, 5, learner.task.options) if flatters else []
+    if not pairs:
+        return scores, sample
+    centre, spread = scores.mean(axis=1, keepdims=True), scores.std(axis=1, keepdims=True)
+
+    def score_fold(pair: tuple[Block, Block]) -> Floats:
+        train, test = pair
+        fold = replace(learner, l2=learner.l2 * len(sample) / len(train))
+        fit = fold.learn_roughly(train, learned.solution.theta)
+        # The size of a fit's scores varies, so bring each to that of the final weights.
+        everyone = sample.matrix.scores(fit.weights, fit.bias)
+        own = test.matrix.scores(fit.weights, fit.bias) - everyone.mean(axis=1, keepdims=True)
+        return centre + own * (spread / np.maximum(everyone.std(axis=1, keepdims=True), 1e-100))
+
+    tested = Block.join([test for _, test in pairs])
+    if len(np.unique(tested.labels)) < 2:
+        return scores, sample
+    return np.concatenate(in_parallel(score_fold, pairs), axis=1), tested

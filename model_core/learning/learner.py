@@ -1,0 +1,164 @@
+"""From encoded training rows to weights: balance them, state the problem, and solve it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import count
+
+import numpy as np
+
+from model_core.encoding import Encoding
+from model_core.examples import Floats, Indices
+from model_core.learning.balance import Balance
+from model_core.losses import Criterion
+from model_core.matrix import Block
+from model_core.options import Label, Limits, TrainOptions
+from model_core.parts import Parts, Whole
+from model_core.scoring import check_cells
+from model_core.solvers.optimum import find_optimum
+from model_core.solvers.problem import Problem, Scaling, Solution
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is the same for every fit of one call."""
+
+    classes: Sequence[Label]
+    positive: int | None
+    options: TrainOptions
+    limits: Limits
+
+    @cached_property
+    def criterion(self) -> Criterion:
+        size, single = len(self.classes), self.positive is not None
+        units = np.array([self.positive]) if single else np.arange(size)
+        softmax = not single and self.options.multiclass == "softmax"
+        return Criterion(self.options.loss, softmax, units, size)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Weights learned from `rows` earlier rows, to stay near."""
+
+    weights: Floats
+    bias: Floats
+    hold: Floats
+    """The curvature of those rows' summed loss, by each standardised weight and bias."""
+    rows: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """An epoch or iteration that has just ended. Only an epoch has weights to show."""
+
+    number: int
+    fraction: float
+    loss: float
+    weights: tuple[Floats, Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Learned:
+    weights: Floats
+    bias: Floats
+    solution: Solution
+    chosen: dict[str, float] = field(default_factory=dict)
+    """The options that SGD settled."""
+
+
+def default_l2(encoding: Encoding, rows: int) -> float:
+    """A Gaussian prior on the weights, narrower when there are more columns to be misled by."""
+    columns = encoding.columns + len(encoding.vocabularies)
+    return float(L2(columns) / rows)
+
+
+L2 = lambda columns: np.sqrt(columns) / 5
+
+
+def scaling_of(encoding: Encoding) -> Scaling:
+    """Numbers get a spread of 1. Marks and categories stay 0 or 1, so that rare ones shrink."""
+    scaled = np.arange(encoding.width) < encoding.dense
+    centre = np.where(scaled, encoding.mean - encoding.origin, 0)
+    rarity = np.where(scaled, 0, 1 / np.maximum(encoding.mean, 1e-6))
+    scaled[encoding.columns : encoding.columns + len(encoding.gaps)] = False
+    spread = np.where(scaled, encoding.std, 1)
+    return Scaling(centre, 1 / np.where(spread > 0, spread, np.inf), rarity)
+
+
+@dataclass(frozen=True)
+class Learner:
+    task: Task
+    encoding: Encoding
+    balance: Balance
+    l2: float
+    prior: Prior | None = None
+
+    def learn(
+        self,
+        blocks: Parts[Block],
+        counts: Indices,
+        watch: Callable[[Step], None] = lambda step: None,
+    ) -> Learned:
+        problem = self._state_problem(blocks, counts)
+        if self.task.options.by_sgd:
+            return self._run_epochs(problem, watch)
+        solution = find_optimum(problem, watch=lambda i, loss: watch(Step(i, i / (i + 5), loss)))
+        return Learned(*problem.scaling.to_weights(solution.theta), solution)
+
+    def learn_roughly(self, block: Block, start: Floats | None) -> Learned:
+        """A quick fit to part of the training rows, from the `theta` of a like fit."""
+        counts = np.bincount(block.labels, minlength=len(self.task.classes))
+        if self.task.options.by_sgd:
+            return self.learn(Whole(block), counts)
+        problem = self._state_problem(Whole(block), counts)
+        solution = find_optimum(problem, start, rough=True)
+        return Learned(*problem.scaling.to_weights(solution.theta), solution)
+
+    def _state_problem(self, blocks: Parts[Block], counts: Indices) -> Problem:
+        options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
+        if self.balance.copies:
+            counts = np.round(counts * self.balance.repeats).astype(np.intp)
+            check_cells(int(counts.sum()), encoding.width, len(counts), self.task.limits)
+        blocks, masses = blocks.map(partial(self.balance.apply, encoding)), counts * 1.0
+        if not self.balance.even or (isinstance(blocks, Whole) and blocks.part.weights is not None):
+            masses = blocks.total(partial(_class_masses, len(counts)))
+
+        scaling, rows, units = scaling_of(encoding), int(counts.sum()), criterion.units
+        penalty = np.zeros((len(units), encoding.width + 1))
+        penalty[:, :-1] = self.l2
+        if not options.standardize and options.by_sgd:
+            scaling = Scaling(-encoding.origin, np.ones(encoding.width), scaling.rarity)
+        elif not options.standardize:
+            # The optimum is still sought on scaled terms; only the penalty is on the raw weights.
+            penalty[:, :-1] *= np.where(scaling.factor > 0, scaling.factor.clip(max=1e100), 1) ** 2
+        # The bias is free, unless a unit has rows on one side only and it would run away.
+        penalty[(counts[units] == 0) | (counts[units] == rows), -1] = 0.01 / rows
+        anchor = np.zeros_like(penalty)
+        if self.prior:
+            anchor = scaling.to_theta(self.prior.weights, self.prior.bias)
+            penalty += 0 if options.by_sgd else self.prior.hold / rows
+        return Problem(blocks, counts, masses, scaling, criterion, penalty, anchor, options.seed)
+
+    def _run_epochs(self, problem: Problem, watch: Callable[[Step], None]) -> Learned:
+        from model_core.solvers.sgd import Schedule, run_sgd  # Imports numba.
+
+        assert isinstance(problem.blocks, Whole)
+        block, to_weights, epochs = problem.blocks.part, problem.scaling.to_weights, count(1)
+        schedule = Schedule.choose(self.task.options, problem, block)
+
+        def on_epoch(theta: Floats, loss: float) -> None:
+            number = next(epochs)
+            watch(Step(number, min(number / schedule.epochs, 1), loss, to_weights(theta)))
+
+        solution = run_sgd(problem, block, schedule, on_epoch)
+        theta = solution.theta
+        if prior := self.prior:
+            # SGD forgets where it began, so it moves the weights only by the new rows' share.
+            kept = (prior.hold[:, -1:] > 0) * prior.rows / (prior.rows + problem.rows)
+            theta = kept * problem.anchor + (1 - kept) * theta
+        chosen = {"batch_size": schedule.batch_size, "learning_rate": schedule.learning_rate}
+        return Learned(*to_weights(theta), solution, {**chosen, "epochs": len(solution.losses)})
+
+
+def _class_masses(classes: int, block: Block) -> Floats:
+    return np.bincount(block.labels, block.row_weights(), classes).astype(np.float64)

@@ -1,0 +1,86 @@
+"""Everything that is learned, in order, from the training rows and from nothing else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from model_core.encoding import Encoding
+from model_core.errors import Notice
+from model_core.examples import Examples, Indices
+from model_core.layer import Layer
+from model_core.learning.balance import Balance
+from model_core.learning.continuation import Base, learn_new_units
+from model_core.learning.decision import decide, resolve_threshold
+from model_core.learning.learner import Learner, Step, Task, default_l2
+from model_core.learning.tuning import tune
+from model_core.matrix import Block
+from model_core.options import TrainOptions
+from model_core.parts import Parts, Whole
+from model_core.sampling import draw_sample
+from model_core.schema import Schema
+from model_core.scoring import check_cells
+from model_core.summary import Summary
+
+# With fewer, the best of many settings is luck.
+_FEWEST_TO_TUNE = 30
+_TUNING_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Fit:
+    layer: Layer
+    blocks: Parts[Block]
+    """The training rows, encoded and not balanced."""
+    counts: Indices
+    options: TrainOptions
+    """As resolved."""
+    losses: list[float]
+    converged: bool
+    notices: list[Notice]
+
+
+Watch = Callable[[float, Encoding, Step | None], None]
+"""Told the share of the fit that is done, and the epoch or iteration that has ended, if one has."""
+
+
+def fit_pipeline(
+    task: Task,
+    schema: Schema,
+    examples: Parts[Examples],
+    base: Base | None = None,
+    watch: Watch = lambda fraction, encoding, step: None,
+) -> Fit:
+    options, summary = task.options, examples.total(Summary.of)
+    counts, rows = summary.classes, summary.rows
+    encoding = base.layer.encoding if base else Encoding.fit(schema, summary)
+    in_memory = isinstance(examples, Whole)
+    check_cells(rows if in_memory else 0, encoding.width, len(counts), task.limits)
+
+    seen = counts + base.profile.counts.astype(np.intp) if base else counts
+    l2 = default_l2(encoding, rows) if options.l2 is None else options.l2
+    balance = Balance.plan(options, task.classes, seen)
+    learner, done = Learner(task, encoding, balance, l2, base.prior(task) if base else None), 0.0
+    if options.tune and isinstance(examples, Whole) and rows >= _FEWEST_TO_TUNE:
+        learner = tune(learner, examples.part, lambda f: watch(f * _TUNING_SHARE, encoding, None))
+        encoding, done = learner.encoding, _TUNING_SHARE
+
+    blocks = examples.map(encoding.block)
+    if base and base.gains_classes:
+        sample = draw_sample(blocks, counts, 50_000, options.seed)
+        learner = Learner(task, encoding, balance, l2, learn_new_units(learner, base, sample))
+    on_step = partial(_on_step, watch, encoding, done)
+    learned = learner.learn(blocks, counts, on_step)
+
+    threshold = resolve_threshold(task, counts, balance)
+    layer, notices = decide(learner, learned, blocks, counts, threshold, base)
+    solver = "sgd" if options.by_sgd else "auto"
+    resolved = {**learned.chosen, "solver": solver, "l2": learner.l2, "threshold": threshold}
+    solution = learned.solution
+    options = options.model_copy(update=resolved)
+    return Fit(layer, blocks, counts, options, solution.losses, solution.converged, notices)
+
+
+def _on_step(watch: Watch, encoding: Encoding, done: float, step: Step) -> None:
+    watch(done + (1 - done) * step.fraction, encoding, step)

@@ -1,0 +1,52 @@
+"""The library's entry points, for rows in any form that Python holds them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from model_core import comparison
+from model_core.cross_validation import cross_validate_rows
+from model_core.options import CrossValidateOptions, EvaluateOptions, Limits, TrainOptions
+from model_core.perceptron import Perceptron
+from model_core.reports import Comparison, CrossValidation, Progress
+from model_core.table import as_table
+from model_core.training import train_model
+
+
+def train(
+    X: Any,
+    y: Any = None,
+    *,
+    feature_names: Sequence[str] | None = None,
+    continue_from: Perceptron | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    limits: Limits | None = None,
+    **options: Any,
+) -> Perceptron:
+    """Train on `X` and the labels `y`, or on the column of `X` that `target` names.
+
+    `options` are the fields of `TrainOptions`.
+    """
+    table, parsed = as_table(X, y, feature_names), TrainOptions.parse(options)
+    return train_model(table, parsed, limits=limits, progress=progress, base=continue_from)
+
+
+def cross_validate(
+    X: Any,
+    y: Any = None,
+    *,
+    feature_names: Sequence[str] | None = None,
+    continue_from: Perceptron | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    limits: Limits | None = None,
+    **options: Any,
+) -> CrossValidation:
+    """Measure what `train` would give, over `folds` folds. No model is kept."""
+    table, parsed = as_table(X, y, feature_names), CrossValidateOptions.parse(options)
+    return cross_validate_rows(table, parsed, limits=limits, progress=progress, base=continue_from)
+
+
+def compare(
+    model: Perceptron, baseline: Perceptron, X: Any, y: Any = None, **options: Any
+) -> Comparison:
+    """Measure two models on the same labelled rows, with intervals for their differences."""
+    return comparison.compare(model, baseline, as_table(X, y), EvaluateOptions.parse(options))

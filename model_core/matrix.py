@@ -1,0 +1,134 @@
+"""Encoded rows. Categories stay as indices, so one-hot columns take no memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_core.examples import Codes, Floats, Indices
+
+# Small enough to stay in cache between two products, large enough to hide Python's overhead.
+CHUNK_CELLS = 2**19
+
+
+def chunk_slices(rows: int, cells_per_row: int) -> list[slice]:
+    """Even runs of rows that cover them all; at least one."""
+    count = max(1, min(rows, round(rows * cells_per_row / CHUNK_CELLS)))
+    count += count > 1 and count % 2 and count < rows
+    return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
+
+
+def take_rows(array: NDArray[Any], rows: Indices | slice) -> NDArray[Any]:
+    # `take` is the faster, but it first copies an array that is laid out by columns.
+    if isinstance(rows, slice) or not array.flags.c_contiguous:
+        return array[rows]
+    return array.take(rows, axis=0)
+
+
+@dataclass(slots=True)
+class Matrix:
+    """Rows × terms: the numeric terms first, then one term for each category."""
+
+    numbers: Floats
+    slots: Codes
+    """Rows × categorical columns: the term that is 1."""
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Indices | slice) -> "Matrix":
+        return Matrix(take_rows(self.numbers, rows), take_rows(self.slots, rows), self.width)
+
+    def row_cost(self, units: int) -> int:
+        """The work that a row takes, in cells of a plain product."""
+        return int(self.numbers.shape[1] + 4 * units * (self.slots.shape[1] + 2))
+
+    def scores(self, weights: Floats, bias: Floats) -> Floats:
+        """Units × rows, from weights that are units × terms."""
+        scores: Floats = weights[:, : self.numbers.shape[1]] @ self.numbers.T
+        if len(self.numbers) < self.slots.shape[1]:
+            scores += weights[:, self.slots].sum(axis=2)
+        elif self.slots.size:
+            for column in self.slots.T:
+                scores += weights.take(column, axis=1)
+        scores += bias[:, None]
+        return scores
+
+    def weighted_sums(self, factors: Floats) -> Floats:
+        """Units × terms: the rows added up, under factors that are units × rows."""
+        sums = np.zeros((len(factors), self.width))
+        sums[:, : self.numbers.shape[1]] = factors @ self.numbers
+        for column in self.slots.T:
+            terms = column.astype(np.intp)
+            for unit, factor in zip(sums, factors, strict=True):
+                unit += np.bincount(terms, factor, self.width)
+        return sums
+
+    def dense(self) -> Floats:
+        """A fresh rows × (terms + 1) array whose last column, of ones, is the bias's."""
+        dense = np.empty((len(self), self.width + 1))
+        dense[:, : self.numbers.shape[1]] = self.numbers
+        dense[:, self.numbers.shape[1] : -1] = 0
+        dense[:, -1] = 1
+        if self.slots.size:
+            np.put_along_axis(dense, self.slots, 1, axis=1)
+        return dense
+
+
+@dataclass(slots=True)
+class Block:
+    """Encoded rows with their labels; the other fields are those of `Examples`."""
+
+    matrix: Matrix
+    labels: Indices
+    weights: Floats | None = None
+    groups: NDArray[np.uint64] | None = None
+    order: Floats | None = None
+    _chunks: dict[int, list[Self]] = field(default_factory=dict, init=False)
+    leverage: Floats | None = field(default=None, init=False)
+    """Each row's squared standardised length, kept once a solver has worked it out."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __add__(self, other: Self) -> Self:
+        return self.join([self, other])
+
+    @classmethod
+    def join(cls, blocks: Sequence[Self]) -> Self:
+        def joined(arrays: list[Any]) -> Any:
+            return None if any(array is None for array in arrays) else np.concatenate(arrays)
+
+        numbers = joined([block.matrix.numbers for block in blocks])
+        slots = joined([block.matrix.slots for block in blocks])
+        return cls(
+            Matrix(numbers, slots, blocks[0].matrix.width),
+            joined([block.labels for block in blocks]),
+            joined([block.row_weights() for block in blocks]),
+            joined([block.groups for block in blocks]),
+            joined([block.order for block in blocks]),
+        )
+
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def take(self, rows: Indices | slice) -> Self:
+        weights, groups, order = (
+            None if array is None else array[rows]
+            for array in (self.weights, self.groups, self.order)
+        )
+        return type(self)(self.matrix.take(rows), self.labels[rows], weights, groups, order)
+
+    def weighted(self, factors: Floats) -> Self:
+        """The same rows with their weights multiplied."""
+        weights = factors if self.weights is None else self.weights * factors
+        return type(self)(self.matrix, self.labels, weights, self.groups, self.order)
+
+    def chunks(self, units: int) -> list[Self]:
+        if units not in self._chunks:
+            slices = chunk_slices(len(self), self.matrix.row_cost(units))
+            self._chunks[units] = [self.take(rows) for rows in slices]
+        return self._chunks[units]

@@ -1,0 +1,1 @@
+"""How good predictions are, and how sure those figures are."""

@@ -1,0 +1,65 @@
+"""95% intervals for how two models differ on the same rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_core.examples import Floats, Indices
+from model_core.measures.counts import Counts
+from model_core.measures.intervals import Z
+from model_core.reports import Difference
+
+_RESAMPLES = 2000
+_MOST_DRAWS = 2 * 10**7
+
+
+def count_differences(
+    truth: Indices, first: Indices, second: Indices, classes: int, positive: int | None
+) -> dict[str, Difference]:
+    """By the bootstrap. Rows with the same three labels are alike, so their counts are drawn."""
+    from scipy.sparse import csr_array
+
+    kinds, rows = np.unique((truth * classes + first) * classes + second, return_counts=True)
+    truths, firsts, seconds = np.unravel_index(kinds, (classes,) * 3)
+    resamples = int(np.clip(_MOST_DRAWS // len(kinds), 200, _RESAMPLES))
+    drawn = np.random.default_rng(0).multinomial(len(truth), rows / len(truth), resamples)
+    drawn = np.vstack([rows, drawn])
+
+    def by_class(labels: Indices, counted: NDArray[np.bool_] | bool = True) -> Floats:
+        cells = (np.ones(len(kinds)) * counted, (np.arange(len(kinds)), labels))
+        return np.asarray(drawn @ csr_array(cells, shape=(len(kinds), classes)))
+
+    ours, theirs = (
+        Counts(by_class(truths, calls == truths), by_class(truths), by_class(calls)).headline(
+            positive
+        )
+        for calls in (firsts, seconds)
+    )
+    gaps = {name: ours[name] - theirs[name] for name in ours}
+    return {name: _around(gap[0], gap[1:].std()) for name, gap in gaps.items()}
+
+
+def paired_difference(value: float, influences: Floats) -> Difference:
+    """From how far each row pulls the difference, scaled as the terms of a mean are."""
+    return _around(value, influences.std() / np.sqrt(max(len(influences) - 1, 1)))
+
+
+def _around(value: float, error: float) -> Difference:
+    return Difference(value=value, interval=(value - Z * error, value + Z * error))
+
+
+def ranking_influences(probabilities: Floats, members: NDArray[np.bool_]) -> Floats:
+    """Each row's pull on ROC AUC (DeLong's), and on average precision."""
+    _, levels = np.unique(-probabilities, return_inverse=True)
+    gains, costs = np.bincount(levels, members), np.bincount(levels, ~members)
+    hits, alarms = np.cumsum(gains), np.cumsum(costs)
+    positives, negatives, calls = hits[-1], alarms[-1], hits + alarms
+    beats, loses_to = 1 - (alarms - costs / 2) / negatives, (hits - gains / 2) / positives
+    auc, precision = gains @ beats / positives, hits / calls
+    on_auc = np.where(
+        members, (beats - auc)[levels] / positives, (loses_to - auc)[levels] / negatives
+    )
+    # A row also changes the precision at every threshold below its own.
+    lifts, drags = (np.cumsum((gains * side / calls**2)[::-1])[::-1] for side in (alarms, hits))
+    own = precision - gains @ precision / positives + lifts
+    on_precision = np.where(members, own[levels], -drags[levels]) / positives
+    return np.stack([on_auc, on_precision]) * len(members)

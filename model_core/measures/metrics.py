@@ -1,0 +1,158 @@
+"""Predictions → a tally that adds up over parts → `Metrics`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from model_core.examples import Floats, Indices
+from model_core.layer import Layer
+from model_core.matrix import Block, chunk_slices
+from model_core.measures.counts import Counts, confusion_matrix, ratio
+from model_core.measures.intervals import intervals
+from model_core.measures.ranking import Binned, Exact, Ranking
+from model_core.options import Label
+from model_core.parts import Parts, Whole
+from model_core.reports import ConfusionMatrix, Curves, Metrics
+from model_core.scoring import check_scores
+from model_core.threads import in_parallel
+
+_CURVE_POINTS = 200
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+@dataclass(slots=True)
+class Verdicts:
+    """What a model said of each row."""
+
+    predicted: Indices
+    probabilities: Floats
+    """Ranked classes × rows."""
+    log_losses: Floats
+
+
+@dataclass(slots=True)
+class Tally:
+    confusion: Indices
+    log_loss: float
+    """Summed over the rows."""
+    evidence: Exact | Binned
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.confusion + other.confusion,
+            self.log_loss + other.log_loss,
+            self.evidence + other.evidence,
+        )
+
+
+def ranked_classes(layer: Layer) -> list[int]:
+    return list(range(layer.classes)) if layer.positive is None else [layer.positive]
+
+
+def judge(layer: Layer, block: Block, threshold: float | None = None) -> Verdicts:
+    count, units = len(block), len(layer.bias)
+    verdicts = Verdicts(np.empty(count, np.intp), np.empty((units, count)), np.empty(count))
+
+    def fill(rows: slice) -> None:
+        with np.errstate(all="ignore"):
+            scores = layer.scores(block.matrix.take(rows))
+            check_scores(scores, rows.start)
+            shares = layer.probabilities(scores)
+        verdicts.predicted[rows] = layer.choose(scores, threshold)
+        verdicts.probabilities[:, rows] = shares if units > 1 else shares[layer.positive]
+        size = shares.shape[1]
+        # A label that the model lacks reads a stray cell; its log loss is never reported.
+        own = shares.take(block.labels[rows] * size + np.arange(size), mode="clip")
+        np.log(own.clip(_EPSILON, 1 - _EPSILON, out=own), out=own)
+        np.negative(own, out=verdicts.log_losses[rows])
+
+    in_parallel(fill, chunk_slices(count, block.matrix.row_cost(units)))
+    return verdicts
+
+
+def tally_verdicts(labels: Indices, verdicts: Verdicts, classes: int) -> Tally:
+    confusion = confusion_matrix(labels, verdicts.predicted, classes)
+    evidence = Exact(labels, verdicts.probabilities)
+    return Tally(confusion, float(verdicts.log_losses.sum()), evidence)
+
+
+def tally_blocks(
+    layer: Layer, blocks: Parts[Block], classes: int, threshold: float | None = None
+) -> Tally:
+    return blocks.total(partial(_tally, layer, classes, threshold, isinstance(blocks, Whole)))
+
+
+def _tally(layer: Layer, classes: int, threshold: float | None, exact: bool, block: Block) -> Tally:
+    tally = tally_verdicts(block.labels, judge(layer, block, threshold), classes)
+    if not exact and isinstance(tally.evidence, Exact):
+        tally.evidence = tally.evidence.binned(ranked_classes(layer))
+    return tally
+
+
+def to_metrics(
+    tally: Tally, labels: Sequence[Label], layer: Layer, curves: bool = False
+) -> Metrics:
+    """`labels` are the layer's classes, then any others that the rows hold."""
+    counts, closed = Counts.of(tally.confusion), len(labels) == layer.classes
+    positive = layer.positive if closed else None
+    rows = int(counts.truths.sum())
+
+    def rank(ranked: tuple[int, int]) -> tuple[float, float, Curves | None] | None:
+        ranking = tally.evidence.ranking(*ranked)
+        if not ranking.defined:
+            return None
+        label, drawn = labels[ranked[1]], None
+        if curves:
+            drawn = _curves(label, ranking, tally.evidence.reliability(*ranked))
+        return ranking.roc_auc(), ranking.average_precision(), drawn
+
+    ranked = list(enumerate(ranked_classes(layer)))
+    found = [r for r in (in_parallel(rank, ranked) if rows > 10_000 else map(rank, ranked)) if r]
+    per_class = {name: values.tolist() for name, values in counts.per_class.items()}
+    per_class |= {"label": labels, "support": counts.truths.astype(int).tolist()}
+    fields: dict[str, Any] = {
+        **counts.headline(positive),
+        "rows": rows,
+        "roc_auc": sum(auc for auc, _, _ in found) / len(found) if found else None,
+        "average_precision": sum(ap for _, ap, _ in found) / len(found) if found else None,
+        "log_loss": tally.log_loss / rows if closed else None,
+        "baseline_accuracy": counts.truths.max() / rows,
+        "per_class": [
+            dict(zip(per_class, row, strict=True)) for row in zip(*per_class.values(), strict=True)
+        ],
+        "macro": counts.averages(counts.in_play),
+        "weighted": counts.averages(counts.truths),
+        "confusion_matrix": ConfusionMatrix(labels=list(labels), matrix=tally.confusion.tolist()),
+        "intervals": intervals(tally.confusion, counts, positive),
+        "curves": [drawn for _, _, drawn in found] if curves else None,
+    }
+    return Metrics.model_validate(fields)
+
+
+def _curves(label: Label, ranking: Ranking, reliability: Floats) -> Curves:
+    hits, alarms = ranking.hits[::-1], ranking.alarms[::-1]
+    # Keep points that are evenly spaced along the ROC and precision-recall curves together.
+    travel = hits / ranking.members + alarms / ranking.others
+    travel += np.cumsum(np.abs(np.diff(ranking.precision[::-1], prepend=1))) / 4
+    kept = np.unique(travel.searchsorted(np.linspace(travel[0], travel[-1], _CURVE_POINTS - 1)))
+    kept = np.arange(len(hits)) if len(hits) < _CURVE_POINTS else kept
+    thresholds, hits, alarms = ranking.thresholds[::-1][kept], hits[kept], alarms[kept]
+    if alarms[-1] < ranking.others:
+        thresholds, hits = np.append(thresholds, 0), np.append(hits, ranking.members)
+        alarms = np.append(alarms, ranking.others)
+    rows, summed, members = reliability[:, reliability[0] > 0]
+    return Curves(
+        label=label,
+        thresholds=thresholds.tolist(),
+        precision=ratio(hits, hits + alarms).tolist(),
+        recall=(hits / ranking.members).tolist(),
+        false_positive_rate=(alarms / ranking.others).tolist(),
+        true_positives=hits.tolist(),
+        false_positives=alarms.tolist(),
+        mean_probability=(summed / rows).tolist(),
+        observed_rate=(members / rows).tolist(),
+        bin_rows=rows.astype(int).tolist(),
+    )

@@ -1,0 +1,132 @@
+"""How well one class's probability ranks its rows above the rest."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_core.examples import Floats, Indices
+from model_core.losses import sigmoid
+
+_CALIBRATION_BINS = 10
+_LOGIT_RANGE = 20.0
+
+
+@dataclass(slots=True)
+class Ranking:
+    """The steps of the ROC curve: one for each probability that a row of the class has, rising."""
+
+    thresholds: Floats
+    gains: Indices
+    """Rows of the class at the threshold."""
+    hits: Indices
+    """Rows of the class at or above it."""
+    alarms: Indices
+    """Other rows at or above it."""
+    ties: int
+    """Pairs of a row of the class and another row with the same probability."""
+    others: int
+
+    @classmethod
+    def of(cls, probabilities: Floats, members: NDArray[np.bool_]) -> Self:
+        # A probability's bits sort as it does, and its sign bit leaves room for the label. One
+        # sort of plain integers is many times as fast as an argsort.
+        keys = probabilities.view(np.int64) << 1
+        keys |= members
+        keys.sort()
+        places = np.flatnonzero((keys & 1).astype(bool))
+        own = keys[places]
+        opens = np.ones(len(own), bool)
+        np.not_equal(own[1:], own[:-1], out=opens[1:])
+        first, count = np.flatnonzero(opens), len(own)
+        if len(first) < count:
+            places, own = places[first], own[first]
+        gains = np.diff(first, append=count)
+        others = len(keys) - count
+        alarms = first - places + others
+        tied = np.flatnonzero(keys[places - 1] == own - 1)
+        level = places[tied] - keys.searchsorted(own[tied] - 1)
+        alarms[tied] += level
+        thresholds = (own >> 1).view(np.float64)
+        return cls(thresholds, gains, count - first, alarms, int(level @ gains[tied]), others)
+
+    @property
+    def members(self) -> int:
+        return int(self.hits[0]) if len(self.hits) else 0
+
+    @property
+    def defined(self) -> bool:
+        return self.members > 0 and self.others > 0
+
+    @property
+    def precision(self) -> Floats:
+        return self.hits / (self.hits + self.alarms)
+
+    def roc_auc(self) -> float:
+        return 1 - (int(self.gains @ self.alarms) - self.ties / 2) / (self.members * self.others)
+
+    def average_precision(self) -> float:
+        return float((self.precision * self.gains).sum()) / self.members
+
+
+def _reliability(probabilities: Floats, rows: NDArray[Any] | None, members: NDArray[Any]) -> Floats:
+    """For each tenth of probability: its rows, their summed probability, and its members."""
+    bins = np.minimum((probabilities * _CALIBRATION_BINS).astype(np.intp), _CALIBRATION_BINS - 1)
+    weights = (rows, probabilities if rows is None else probabilities * rows, members)
+    return np.array([np.bincount(bins, each, _CALIBRATION_BINS) for each in weights], np.float64)
+
+
+@dataclass(slots=True)
+class Exact:
+    """Every row's label and probabilities, for rows in memory."""
+
+    labels: Indices
+    probabilities: Floats
+    """Ranked classes × rows."""
+
+    def __add__(self, other: Any) -> "Exact":
+        labels = np.concatenate([self.labels, other.labels])
+        return Exact(labels, np.concatenate([self.probabilities, other.probabilities], axis=1))
+
+    def ranking(self, place: int, label: int) -> Ranking:
+        return Ranking.of(self.probabilities[place], self.labels == label)
+
+    def reliability(self, place: int, label: int) -> Floats:
+        return _reliability(self.probabilities[place], None, self.labels == label)
+
+    def binned(self, ranked: list[int]) -> "Binned":
+        bins = min(2**15, 2**21 // len(ranked))
+        counts = np.empty((len(ranked), 2, bins), np.intp)
+        for place, label in enumerate(ranked):
+            shares = np.clip(self.probabilities[place], 1e-15, 1 - 1e-15)
+            spots = (np.log(shares / (1 - shares)) / _LOGIT_RANGE + 1) * (bins / 2)
+            cells = np.clip(spots, 0, bins - 1).astype(np.intp) + bins * (self.labels == label)
+            counts[place] = np.bincount(cells, minlength=2 * bins).reshape(2, bins)
+        return Binned(counts)
+
+
+@dataclass(slots=True)
+class Binned:
+    """Rows counted in even bins of log-odds, so that streamed rows take fixed memory."""
+
+    counts: Indices
+    """Ranked classes × (others, members) × bins."""
+
+    def __add__(self, other: Any) -> "Binned":
+        return Binned(self.counts + other.counts)
+
+    def _probabilities(self, through: float) -> Floats:
+        bins = self.counts.shape[2]
+        return sigmoid(((np.arange(bins) + through) * 2 / bins - 1) * _LOGIT_RANGE)
+
+    def ranking(self, place: int, label: int) -> Ranking:
+        others, members = self.counts[place]
+        alarms, hits = np.cumsum(self.counts[place, :, ::-1], axis=1)[:, ::-1]
+        steps, ties = np.flatnonzero(members), int(others @ members)
+        thresholds = self._probabilities(0)[steps]
+        return Ranking(thresholds, members[steps], hits[steps], alarms[steps], ties, int(alarms[0]))
+
+    def reliability(self, place: int, label: int) -> Floats:
+        others, members = self.counts[place]
+        return _reliability(self._probabilities(0.5), others + members, members)

@@ -1,0 +1,176 @@
+"""The fitted model."""
+
+import os
+from functools import cached_property
+from hashlib import sha256
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError, model_validator
+
+from model_core.arrays import Saved, require
+from model_core.dataset import Source
+from model_core.errors import InputError, ModelFileError
+from model_core.evaluation import evaluate_layer
+from model_core.examples import Floats
+from model_core.explanation import column_shares, describe_layer
+from model_core.layer import Layer
+from model_core.matrix import Matrix
+from model_core.options import EvaluateOptions, Label, Limits, PredictOptions, ReadOptions
+from model_core.profile import Profile
+from model_core.reports import Evaluation, Explanation, Metrics, Parameters, Report
+from model_core.schema import Schema, read_features
+from model_core.scoring import Scored, check_cells, check_scores
+from model_core.table import Table, as_table
+
+FORMAT = 1
+_USUAL_LIMITS = Limits()
+_NO_OPTIONS = PredictOptions()
+
+
+class Contents(Saved):
+    """All that a model file holds."""
+
+    columns: Schema
+    layer: Layer
+    profile: Profile
+    report: Report
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        encoding, classes = self.layer.encoding, len(self.report.classes)
+        require(len(self.columns.numeric) == encoding.columns, "numeric columns differ")
+        require(len(self.columns.categorical) == len(encoding.vocabularies), "categories differ")
+        require(classes == self.layer.classes, "classes differ")
+        require(self.profile.means.shape == (classes, encoding.width), "the profile differs")
+        require(self.profile.spreads.shape == (classes, encoding.dense), "the profile differs")
+        return self
+
+
+class Perceptron:
+    """An immutable single-layer classifier, made by `model_core.train` or `model_core.load`.
+
+    `X` is an array, lists, one row, records or a data frame, of raw values. Keyword options are
+    those of the endpoint with the same name.
+    """
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.schema, self.layer, self.report = contents.columns, contents.layer, contents.report
+        self.classes = self.report.classes
+        self.positive_label: Label | None = self.report.positive_label
+        self.threshold = self.report.threshold
+
+    def __repr__(self) -> str:
+        features = len(self.schema.numeric) + len(self.schema.categorical)
+        loss = self.report.options.loss
+        return f"<Perceptron: {loss}, {features} features, {len(self.classes)} classes>"
+
+    def predict(self, X: Any, **options: Any) -> NDArray[Any]:
+        """Each row's label."""
+        scored, parsed = self._score_any(X, options)
+        return self._labels.take(scored.indices(parsed.threshold))
+
+    def predict_proba(self, X: Any, **options: Any) -> Floats:
+        """Calibrated probabilities, rows × `classes`."""
+        return self._score_any(X, options)[0].probabilities()
+
+    def decision_function(self, X: Any, **options: Any) -> Floats:
+        """Two classes: a score a row, above 0 for the positive label. More: rows × `classes`."""
+        return self._score_any(X, options)[0].decision()
+
+    def evaluate(self, X: Any, y: Any = None, **options: Any) -> Metrics:
+        """Metrics against `y`, or against the target column of `X`."""
+        return self.measure(as_table(X, y), EvaluateOptions.parse(options)).metrics
+
+    def explain(self, X: Any, **options: Any) -> Explanation:
+        """Each column's exact share of each row's score."""
+        return self.attribute(as_table(X), ReadOptions.parse(options))
+
+    def parameters(self) -> Parameters:
+        """The weights and bias in the caller's units, and the map from score to probability."""
+        return describe_layer(self.layer, self.schema)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `model_core.load` and `joblib.load` both open."""
+        import joblib
+
+        # Given a name, joblib would choose a compression from its ending.
+        with open(path, "wb") as file:
+            joblib.dump(self, file, protocol=4)
+
+    def score(self, table: Table, options: ReadOptions, limits: Limits = _USUAL_LIMITS) -> Scored:
+        """Scores, with the rows' ids and any warnings."""
+        return self._score(table, options, limits)[0]
+
+    def measure(
+        self, rows: Table | Source, options: EvaluateOptions, limits: Limits = _USUAL_LIMITS
+    ) -> Evaluation:
+        """Metrics, with any warnings."""
+        return evaluate_layer(self.layer, self.schema, self.report, rows, options, limits)
+
+    def attribute(
+        self, table: Table, options: ReadOptions, limits: Limits = _USUAL_LIMITS
+    ) -> Explanation:
+        scored, matrix = self._score(table, options, limits)
+        chosen = scored.indices()
+        base, shares = column_shares(self.layer, matrix, chosen)
+        names = self.schema.numeric + self.schema.categorical
+        return Explanation.model_construct(
+            predictions=[self.classes[index] for index in chosen.tolist()],
+            base=base.tolist(),
+            contributions=[dict(zip(names, row, strict=True)) for row in shares.tolist()],
+            ids=scored.ids,
+            warnings=scored.warnings,
+        )
+
+    def _score(self, table: Table, options: ReadOptions, limits: Limits) -> tuple[Scored, Matrix]:
+        layer, encoding = self.layer, self.layer.encoding
+        if len(table) * max(encoding.width, layer.classes) > limits.max_cells:
+            check_cells(len(table), encoding.width, layer.classes, limits)
+        features, ids, warnings = read_features(table, self.schema, options)
+        with np.errstate(all="ignore"):
+            matrix = encoding.encode(features)
+            scores = layer.scores(matrix)
+            check_scores(scores)
+        if features.categories or not features.complete:
+            warnings = warnings + encoding.surprises(self.schema, features, matrix)
+        return Scored(layer, scores, ids, warnings), matrix
+
+    def _score_any(self, X: Any, options: dict[str, Any]) -> tuple[Scored, PredictOptions]:
+        parsed = PredictOptions.parse(options) if options else _NO_OPTIONS
+        return self.score(as_table(X), parsed), parsed
+
+    @cached_property
+    def _labels(self) -> NDArray[Any]:
+        labels = np.array(self.classes)
+        # Python's own text and large integers come back exactly as they went in.
+        return labels if labels.dtype.kind in "ib" else np.array(self.classes, object)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        text = self.contents.model_dump_json().encode()
+        return restore, ({"format": FORMAT, "contents": text, "sha256": sha256(text).hexdigest()},)
+
+
+def restore(state: dict[str, Any]) -> Perceptron:
+    """Rebuild a model from its plain data. Model files name this function, so it cannot move."""
+    number = state.get("format") if isinstance(state, dict) else None
+    if isinstance(number, int) and number > FORMAT:
+        raise ModelFileError(
+            "newer_model_file",
+            f"The model file has format {number}, and this release reads up to {FORMAT}. "
+            "Upgrade perceptron-service.",
+        )
+    text = state.get("contents") if number == FORMAT else None
+    if not isinstance(text, bytes) or sha256(text).hexdigest() != state.get("sha256"):
+        raise damaged_file("its contents do not match their checksum")
+    try:
+        return Perceptron(Contents.model_validate_json(text))
+    except (ValidationError, InputError, OverflowError) as error:
+        raise damaged_file("its contents are not those of a model") from error
+
+
+def damaged_file(cause: str) -> ModelFileError:
+    detail = f"This is not a whole model file: {cause}. Export the model again."
+    return ModelFileError("invalid_model_file", detail)

@@ -1,0 +1,1 @@
+"""Ways to find the weights. They see only blocks of encoded rows."""

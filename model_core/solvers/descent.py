@@ -1,0 +1,159 @@
+"""Minimise a smooth convex function.
+
+Each direction is L-BFGS's, built on a factored Hessian that is renewed when progress slows and
+the steps since have paid for it. Where Hessians are cheap this is Newton's method; where they are
+dear or only diagonal, it is quasi-Newton.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from model_core.examples import Floats
+
+_MEMORY = 20
+
+
+@dataclass(slots=True)
+class Point:
+    theta: Floats
+    value: float
+    gradient: Floats
+    hessian: Callable[[], Floats]
+    """Square blocks along the diagonal, stacked. It may be an estimate."""
+
+
+class Curvature:
+    """Divides by a Hessian."""
+
+    def __init__(self, blocks: Floats) -> None:
+        self.diagonal = np.einsum("kii->ki", blocks).copy()
+        # A flat direction, such as all the softmax biases together, has no gradient either.
+        floor = 1e-12 * self.diagonal + 1e-16 * self.diagonal.max() + 1e-30
+        self.diagonal += floor
+        self.factors = [] if blocks.shape[1] == 1 else list(map(_factor, blocks, floor))
+
+    def divide(self, vector: Floats) -> Floats:
+        if not self.factors:
+            return vector / self.diagonal.reshape(-1)
+        pieces = zip(self.factors, vector.reshape(self.diagonal.shape), strict=True)
+        return np.concatenate([dpotrs(factor, piece)[0] for factor, piece in pieces])
+
+
+def _factor(block: Floats, floor: Floats) -> Floats:
+    for _ in range(12):
+        np.einsum("ii->i", block)[:] += floor
+        factor, failed = dpotrf(block.T, clean=False)
+        if not failed:
+            return np.asarray(factor)
+        floor = floor * 100
+    return np.eye(len(block))
+
+
+@dataclass(slots=True)
+class Descent:
+    point: Point
+    curvature: Curvature
+    values: list[float]
+    converged: bool
+
+
+def descend(
+    evaluate: Callable[[Floats], Point],
+    start: Point,
+    *,
+    tolerance: float,
+    patience: float = 0,
+    curvature: Curvature | None = None,
+    steps: int = 1000,
+    watch: Callable[[float], None] | None = None,
+) -> Descent:
+    """Step until the gain still expected is under `tolerance`, relative to the value.
+
+    `patience` is the cost of a Hessian, in evaluations; `curvature` is one to start with.
+    """
+    point, values = start, []
+    age = 0 if curvature is None else 1
+    curvature = curvature or Curvature(point.hessian())
+    pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    expected, length = np.inf, 1.0
+    for _ in range(steps):
+        direction = _direction(point.gradient, pairs, curvature)
+        before, expected = expected, -float(point.gradient @ direction) / 2
+        enough = tolerance * point.value + 1e-14
+        slow = length != 1 or expected > 0.05 * before
+        if slow and age > patience and (expected > enough or length != 1):
+            curvature, age = Curvature(point.hessian()), 0
+            if patience < 3:
+                pairs.clear()
+            direction = _direction(point.gradient, pairs, curvature)
+            expected = -float(point.gradient @ direction) / 2
+        if expected <= enough:
+            return Descent(point, curvature, values, True)
+        reached, length = _search_line(evaluate, point, direction)
+        if reached is point:
+            if age == 0 and not pairs:
+                # Rounding hides any further gain.
+                return Descent(point, curvature, values, expected <= 1e-6 * point.value + 1e-10)
+            curvature, age = Curvature(point.hessian()), 0
+            pairs.clear()
+            continue
+        step, change = reached.theta - point.theta, reached.gradient - point.gradient
+        if (bend := float(step @ change)) > 0:
+            pairs.append((step, change, 1 / bend))
+        point, age = reached, age + 1
+        values.append(point.value)
+        if watch:
+            watch(point.value)
+    return Descent(point, curvature, values, False)
+
+
+def _direction(
+    gradient: Floats, pairs: deque[tuple[Floats, Floats, float]], curvature: Curvature
+) -> Floats:
+    direction, shares = -gradient, []
+    for step, change, inverse in reversed(pairs):
+        shares.append(inverse * float(step @ direction))
+        direction -= shares[-1] * change
+    direction = curvature.divide(direction)
+    if pairs and len(curvature.diagonal) > 1:
+        # A Hessian with parts left out has the right shape at best, so take its size from a step.
+        _, change, inverse = pairs[-1]
+        direction /= inverse * float(change @ curvature.divide(change))
+    for (step, change, inverse), share in zip(pairs, reversed(shares), strict=True):
+        direction += (share - inverse * float(change @ direction)) * step
+    return direction
+
+
+def _search_line(
+    evaluate: Callable[[Floats], Point], point: Point, direction: Floats
+) -> tuple[Point, float]:
+    """A lower point along `direction` where the slope has eased, or `point` if there is none."""
+    first_slope = float(point.gradient @ direction)
+    low, low_slope, best = 0.0, first_slope, point
+    high, high_slope, high_value = np.inf, np.nan, np.nan
+    length = 1.0
+    for _ in range(40):
+        trial = evaluate(point.theta + length * direction)
+        slope = float(trial.gradient @ direction)
+        lower = trial.value < min(point.value + 1e-4 * length * first_slope, best.value)
+        if lower and slope >= 0.8 * first_slope:
+            return trial, length
+        if lower:
+            low, low_slope, best = length, slope, trial
+        else:
+            high, high_slope, high_value = length, slope, trial.value
+        if high == np.inf:
+            length *= 4
+            continue
+        span = high - low
+        if -low_slope * span < 1e-15 * abs(point.value):
+            break
+        # Where the two ends' tangents meet: right for a parabola, and for a corner too.
+        bend = (high_slope - low_slope) * span
+        meet = (best.value - high_value + high_slope * span) / bend if bend > 0 else 0.0
+        length = low + span * (min(max(meet, 1e-3), 0.6) if np.isfinite(meet) else 1e-3)
+    return best, low

@@ -1,0 +1,168 @@
+"""One epoch of SGD, compiled. numba's cache sees edits to this file alone, so all of it is here."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from model_core.examples import Codes, Floats, Indices
+
+LOGISTIC, HINGE, PERCEPTRON, SOFTMAX = range(4)
+_AHEAD = 12
+
+
+def _prefetch_code(typing: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), *map(int32, (0, 3, 1))])
+
+    return types.void(types.intp), generate
+
+
+_prefetch = intrinsic(_prefetch_code)
+
+
+def _epoch(
+    numbers: Floats,
+    slots: Codes,
+    labels: Indices,
+    row_weights: Floats,
+    order: Indices,
+    centre: Floats,
+    factor: Floats,
+    units: Indices,
+    loss: int,
+    batch: int,
+    first_rate: float,
+    last_rate: float,
+    l2: float,
+    clock: int,
+    theta: Floats,
+    lag: Floats,
+    mistakes: Indices,
+) -> None:
+    """Update `theta` over the rows in `order`, with the rate moving evenly from first to last.
+
+    Under the perceptron's rule, `lag` gathers each change times its step number (from `clock`),
+    from which the average of the weights follows, and `mistakes` counts each unit's errors.
+    """
+    count, dense = len(order), numbers.shape[1]
+    bias = theta.shape[1] - 1
+    row_values = np.empty(dense)
+    slopes = np.empty((batch, len(units)))
+    fall = (last_rate - first_rate) / count
+    # The true weights are `shrink` times those stored, which makes the penalty one multiplication.
+    shrink = 1.0
+    for begin in range(0, count, batch):
+        size = min(batch, count - begin)
+        moved = False
+        for place in range(size):
+            if begin + place + _AHEAD < count:
+                coming = order[begin + place + _AHEAD]
+                for byte in range(0, min(8 * dense + 63, 1024), 64):
+                    _prefetch(np.intp(numbers.ctypes.data) + 8 * dense * coming + byte)
+                _prefetch(np.intp(labels.ctypes.data) + 8 * coming)
+            row = order[begin + place]
+            for term in range(dense):
+                row_values[term] = (numbers[row, term] - centre[term]) * factor[term]
+            top = -1e308
+            for unit in range(len(units)):
+                score = 0.0
+                for term in range(dense):
+                    score += theta[unit, term] * row_values[term]
+                for column in range(slots.shape[1]):
+                    score += theta[unit, slots[row, column]]
+                score = score * shrink + theta[unit, bias]
+                sign = 1.0 if labels[row] == units[unit] else -1.0
+                if loss == SOFTMAX:
+                    slope, top = score, max(top, score)
+                elif loss == LOGISTIC:
+                    slope = -sign / (1 + math.exp(min(sign * score, 700.0)))
+                elif loss == HINGE:
+                    slope = -sign if sign * score < 1 else 0.0
+                else:
+                    slope = -sign if sign * score <= 0 else 0.0
+                slopes[place, unit] = slope
+                moved |= slope != 0
+            if loss == SOFTMAX:
+                moved, total = True, 0.0
+                for unit in range(len(units)):
+                    slopes[place, unit] = math.exp(slopes[place, unit] - top)
+                    total += slopes[place, unit]
+                for unit in range(len(units)):
+                    slopes[place, unit] /= total
+                slopes[place, labels[row]] -= 1
+
+        rate = first_rate + fall * begin
+        shrink *= max(1 - rate * l2, 0.0)
+        if shrink < 1e-9:
+            for unit in range(len(units)):
+                for term in range(bias):
+                    theta[unit, term] *= shrink
+            shrink = 1.0
+        for place in range(size if moved else 0):
+            row = order[begin + place]
+            if size > 1:
+                for term in range(dense):
+                    row_values[term] = (numbers[row, term] - centre[term]) * factor[term]
+            pace = -rate / size * (row_weights[row] if len(row_weights) else 1.0)
+            for unit in range(len(units)):
+                if slopes[place, unit] == 0:
+                    continue
+                step = pace * slopes[place, unit]
+                stored = step / shrink
+                for term in range(dense):
+                    theta[unit, term] += stored * row_values[term]
+                for column in range(slots.shape[1]):
+                    theta[unit, slots[row, column]] += stored
+                theta[unit, bias] += step
+                if loss == PERCEPTRON:
+                    mistakes[unit] += 1
+                    step *= clock + begin
+                    for term in range(dense):
+                        lag[unit, term] += step * row_values[term]
+                    for column in range(slots.shape[1]):
+                        lag[unit, slots[row, column]] += step
+                    lag[unit, bias] += step
+    for unit in range(len(units)):
+        for term in range(bias):
+            theta[unit, term] *= shrink
+
+
+def _shuffle(order: Indices, luck: Floats) -> None:
+    """Fisher and Yates's shuffle; several times as fast as NumPy's, which costs as much as SGD."""
+    for last in range(len(order) - 1, 0, -1):
+        other = min(int(luck[last] * (last + 1)), last)
+        order[last], order[other] = order[other], order[last]
+
+
+def _compile(function: Callable[..., None], *arguments: Any) -> Callable[..., None]:
+    # With one signature, that takes read-only arrays too, there is one compile for an install.
+    options = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp"}, "error_model": "numpy"}
+    compiled: Callable[..., None]
+    try:
+        compiled = numba.njit(types.void(*arguments), cache=True, **options)(function)
+    except RuntimeError:  # No cache folder can be written.
+        compiled = numba.njit(types.void(*arguments), **options)(function)
+    return compiled
+
+
+def _given(kind: Any, dimensions: int = 1) -> Any:
+    return types.Array(kind, dimensions, "C", readonly=True)
+
+
+_real, _whole = types.float64, types.intp
+run_epoch = _compile(
+    _epoch,
+    *(_given(_real, 2), _given(types.int32, 2), _given(_whole), _given(_real), _given(_whole)),
+    *(_given(_real), _given(_real), _given(_whole), _whole, _whole, _real, _real, _real, _whole),
+    *(_real[:, ::1], _real[:, ::1], _whole[::1]),
+)
+shuffle = _compile(_shuffle, _whole[::1], _given(_real))

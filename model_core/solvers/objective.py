@@ -1,0 +1,144 @@
+"""The objective, its gradient and its Hessian, as sums over blocks of rows."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from model_core.examples import Floats
+from model_core.losses import SmoothLoss, Softmax
+from model_core.matrix import Block, Matrix, chunk_slices
+from model_core.parts import add_up
+from model_core.solvers.descent import Point
+from model_core.solvers.problem import Problem, Scaling
+from model_core.threads import in_parallel
+
+# Past this size a Hessian costs more to factor than it saves.
+_LARGEST_HESSIAN = 1500
+
+
+@dataclass(slots=True)
+class _Visit:
+    """What a pass saw of a chunk. Its slopes let a Hessian follow with no second product."""
+
+    chunk: Block
+    slopes: Floats
+    sums: Floats
+    """Units × (terms + 2): the gradient by the weights and the bias, then the loss."""
+
+
+class Objective:
+    """Of a problem with one unit, or with softmax units."""
+
+    def __init__(self, problem: Problem, softness: float = 0.0) -> None:
+        self.problem = problem
+        self.loss = problem.criterion.smooth(softness=softness)
+        units, terms = problem.penalty.shape
+        # The Hessian's blocks: all of it, one for each unit, or its diagonal.
+        if units * terms <= _LARGEST_HESSIAN:
+            self.side = units * terms
+        else:
+            self.side = terms if units * terms**2 <= 4 * _LARGEST_HESSIAN**2 else 1
+        row_cost = units * terms * (self.side / 40 + 4)
+        pass_cost = problem.rows * (terms * (1 + units / 8) + 12 * units) + 2e5
+        self.hessian_rows = min(problem.rows, max(pass_cost / row_cost, 12 * terms, 30 * units))
+        if self.side == 1:
+            self.hessian_rows = min(self.hessian_rows, 2000)
+        cost = self.hessian_rows * row_cost + units * terms * self.side**2 / 60
+        self.patience = max(cost / pass_cost - 1.5, 0 if self.side == units * terms else 10)
+
+    def __call__(self, flat: Floats) -> Point:
+        problem, scaling = self.problem, self.problem.scaling
+        theta = flat.reshape(problem.penalty.shape)
+        visits = problem.blocks.map(partial(_visit, self.loss, *scaling.to_weights(theta)))
+        sums = visits.total(lambda seen: add_up(visit.sums for visit in seen)) / problem.mass
+        gradient = sums[:, :-1]
+        gradient[:, :-1] -= gradient[:, -1:] * scaling.centre
+        gradient[:, :-1] *= scaling.factor
+        offset = theta - problem.anchor
+        pull = problem.penalty * offset
+        value = float(sums[0, -1] + np.vdot(pull, offset) / 2)
+
+        def hessian() -> Floats:
+            share = self.hessian_rows / problem.rows
+            blocks = visits.total(partial(_hessian, self.loss, scaling, share, self.side))
+            blocks /= problem.mass
+            np.einsum("kii->ki", blocks)[:] += problem.penalty.reshape(len(blocks), -1)
+            return blocks
+
+        return Point(flat, value, (gradient + pull).reshape(-1), hessian)
+
+
+def _visit(loss: SmoothLoss, weights: Floats, bias: Floats, block: Block) -> list[_Visit]:
+    def visit(chunk: Block) -> _Visit:
+        # A trial step may overflow; the line search then steps back.
+        with np.errstate(all="ignore"):
+            values, slopes = loss.evaluate(chunk.matrix.scores(weights, bias), chunk.labels)
+            factors = slopes if chunk.weights is None else slopes * chunk.weights
+            sums = np.empty((len(weights), chunk.matrix.width + 2))
+            sums[:, :-2] = chunk.matrix.weighted_sums(factors)
+            sums[:, -2] = factors.sum(axis=1)
+            sums[:, -1] = values.sum() if chunk.weights is None else values @ chunk.weights
+        return _Visit(chunk, slopes, sums)
+
+    return in_parallel(visit, block.chunks(len(weights)))
+
+
+def _hessian(
+    loss: SmoothLoss, scaling: Scaling, share: float, side: int, visits: list[_Visit]
+) -> Floats:
+    """Estimate the Hessian's sum from about `share` of the rows: those that matter most to it."""
+    picks = in_parallel(partial(_pick_rows, loss, scaling, share), visits)
+    rows = picks[0][0] if len(picks) == 1 else Block.join([block for block, _ in picks])
+    slopes = np.concatenate([slopes for _, slopes in picks], axis=1)
+    units, terms = len(slopes), rows.matrix.width + 1
+
+    def of_run(run: slice) -> Floats:
+        chunk = rows.take(run)
+        dense = chunk.matrix.dense()
+        dense[:, :-1] -= scaling.centre
+        dense[:, :-1] *= scaling.factor
+        dense *= np.sqrt(chunk.row_weights())[:, None]
+        bends = np.maximum(loss.curvature(slopes[:, run], chunk.labels), 0)
+        if side == 1:
+            return (bends @ np.square(dense, out=dense)).reshape(-1, 1, 1)
+        own = np.stack([_gram(dense * root[:, None]) for root in np.sqrt(bends)])
+        if side == terms or not isinstance(loss, Softmax):
+            return own
+        shares = loss.probabilities(slopes[:, run], chunk.labels).T
+        whole = -_gram(np.einsum("rk,rt->rkt", shares, dense).reshape(len(dense), side))
+        np.einsum("kikj->kij", whole.reshape(units, terms, units, terms))[:] = own
+        return whole[None]
+
+    # Two halves, each adding up as it goes, so that few Hessians are held at once.
+    runs = chunk_slices(len(rows), max(side, terms) * 2)
+    halves = [half for half in (runs[::2], runs[1::2]) if half]
+    return add_up(in_parallel(lambda half: add_up(map(of_run, half)), halves))
+
+
+def _gram(rows: Floats) -> Floats:
+    return rows.T @ rows
+
+
+def _pick_rows(
+    loss: SmoothLoss, scaling: Scaling, share: float, visit: _Visit
+) -> tuple[Block, Floats]:
+    """A systematic sample by curvature × leverage, so that rare classes and values get in."""
+    chunk = visit.chunk
+    if share > 0.7 or not len(chunk):
+        return chunk, visit.slopes
+    if chunk.leverage is None:
+        chunk.leverage = _leverage(chunk.matrix, scaling) * chunk.row_weights()
+    importance = loss.curvature(visit.slopes, chunk.labels).sum(axis=0) * chunk.leverage
+    chance = importance * (share * len(chunk) / max(float(importance.sum()), 1e-300))
+    np.minimum(chance, 1, out=chance)
+    reached = (np.cumsum(chance) + 0.5).astype(np.int32)
+    rows = np.flatnonzero(np.diff(reached, prepend=np.int32(0)) > 0)
+    return chunk.take(rows).weighted(1 / chance[rows]), visit.slopes[:, rows]
+
+
+def _leverage(matrix: Matrix, scaling: Scaling) -> Floats:
+    count = matrix.numbers.shape[1]
+    centred = matrix.numbers - scaling.centre[:count]
+    lengths: Floats = np.square(centred, out=centred) @ scaling.factor[:count] ** 2 + 1
+    return lengths + scaling.rarity[matrix.slots].sum(axis=1) if matrix.slots.size else lengths

@@ -1,0 +1,132 @@
+"""The `auto` solver: the optimum of the logistic or hinge objective, in few passes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from model_core.examples import Floats
+from model_core.parts import Whole
+from model_core.sampling import draw_sample
+from model_core.solvers.descent import Curvature, Descent, descend
+from model_core.solvers.objective import Objective
+from model_core.solvers.problem import Problem, Solution, Watcher
+from model_core.threads import in_parallel
+
+_FIRST_SOFTNESS = 0.25
+_SHARPENING = 5
+_SAMPLE_CELLS = 2**22
+
+_Watch = Callable[[float], None] | None
+
+
+def find_optimum(
+    problem: Problem, start: Floats | None = None, watch: Watcher | None = None, rough: bool = False
+) -> Solution:
+    """`rough` is close enough to choose between settings, and quicker."""
+    small = problem.rows * problem.penalty.size < 1e6
+    tolerance = 1e-5 if rough else 1e-11 if small else 1e-8
+    iterations = count(1)
+    tell = (lambda value: watch(next(iterations), value)) if watch else None
+    if problem.criterion.softmax or len(problem.criterion.units) == 1:
+        return _solve(problem, start, tolerance, tell)
+
+    def solve_unit(unit: int) -> Solution:
+        first = None if start is None else start[unit : unit + 1]
+        return _solve(one_unit(problem, unit), first, tolerance, tell)
+
+    solutions = in_parallel(solve_unit, range(len(problem.criterion.units)))
+    longest = max(len(solution.losses) for solution in solutions)
+    losses = sum(np.pad(s.losses, (0, longest - len(s.losses)), "edge") for s in solutions)
+    theta = np.concatenate([solution.theta for solution in solutions])
+    return Solution(theta, np.asarray(losses).tolist(), all(s.converged for s in solutions))
+
+
+def one_unit(problem: Problem, unit: int) -> Problem:
+    own = slice(unit, unit + 1)
+    criterion = replace(problem.criterion, units=problem.criterion.units[own])
+    penalty, anchor = problem.penalty[own], problem.anchor[own]
+    return replace(problem, criterion=criterion, penalty=penalty, anchor=anchor)
+
+
+def _solve(problem: Problem, start: Floats | None, tolerance: float, watch: _Watch) -> Solution:
+    if problem.criterion.name == "hinge":
+        return _sharpen(problem, start, tolerance, watch)
+    descent = _descend(problem, start, tolerance, watch)
+    theta = descent.point.theta.reshape(problem.penalty.shape)
+    return Solution(theta, descent.values or [descent.point.value], descent.converged)
+
+
+def _descend(problem: Problem, start: Floats | None, tolerance: float, watch: _Watch) -> Descent:
+    objective = Objective(problem, _FIRST_SOFTNESS)
+    curvature = None
+    if start is None:
+        start, curvature = _warm_up(problem)
+    return descend(
+        objective,
+        objective(start.reshape(-1)),
+        tolerance=tolerance,
+        patience=objective.patience,
+        curvature=curvature,
+        watch=watch,
+    )
+
+
+def _warm_up(problem: Problem) -> tuple[Floats, Curvature | None]:
+    """Where to start: at a sample's optimum, with its Hessian, or else at the class rates."""
+    units, terms = problem.penalty.shape
+    size = min(problem.rows // 8, 30_000, _SAMPLE_CELLS // terms)
+    if size < max(500, 8 * terms, 40 * units):
+        return _class_rates(problem), None
+    sample = draw_sample(problem.blocks, problem.counts, size, problem.seed)
+    classes = len(problem.counts)
+    smaller = replace(
+        problem,
+        blocks=Whole(sample),
+        counts=np.bincount(sample.labels, minlength=classes),
+        masses=np.bincount(sample.labels, sample.weights, classes).astype(np.float64),
+        # Fewer rows need a firmer hand, or they fit their own noise.
+        penalty=problem.penalty + np.append(np.full(terms - 1, 0.3 / size), 0),
+    )
+    descent = _descend(smaller, None, 0.1 * terms / size, None)
+    return descent.point.theta, Curvature(descent.point.hessian())
+
+
+def _class_rates(problem: Problem) -> Floats:
+    theta = problem.anchor.copy()
+    rates = np.clip(problem.masses[problem.criterion.units] / problem.mass, 1e-9, 1 - 1e-9)
+    logits = np.log(rates if problem.criterion.softmax else rates / (1 - rates))
+    theta[:, -1] = np.clip(logits, -1, 1) if problem.criterion.name == "hinge" else logits
+    if problem.criterion.softmax:
+        theta[:, -1] -= logits.mean()
+    return theta
+
+
+def _sharpen(problem: Problem, start: Floats | None, tolerance: float, watch: _Watch) -> Solution:
+    """Follow the rounded hinge's optimum as its corner sharpens, until that gains nothing."""
+    exact = Objective(problem)
+    descent = _descend(problem, start, 1e-3, None)
+    theta = previous = best = descent.point.theta
+    losses = [exact(theta).value]
+    softness, calm = _FIRST_SOFTNESS, 0
+    while calm < 2 and softness > 1e-11:
+        softness /= _SHARPENING
+        objective = Objective(problem, softness)
+        # Near its end the path is a straight line in the softness.
+        guess = objective(theta + (theta - previous) / _SHARPENING)
+        blur = (descent.point.value - losses[-1]) / max(losses[-1], 1e-12) / _SHARPENING**2
+        descent = descend(
+            objective,
+            guess,
+            tolerance=max(min(0.02 * blur, 1e-3), tolerance / 10),
+            patience=objective.patience,
+        )
+        previous, theta = theta, descent.point.theta
+        value = exact(theta).value
+        calm = calm + 1 if abs(losses[-1] - value) <= 300 * tolerance * value + 1e-13 else 0
+        best = theta if value <= losses[-1] else best
+        losses.append(min(value, losses[-1]))
+        if watch:
+            watch(losses[-1])
+    return Solution(best.reshape(problem.penalty.shape), losses, calm > 0 or descent.converged)

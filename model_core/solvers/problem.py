@@ -1,0 +1,70 @@
+"""What a solver is asked, and what it answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from model_core.examples import Floats, Indices
+from model_core.losses import Criterion
+from model_core.matrix import Block
+from model_core.parts import Parts
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Standardised term = (term - centre) · factor.
+
+    The rows are never rescaled: the weights are. Solvers work on `theta`, units × (terms + 1),
+    the standardised terms' weights followed by the bias.
+    """
+
+    centre: Floats
+    factor: Floats
+    rarity: Floats
+    """One over the share of rows that have each category; 0 for a numeric term."""
+
+    def to_weights(self, theta: Floats) -> tuple[Floats, Floats]:
+        weights = theta[:, :-1] * self.factor
+        return weights, theta[:, -1] - weights @ self.centre
+
+    def to_theta(self, weights: Floats, bias: Floats) -> Floats:
+        scaled = np.divide(weights, self.factor, np.zeros_like(weights), where=self.factor > 0)
+        return np.column_stack([scaled, bias + weights @ self.centre])
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise the weighted mean loss + Σ penalty/2 · (theta - anchor)²."""
+
+    blocks: Parts[Block]
+    counts: Indices
+    """The rows of each class."""
+    masses: Floats
+    """The weight of each class's rows."""
+    scaling: Scaling
+    criterion: Criterion
+    penalty: Floats
+    anchor: Floats
+    seed: int
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def mass(self) -> float:
+        return float(self.masses.sum())
+
+
+@dataclass(frozen=True)
+class Solution:
+    theta: Floats
+    losses: list[float]
+    """The objective after each iteration or epoch."""
+    converged: bool
+
+
+Watcher = Callable[[int, float], None]
+"""Told each iteration's number and objective."""

@@ -1,0 +1,142 @@
+"""Epochs of per-row or mini-batch SGD, and Rosenblatt's rule."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from model_core.errors import InputError
+from model_core.examples import Floats, Indices
+from model_core.matrix import Block
+from model_core.options import TrainOptions
+from model_core.solvers import kernel
+from model_core.solvers.optimum import find_optimum, one_unit
+from model_core.solvers.problem import Problem, Solution
+from model_core.threads import in_background, in_parallel
+
+_KERNEL_LOSSES = {
+    "logistic": kernel.LOGISTIC,
+    "hinge": kernel.HINGE,
+    "perceptron": kernel.PERCEPTRON,
+}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    decays: bool
+    """Whether the rate falls evenly to 0."""
+    open_ended: bool
+    """Whether Rosenblatt's rule may stop early, or go on while a line separates the classes."""
+
+    @classmethod
+    def choose(cls, options: TrainOptions, problem: Problem, block: Block) -> "Schedule":
+        """Given values are used as given; the rest suit the rows."""
+        batch = options.batch_size or 1
+        epochs = int(np.clip(500_000 * min(batch, 10) // len(block), 10, 100))
+        rosenblatt = options.loss == "perceptron"
+        head = block.take(slice(None, None, max(len(block) // 200, 1)))
+        scaling, count = problem.scaling, head.matrix.numbers.shape[1]
+        scaled = (head.matrix.numbers - scaling.centre[:count]) * scaling.factor[:count]
+        length = np.square(scaled).sum() / len(head) + head.matrix.slots.shape[1] + 1
+        # A step of 1/length would fit a single row outright; more steps can each be smaller.
+        ease = min(1.0, 300 / np.sqrt(len(block) * epochs)) * min(batch, 32)
+        rate = min(ease / length, 0.5 / max(float(problem.penalty.max()), 1e-12))
+        return cls(
+            options.epochs or epochs,
+            batch,
+            options.learning_rate or (1.0 if rosenblatt else max(float(rate), 1e-300)),
+            decays=options.learning_rate is None and not rosenblatt,
+            open_ended=options.epochs is None and rosenblatt,
+        )
+
+
+def run_sgd(
+    problem: Problem, block: Block, schedule: Schedule, watch: Callable[[Floats, float], None]
+) -> Solution:
+    """Start from the anchor. `watch` is told each epoch's weights and objective, in order."""
+    rows, scaling = len(block), problem.scaling
+    theta = problem.anchor.copy()
+    lag = np.zeros_like(theta)
+    weights = np.empty(0) if block.weights is None else block.weights * (rows / problem.mass)
+    numbers, slots = map(np.ascontiguousarray, (block.matrix.numbers, block.matrix.slots))
+    data = (numbers, slots, np.ascontiguousarray(block.labels), weights)
+    loss = kernel.SOFTMAX if problem.criterion.softmax else _KERNEL_LOSSES[problem.criterion.name]
+    method = (
+        scaling.centre,
+        scaling.factor,
+        problem.criterion.units,
+        loss,
+        min(schedule.batch_size, rows),
+    )
+    l2 = float(problem.penalty[0, 0])
+    random, losses = np.random.default_rng(problem.seed), list[float]()
+
+    def report(weights: Floats) -> None:
+        losses.append(_objective(problem, block, weights))
+        if not np.isfinite(losses[-1]):
+            raise InputError(
+                "diverged",
+                f"The weights overflowed in epoch {len(losses)}. "
+                "Use a smaller `learning_rate`, or `standardize=true`.",
+            )
+        watch(weights, losses[-1])
+
+    def prepare(order: Indices, finished: Floats | None) -> Indices:
+        if finished is not None:
+            report(finished)
+        kernel.shuffle(order, random.random(rows))
+        return order
+
+    # While an epoch runs, another core reports on the last one and shuffles for the next.
+    order, spare, result = prepare(np.arange(rows), None), np.arange(rows), None
+    epoch, last = 0, schedule.epochs
+    while epoch < last:
+        coming: Future[Indices] = in_background(partial(prepare, spare, result), rows > 4000)
+        left = (1 - np.array([epoch, epoch + 1]) / last) if schedule.decays else np.ones(2)
+        mistakes = np.zeros(len(theta), np.intp)
+        rates = schedule.learning_rate * left
+        kernel.run_epoch(*data, order, *method, *rates, l2, epoch * rows, theta, lag, mistakes)
+        epoch += 1
+        with np.errstate(all="ignore"):
+            result = theta - lag * ((mistakes > 0) / (epoch * rows))[:, None]
+        order, spare = coming.result(), order
+        if schedule.open_ended and not mistakes.any():
+            break
+        if schedule.open_ended and epoch == schedule.epochs and _separable(problem, mistakes):
+            last = max(last, min(20_000, int(4e9 / (rows * (theta.size + 20)))))
+    assert result is not None
+    report(result)
+    if problem.criterion.name == "perceptron":
+        return Solution(result, losses, not mistakes.any())
+    settled = len(losses) > 1 and abs(losses[-2] - losses[-1]) <= 0.01 * losses[-1] + 1e-4
+    return Solution(result, losses, settled)
+
+
+def _objective(problem: Problem, block: Block, theta: Floats) -> float:
+    def of_chunk(chunk: Block) -> float:
+        with np.errstate(all="ignore"):
+            scores = chunk.matrix.scores(*problem.scaling.to_weights(theta))
+            values = problem.criterion.row_losses(scores, chunk.labels)
+            return float(np.sum(values if chunk.weights is None else values * chunk.weights))
+
+    with np.errstate(all="ignore"):
+        penalty = float(np.vdot(problem.penalty * theta, theta)) / 2
+    return sum(in_parallel(of_chunk, block.chunks(len(theta)))) / problem.mass + penalty
+
+
+def _separable(problem: Problem, mistakes: Indices) -> bool:
+    """Whether a line separates each unit that still errs, so that more epochs would end."""
+
+    def separates(unit: int) -> bool:
+        alone = one_unit(problem, unit)
+        logistic = replace(alone.criterion, name="logistic")
+        loose = replace(alone, criterion=logistic, anchor=alone.anchor * 0)
+        # One row on the wrong side would cost log 2 by itself.
+        return find_optimum(loose, rough=True).losses[-1] * problem.rows < np.log(2)
+
+    return all(map(separates, np.flatnonzero(mistakes).tolist()))

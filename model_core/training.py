@@ -1,0 +1,134 @@
+"""Train a model: hold rows out, fit, measure, and fit again on all of them."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from model_core import diagnosis
+from model_core.dataset import Source
+from model_core.encoding import Encoding
+from model_core.errors import Notice
+from model_core.evaluation import BINNED
+from model_core.examples import Examples
+from model_core.fingerprint import Fingerprint
+from model_core.history import History, Pacer
+from model_core.learning.pipeline import Fit, fit_pipeline
+from model_core.learning.splits import Split, hold_out
+from model_core.measures.metrics import tally_blocks, to_metrics
+from model_core.options import Limits, TrainOptions
+from model_core.parts import Parts, Whole
+from model_core.perceptron import Contents, Perceptron
+from model_core.preparation import Plan, prepare
+from model_core.profile import Profile
+from model_core.reports import ColumnReport, Progress, Report, RowCounts, SplitMetrics
+from model_core.sampling import draw_sample
+from model_core.schema import Schema
+from model_core.summary import class_counts
+from model_core.table import Table
+from model_core.threads import serial_blas
+
+_FEWEST_TEST_ROWS = 4
+_NO_TEST_ROWS = Notice(
+    code="no_test_rows",
+    message="The table cannot spare rows for a test, so all of them trained the model. The "
+    "training figures flatter it.",
+)
+
+
+@serial_blas()
+def train_model(
+    rows: Table | Source,
+    options: TrainOptions,
+    *,
+    limits: Limits | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    base: Perceptron | None = None,
+    live: Perceptron | None = None,
+) -> Perceptron:
+    """`base` is a model to go on from, and `live` the one that this will replace."""
+    started, pacer = time.perf_counter(), Pacer(progress)
+    pacer.tell("reading", 0)
+    plan = prepare(rows, options, limits or Limits(), base, live)
+    dataset, task, options = plan.dataset, plan.task, plan.task.options
+    schema, classes, notices = dataset.schema, dataset.classes, dataset.notices
+
+    held = _hold_out(plan)
+    train, test = held[1:] if held else (dataset.parts, None)
+    refits = held is not None and options.refit
+    history = History(task, test, pacer.stage("training", 0.05, 0.5 if refits else 0.9))
+    fit = fit_pipeline(task, schema, train, plan.base, history.watch)
+    metrics, converged = _measure(plan, fit, test), fit.converged
+    epochs, notices = history.epochs(fit.losses), notices + diagnosis.unfinished(fit)
+    if held and metrics.test:
+        notices += diagnosis.small_classes(classes, dataset.counts, 5)
+        notices += diagnosis.weak_results(metrics.train, metrics.test)
+        copies = dataset.parts.total(partial(diagnosis.count_copies, held[0]))
+        notices += diagnosis.copied_rows(*copies.tolist())
+    elif options.test_size:
+        notices.append(_NO_TEST_ROWS)
+    if refits:
+        # Let go of the split's copies of the rows first.
+        del held, train, test, history, fit
+        watch = History(task, None, pacer.stage("refitting", 0.55, 0.95)).watch
+        fit = fit_pipeline(task, schema, dataset.parts, plan.base, watch)
+        notices += diagnosis.unfinished(fit) if converged else []
+
+    pacer.tell("measuring", 0.95)
+    encoding, size = fit.layer.encoding, max(1000, 30 * len(classes))
+    sample = draw_sample(fit.blocks, fit.counts, size, options.seed)
+    profile = Profile.of(encoding, sample, fit.counts)
+    if diagnosis.suspiciously_good(metrics.train):
+        notices += diagnosis.leaky_columns(schema, sample)
+    notices += fit.notices + (diagnosis.changes_from(live, schema, classes) if live else [])
+    report = Report(
+        classes=list(classes),
+        positive_label=options.positive_label,
+        target=schema.target,
+        feature_names=schema.feature_names,
+        columns=_column_reports(schema, encoding),
+        threshold=fit.layer.threshold,
+        options=fit.options,
+        rows=RowCounts(train=metrics.train.rows, test=metrics.test.rows if metrics.test else 0),
+        metrics=metrics,
+        converged=converged and fit.converged,
+        history=epochs,
+        fingerprint=str(dataset.parts.total(Fingerprint.of)),
+        warnings=notices if isinstance(dataset.parts, Whole) else [*notices, BINNED],
+        seconds=time.perf_counter() - started,
+    )
+    profile = plan.base.profile.merge(profile) if plan.base else profile
+    return Perceptron(Contents(columns=schema, layer=fit.layer, profile=profile, report=report))
+
+
+def _hold_out(plan: Plan) -> tuple[Split, Parts[Examples], Parts[Examples]] | None:
+    """The split and its two sides, unless none was asked for or the rows cannot spare one."""
+    parts, counts, options = plan.dataset.parts, plan.dataset.counts, plan.task.options
+    if counts.sum() * options.test_size < _FEWEST_TEST_ROWS:
+        return None
+    split = hold_out(parts, options.test_size, options.seed, options.order_by is not None)
+    train, test = split.apply(parts)
+    trained = train.total(class_counts)
+    if np.count_nonzero(trained) < min(2, np.count_nonzero(counts)) or not test.total(len):
+        return None
+    return split, train, test
+
+
+def _measure(plan: Plan, fit: Fit, test: Parts[Examples] | None) -> SplitMetrics:
+    layer, classes = fit.layer, plan.task.classes
+    sides = [fit.blocks] if test is None else [fit.blocks, test.map(layer.encoding.block)]
+    tallies = (tally_blocks(layer, blocks, len(classes)) for blocks in sides)
+    found = [to_metrics(tally, classes, layer, plan.task.options.curves) for tally in tallies]
+    return SplitMetrics(train=found[0], test=found[1] if found[1:] else None)
+
+
+def _column_reports(schema: Schema, encoding: Encoding) -> list[ColumnReport]:
+    learned: dict[str, dict[str, object]] = {}
+    for name, mean, std in zip(
+        schema.numeric, encoding.mean.tolist(), encoding.std.tolist(), strict=False
+    ):
+        learned[name] = {"mean": mean, "std": std}
+    for name, vocabulary in zip(schema.categorical, encoding.vocabularies, strict=True):
+        learned[name] = {"categories": vocabulary.values}
+    return [column.model_copy(update=learned.get(column.name)) for column in schema.columns]
