@@ -175,6 +175,6 @@ def _watch(reference: weakref.ref[Registry], closed: threading.Event) -> None:
             away = False
         except Exception as error:
             if not away:
-                logger.warning("Serving the loaded models only. %s", error)
+                logger.warning("Serving the loaded models only. %s", str(error))
             away = True
         del registry
