@@ -1,194 +1,28 @@
-"""Labels, and the classes that they name."""
+"""Finding a label among classes."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from model_core.columns.cells import Cells
-from model_core.columns.numbers import is_number
-from model_core.columns.storage import Column, Distinct, Nested, scalar
-from model_core.errors import InputError, TooLargeError
-from model_core.examples import Indices
-from model_core.options import Label, Limits
-from model_core.spelling import Matcher, listing, quote, spell, usual_spellings, whole_number
+from model_core.columns.storage import scalar
+from model_core.options import Label
+from model_core.spelling import Matcher, spell
 
 _ALIKE = {"true": "1", "false": "0", "1": "true", "0": "false"}
-_MOST_SINGLES = 20
+
+
+class Classes:
+    """A model's classes, in which a label is found in any spelling."""
+
+    def __init__(self, classes: Sequence[Label], case_sensitive: bool = False) -> None:
+        self._matcher = Matcher([spell(label) for label in classes], case_sensitive)
+
+    def find(self, text: str) -> int | None:
+        place = self._matcher.find(text)
+        if place is None and (alike := _ALIKE.get(text.lower())):
+            return self._matcher.find(alike)
+        return place
 
 
 def find_label(label: Any, classes: Sequence[Label]) -> int | None:
     """The place among `classes` of a label in any spelling: 1, 1.0, "1", "True", " YES "."""
-    return _find(spell(scalar(label)), Matcher([spell(known) for known in classes]))
-
-
-def _find(text: str, classes: Matcher) -> int | None:
-    place = classes.find(text)
-    if place is None and (alike := _ALIKE.get(text.lower())):
-        return classes.find(alike)
-    return place
-
-
-class Labels:
-    """A column of labels. In the indices that it gives, -1 is a row that has none."""
-
-    def __init__(self, cells: Cells, place: int | None) -> None:
-        column: Column | None = cells.table.labels if place is None else cells.table.column(place)
-        assert column is not None
-        self._cells = cells
-        self._place = place
-        self._where = "`labels`" if place is None else f"The target {quote(cells.names[place])}"
-        self._typed = place is None or cells.table.form != "sheet"
-        self._distinct: Distinct = column.distinct()
-        self._texts = cells.texts(self._distinct)
-
-    def learn(
-        self, case_sensitive: bool | None, categorical: bool, limits: Limits
-    ) -> tuple[Indices, list[Label]]:
-        """Each row's class, and the classes in sorted order."""
-        self._check_cells()
-        if not categorical:
-            self._refuse_fractions()
-        texts = self._spellings(case_sensitive)
-        present = {text for text in texts if text is not None}
-        self._check_count(present, categorical, limits)
-        labels = self._typed_labels(present)
-        classes = sorted(set(labels.values()))
-        places = {label: place for place, label in enumerate(classes)}
-        return self._indices([-1 if t is None else places[labels[t]] for t in texts]), classes
-
-    def match(self, known: Sequence[Label], case_sensitive: bool) -> tuple[Indices, list[Label]]:
-        """Each row's class, and `known` followed by any other labels in sorted order."""
-        matcher = Matcher([spell(label) for label in known], case_sensitive)
-        for code, cell in enumerate(self._distinct.cells):  # A class is never a missing mark.
-            if self._texts[code] is None and matcher.find(spell(cell)) is not None:
-                self._texts[code] = spell(cell)
-        self._check_cells()
-        texts = self._spellings(True)
-        places = {text: _find(text, matcher) for text in texts if text is not None}
-        if None in places.values():
-            self._refuse_fractions(known)
-            usual = dict(zip(texts, self._spellings(case_sensitive), strict=True))
-            new = {text: usual[text] or "" for text, place in places.items() if place is None}
-            labels = {text: _like(name, known) for text, name in new.items()}
-            added = sorted(set(labels.values()), key=lambda label: (type(label) is str, label))
-            later = {label: place for place, label in enumerate(added, len(known))}
-            places |= {text: later[label] for text, label in labels.items()}
-            known = [*known, *added]
-        return self._indices([-1 if text is None else places[text] for text in texts]), list(known)
-
-    def resemble(self, known: Sequence[Label]) -> bool:
-        """Whether these could be labels of a model with the classes `known`."""
-        matcher = Matcher([spell(label) for label in known])
-        wordy = any(isinstance(label, str) for label in known)
-        balance = 0
-        for text, count in zip(self._texts, self._distinct.counts().tolist(), strict=True):
-            if text is not None:
-                fits = _find(text, matcher) is not None or (wordy and not is_number(text))
-                balance += count if fits else -9 * count
-        return balance >= 0
-
-    def _indices(self, places: Sequence[int | None]) -> Indices:
-        if list(places) == list(range(len(places))):
-            return self._distinct.codes.astype(np.intp)
-        return np.array(places, np.intp)[self._distinct.codes]
-
-    def _spellings(self, case_sensitive: bool | None) -> list[str | None]:
-        codes = [code for code, text in enumerate(self._texts) if text is not None]
-        values = [self._texts[code] or "" for code in codes]
-        if all(isinstance(cell, int) for cell in self._distinct.cells):
-            return self._texts
-        counts = self._distinct.counts()[codes].tolist()
-        usual = iter(usual_spellings(values, counts, case_sensitive, self._where))
-        return [None if text is None else next(usual) for text in self._texts]
-
-    def _typed_labels(self, texts: set[str]) -> dict[str, Label]:
-        cells = [cell for cell, text in zip(self._distinct.cells, self._texts, strict=True) if text]
-        if not (self._typed and all(isinstance(cell, str) for cell in cells)):
-            if all(text.lower() in ("true", "false") for text in texts):
-                return {text: text.lower() == "true" for text in texts}
-            wholes = {text: whole_number(text) for text in texts}
-            # A larger integer cannot be written in every client's JSON.
-            if all(whole is not None and abs(whole) < 2**63 for whole in wholes.values()):
-                return {text: whole or 0 for text, whole in wholes.items()}
-        return {text: text for text in texts}
-
-    def _check_cells(self) -> None:
-        cells = self._distinct.cells
-        faulty = [type(cell) is Nested or cell in (math.inf, -math.inf) for cell in cells]
-        if any(faulty):
-            row, cell = self._distinct.first_row(faulty)
-            raise InputError(
-                "invalid_labels",
-                f"{self._where} holds {quote(cell)} in row {row}. "
-                "A label is an integer, a boolean or text.",
-            )
-        if not self._cells.marks.given:
-            marks = {spell(c) for c, text in zip(cells, self._texts, strict=True) if text is None}
-            if doubtful := self._not_in_numeric_columns(marks - {""}):
-                row, cell = self._distinct.first_row([spell(cell) in doubtful for cell in cells])
-                raise InputError(
-                    "ambiguous_value",
-                    f"{self._where} holds {quote(cell)} in row {row}, which may be a class or a "
-                    f"missing label. Set `missing_values` to {quote(cell)} if such rows have no "
-                    "label, or to other marks (an empty one will do) if it is a class.",
-                )
-
-    def _not_in_numeric_columns(self, marks: set[str]) -> set[str]:
-        table = self._cells.table
-        for place in range(table.width if marks else 0):
-            column = table.column(place)
-            numbers = column.numbers()
-            if place == self._place or (numbers is not None and not np.isnan(numbers).any()):
-                continue
-            distinct = column.distinct()
-            values = [text for text in self._cells.texts(distinct) if text is not None]
-            if values and all(map(is_number, values)):
-                marks = marks - set(map(spell, distinct.cells))
-                if not marks:
-                    break
-        return marks
-
-    def _refuse_fractions(self, known: Sequence[Label] = ()) -> None:
-        if any(isinstance(label, str) for label in known):
-            return
-        fractions = []
-        for cell, text in zip(self._distinct.cells, self._texts, strict=True):
-            if text is None or whole_number(text) is not None:
-                continue
-            if (self._typed and isinstance(cell, str)) or not is_number(text):
-                return
-            if "." in text or "," in text or isinstance(cell, float):
-                fractions.append(text)
-        if fractions:
-            raise self._measurement(f"it holds {listing(fractions, 3)}")
-
-    def _measurement(self, why: str) -> InputError:
-        return InputError(
-            "invalid_labels",
-            f"{self._where} looks like a measurement, not like classes: {why}. Choose another "
-            "target, or bin it into classes. If each value is a class, send the labels as a "
-            "column, and name it in `categorical` too.",
-        )
-
-    def _check_count(self, texts: set[str], categorical: bool, limits: Limits) -> None:
-        if len(texts) > limits.max_classes:
-            raise TooLargeError(
-                "too_many_classes",
-                f"{self._where} has {len(texts):,} classes, and the limit is "
-                f"{limits.max_classes:,}. If it is a measurement or an identifier, choose another "
-                "target; otherwise merge classes, or raise `max_classes`.",
-            )
-        rows = len(self._distinct.codes)
-        many = len(texts) > max(_MOST_SINGLES, rows / 2)
-        if many and not categorical and all(map(is_number, texts)):
-            raise self._measurement(f"it has {len(texts):,} different numbers in {rows:,} rows")
-
-
-def _like(text: str, known: Sequence[Label]) -> Label:
-    """A new label in the type of the known ones, where it can be."""
-    if all(type(label) is bool for label in known) and text in ("true", "false"):
-        return text == "true"
-    whole = whole_number(text) if all(type(label) is int for label in known) else None
-    return text if whole is None or abs(whole) >= 2**63 else whole
+    return Classes(classes).find(spell(scalar(label)))

@@ -9,7 +9,7 @@ from itertools import islice
 from model_core.errors import InputError
 
 # NUL pads fixed-width exports; the last three are invisible and come with pasted text.
-_PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u202f\u3000\u200b\u200e\ufeff"
+PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u202f\u3000\u200b\u200e\ufeff"
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d{0,30})(\.0+|,00?)?|-?\d\.\d+[eE]\+?[01]?\d", re.ASCII)
 _FRACTION = re.compile(r"-?(0|[1-9]\d*)[.,]\d+", re.ASCII)
 _SHORT_CODE = 2
@@ -18,7 +18,7 @@ _SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "on", "up"}
 
 def clean(text: str) -> str:
     """Trim, and compose accents."""
-    text = text.strip(_PADDING)
+    text = text.strip(PADDING)
     if text.isascii():
         return text
     # Half a surrogate pair could not be written in an answer.

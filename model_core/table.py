@@ -1,128 +1,19 @@
-"""Rows as they were sent, in which every format and every caller's objects meet."""
+"""A table from Python's objects: arrays, lists, records and data frames."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from itertools import chain
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.columns.numbers import DecimalMark
-from model_core.columns.storage import ArrayColumn, Column, ListColumn, plain_numbers
-from model_core.errors import InputError, Notice, TooLargeError
-from model_core.examples import Floats
-from model_core.options import Limits
+from model_core.columns.storage import Column, ListColumn, array_column
+from model_core.columns.tables import MatrixTable, RecordTable, RowTable, Table, check_size
+from model_core.errors import InputError
 from model_core.spelling import clean, loose_key, quote, spell
 
-Form = Literal["vector", "vectors", "records", "array file", "frame", "sheet"]
-"""How the rows came. A frame's cells have types; a sheet's (CSV, xlsx) are what was typed in."""
-
-
-class Top(NamedTuple):
-    """The rows at the top of a sheet, whose reading the names of a model may overturn."""
-
-    rows: list[list[str]]
-    header: int | None
-    """The one that was taken for the header."""
-    reread: Callable[[int | None], "Table"]
-    """Reads the sheet again with another of them as the header, or with none."""
-
-
-class Table:
-    """Columns, with or without names, and perhaps labels beside them."""
-
-    labels: Column | None = None
-    notices: Sequence[Notice] = ()
-    decimal: DecimalMark | None = None
-    """The decimal mark, where the table as a whole shows it."""
-    finite: bool = False
-    """Whether `numbers` is known to give neither NaN nor infinity."""
-    top: Top | None = None
-    hint: str = ""
-    """A likely cause, should these rows turn out not to fit."""
-
-    def __init__(
-        self, columns: Sequence[Column], names: list[str] | None, form: Form = "frame"
-    ) -> None:
-        self._columns = columns
-        self.rows = len(columns[0]) if columns else 0
-        self.width = len(columns)
-        self.names = names
-        self.form = form
-
-    def __len__(self) -> int:
-        return self.rows
-
-    def column(self, place: int) -> Column:
-        return self._columns[place]
-
-    def numbers(self, places: Sequence[int]) -> Floats | None:
-        """Several columns at once, if they plainly are numbers and that is the quicker way."""
-        return None
-
-    def explain(self, error: InputError) -> InputError:
-        """`error`, with what the reader knows of its likely cause."""
-        return InputError(error.code, f"{error.detail} {self.hint}") if self.hint else error
-
-    def column_names(self) -> list[str]:
-        return self.names or [f"c{place + 1}" for place in range(self.width)]
-
-
-class MatrixTable(Table):
-    """A two-dimensional array, which is not copied if it holds float64."""
-
-    def __init__(
-        self, matrix: NDArray[Any], names: list[str] | None = None, form: Form = "vectors"
-    ) -> None:
-        self.matrix = matrix
-        self.rows, self.width = matrix.shape
-        self.names = names
-        self.form = form
-
-    def column(self, place: int) -> Column:
-        return as_column(self.matrix[:, place])
-
-    def numbers(self, places: Sequence[int]) -> Floats | None:
-        matrix = self.matrix
-        if matrix.dtype.kind not in "fiu":
-            return None
-        if places != range(self.width) and list(places) != list(range(self.width)):
-            matrix = matrix.take(places, axis=1)
-        return matrix.astype(np.float64, copy=False)
-
-
-class RowTable(Table):
-    """Lists of Python values, all of one length."""
-
-    def __init__(self, rows: Sequence[Sequence[Any]], names: list[str] | None, form: Form) -> None:
-        self._rows = rows
-        self.rows = len(rows)
-        self.width = len(rows[0]) if rows else len(names or ())
-        self.names = names
-        self.form = form
-
-    def column(self, place: int) -> Column:
-        return ListColumn([row[place] for row in self._rows])
-
-    def numbers(self, places: Sequence[int]) -> Floats | None:
-        numbers = plain_numbers([row[place] for row in self._rows for place in places])
-        return None if numbers is None else numbers.reshape(self.rows, len(places))
-
-
-def check_size(rows: int, width: int, limits: Limits) -> None:
-    """Refuse a table with too many columns or cells."""
-    if width > limits.max_columns:
-        raise TooLargeError(
-            "too_many_columns",
-            f"The table has {width:,} columns, and the limit is {limits.max_columns:,}. "
-            "Send fewer, or raise `max_columns`.",
-        )
-    if rows * max(width, 1) > limits.max_cells:
-        raise TooLargeError(
-            "too_many_cells",
-            f"The table has {rows:,} rows of {width:,} columns, and the limit is "
-            f"{limits.max_cells:,} cells. Send fewer rows, or raise `max_cells`.",
-        )
+__all__ = ["Table", "as_table", "check_size"]
 
 
 def as_table(X: Any, y: Any = None, feature_names: Sequence[str] | None = None) -> Table:
@@ -130,9 +21,7 @@ def as_table(X: Any, y: Any = None, feature_names: Sequence[str] | None = None) 
     table = X if isinstance(X, Table) else _from_object(X)
     if y is None and feature_names is None:
         return table
-    if table is X:
-        table = object.__new__(type(X))
-        vars(table).update(vars(X))
+    table = copy(table) if table is X else table
     if feature_names is not None:
         table.names = _given_names(feature_names, table)
     if y is not None:
@@ -157,7 +46,7 @@ def as_column(cells: Any) -> Column:
         array = array[:, 0]
     if array.ndim != 1:
         raise InputError("invalid_rows", "Labels and columns must be lists of one value a row.")
-    return ArrayColumn(array) if array.dtype.kind in "fiubUMm" else ListColumn(array.tolist())
+    return array_column(array)
 
 
 def _unmasked(array: Any) -> NDArray[Any]:
@@ -174,7 +63,7 @@ def _from_object(X: Any) -> Table:
     if isinstance(X, Mapping):
         if X and all(_is_row(cells) for cells in X.values()):
             return _from_columns(list(X), [as_column(cells) for cells in X.values()])
-        return RowTable([list(X.values())], list(map(spell, X)), "records")
+        return RecordTable([X], list(X))
     if hasattr(X, "iloc"):
         return _from_pandas(X)
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
@@ -207,18 +96,13 @@ def _from_list(rows: Sequence[Any]) -> Table:
         rows = [list(row) for row in rows]
     table = RowTable(rows, None, "vectors")
     if len(set(map(len, rows))) > 1:
-        raise RaggedError([len(row) for row in rows])
-    return table
-
-
-class RaggedError(InputError):
-    """Rows differ in length."""
-
-    def __init__(self, lengths: Sequence[int]) -> None:
-        row = next(row for row, length in enumerate(lengths) if length != lengths[0])
-        super().__init__(
-            "invalid_rows", f"Row {row + 1} has {lengths[row]} values, but row 1 has {lengths[0]}."
+        number, row = next(item for item in enumerate(rows, 1) if len(item[1]) != table.width)
+        table.fault = InputError(
+            "invalid_rows",
+            f"Row {number} has {len(row):,} value{'s' * (len(row) != 1)}, but row 1 has "
+            f"{table.width:,}. Give every row one value for each column, with null for none.",
         )
+    return table
 
 
 def _check_each(rows: Sequence[Any], fits: Callable[[Any], bool], kind: str) -> None:
@@ -233,8 +117,16 @@ def _from_records(records: Sequence[Any]) -> Table:
     if set(map(type, records)) != {dict}:
         _check_each(records, lambda record: isinstance(record, Mapping), "an object")
     keys = list(dict.fromkeys(chain.from_iterable(records)))
-    rows = [list(map(record.get, keys)) for record in records]
-    return RowTable(rows, list(map(spell, keys)), "records")
+    if min(map(len, records)) == len(keys):
+        return RecordTable(records, keys)
+    # `Age` in some records and `age` in the others are one column.
+    first: dict[str, Any] = {}
+    usual = {key: first.setdefault(loose_key(spell(key)), key) for key in keys}
+    if len(first) < len(keys):
+        renamed = [{usual[key]: cell for key, cell in record.items()} for record in records]
+        if list(map(len, renamed)) == list(map(len, records)):
+            return RecordTable(renamed, list(first.values()))
+    return RecordTable(records, keys)
 
 
 def _from_array(array: NDArray[Any]) -> Table:

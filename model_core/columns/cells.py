@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +9,10 @@ from numpy.typing import NDArray
 
 from model_core.columns.numbers import DecimalMark, ask_for_decimal, parse_number, weigh_marks
 from model_core.columns.storage import Distinct, Nested
+from model_core.columns.tables import Table
 from model_core.errors import InputError
 from model_core.examples import Categories, Floats
-from model_core.spelling import clean, quote, spell, whole_number
-from model_core.table import Table
+from model_core.spelling import clean, quote, spell, usual_spellings, whole_number
 
 USUAL_MARKS = (
     *("NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "?", "\\N", "NaT"),
@@ -32,13 +31,16 @@ class Marks(NamedTuple):
     given: bool
 
 
-@lru_cache(maxsize=64)
-def marks_of(given: tuple[str, ...] | None) -> Marks:
-    texts = [clean(mark) for mark in (USUAL_MARKS if given is None else given)]
+def marks_of(given: Sequence[str] | None) -> Marks:
+    """The marks that `missing_values` gives, or the usual ones."""
+    if given is None:
+        return _USUAL
+    texts = frozenset(["", *map(clean, given)])
     numbers = (parse_number(text, ".") for text in texts)
-    return Marks(
-        frozenset(["", *texts]), tuple(n for n in numbers if n is not None), given is not None
-    )
+    return Marks(texts, tuple(number for number in numbers if number is not None), True)
+
+
+_USUAL = Marks(frozenset(["", *USUAL_MARKS]), (), False)
 
 
 class Parsed(NamedTuple):
@@ -64,7 +66,7 @@ class Cells:
     ) -> None:
         self.table = table
         self.names = names
-        self.marks = marks_of(None if missing_values is None else tuple(missing_values))
+        self.marks = marks_of(missing_values)
         self.decimal = decimal
 
     def fault(self, place: int, row: int, cell: Any, what: str) -> InputError:
@@ -88,7 +90,22 @@ class Cells:
         if Nested in map(type, distinct.cells):
             row, cell = distinct.first_row([type(cell) is Nested for cell in distinct.cells])
             raise self.fault(place, row, cell, "is not a single value. Send text or a number.")
-        return recode(distinct.codes, self.texts(distinct))
+        return _recode(distinct.codes, self.texts(distinct))
+
+    def merged_categories(self, place: int, case_sensitive: bool | None) -> Categories:
+        """A column's categories, with each in its commonest spelling."""
+        column = self.categories(place)
+        counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
+        where = f"The column {quote(self.names[place])}"
+        usual = usual_spellings(column.values, counts, case_sensitive, where)
+        return column if usual == column.values else _recode(column.codes, [*usual, None])
+
+    def as_sent(self, place: int) -> list[Any]:
+        """A column's cells as values that JSON can hold."""
+        codes, cells = self.table.column(place).distinct()
+        if self.table.form == "sheet":
+            cells = [cell.strip() or None if isinstance(cell, str) else cell for cell in cells]
+        return list(map(list(map(_as_json, cells)).__getitem__, codes.tolist()))
 
     def booleans(self, place: int) -> Floats:
         distinct = self.table.column(place).distinct()
@@ -116,7 +133,7 @@ class Cells:
 
     def parse(self, place: int, distinct: Distinct) -> Parsed:
         """Read as numbers those of a column's distinct cells that are."""
-        cells = [clean(cell) if isinstance(cell, str) else cell for cell in distinct.cells]
+        cells: list[Any] = [clean(c) if isinstance(c, str) else c for c in distinct.cells]
         mark = self.decimal or self._decimal_of(place, distinct, cells)
         numbers: list[float | None] = []
         for cell in cells:
@@ -133,7 +150,9 @@ class Cells:
         texts = [cell for cell in cells if isinstance(cell, str)]
         if self.table.decimal != "," and not any("," in text for text in texts):
             return "."
-        mark, doubtful = weigh_marks(texts)
+        mark, doubtful = weigh_marks(texts[:: len(texts) // 1000 + 1])
+        if mark is None:
+            mark, doubtful = weigh_marks(texts)
         mark = mark or self.table.decimal
         if mark is None and doubtful:
             row, _ = distinct.first_row([cell == doubtful[0] for cell in cells])
@@ -165,7 +184,15 @@ class Cells:
         return numbers, not np.isnan(numbers, out=infinite).any()
 
 
-def recode(codes: NDArray[np.int32], texts: Sequence[str | None]) -> Categories:
+def _as_json(cell: Any) -> Any:
+    if isinstance(cell, float) and math.isfinite(cell):
+        return int(cell) if cell.is_integer() and abs(cell) < 2**63 else cell
+    if cell is None or type(cell) is str or (isinstance(cell, int) and -(2**63) <= cell < 2**64):
+        return cell
+    return spell(cell)
+
+
+def _recode(codes: NDArray[np.int32], texts: Sequence[str | None]) -> Categories:
     """Categories in sorted order, from codes into `texts`, which may repeat or be None."""
     if len(texts) == 1 and texts[0] is not None:
         return Categories(codes, [texts[0]])

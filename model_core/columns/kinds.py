@@ -10,10 +10,10 @@ from model_core.columns.cells import Cells
 from model_core.columns.dates import looks_like_date, parse_date
 from model_core.columns.numbers import is_number
 from model_core.columns.storage import Distinct, Nested
+from model_core.columns.tables import MatrixTable
 from model_core.examples import Floats
 from model_core.reports import ColumnKind
 from model_core.spelling import loose_key
-from model_core.table import MatrixTable
 
 NUMERIC_SHARE = 0.95
 """With this share of numbers a column is numeric, and its other cells are errors."""
@@ -108,10 +108,12 @@ def _numeric_kinds(matrix: Floats, names: Sequence[str], bare: bool) -> list[Col
     if not bare and len(matrix) >= ROWS_TO_JUDGE:
         head = np.sort(matrix[:ROWS_TO_JUDGE], axis=0)
         whole = (head == np.floor(head)).all(axis=0)
-        for index in np.flatnonzero(whole & (head[1:] != head[:-1]).all(axis=0)):
+        for index in np.flatnonzero(whole & (head[1:] != head[:-1]).all(axis=0)).tolist():
             if _is_counter(matrix[:, index].astype(np.float64, copy=False), names[index]):
                 kinds[index] = "identifier"
-        for index in np.flatnonzero(whole & (head[0] > 1900_00_00) & (head[-1] < 2100_00_00)):
+        for index in np.flatnonzero(
+            whole & (head[0] > 1900_00_00) & (head[-1] < 2100_00_00)
+        ).tolist():
             if _are_packed_dates(matrix[:, index]):
                 kinds[index] = "date"
     for index in _constant_columns(matrix):

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from model_core.columns.names import Names
 from model_core.columns.numbers import is_number
+from model_core.columns.tables import Table
 from model_core.errors import InputError
+from model_core.reports import ColumnReport
 from model_core.spelling import Matcher, listing, spell
-from model_core.table import Table
 
 if TYPE_CHECKING:
     from model_core.schema import Schema
 
 _PLACE_NAME = re.compile(r"[cC]([1-9]\d{0,8})")
-_REMEMBERED = 16
+_REMEMBERED, _REMEMBERED_TEXT = 8, 2**18
 
 
 class Match(NamedTuple):
@@ -45,27 +46,40 @@ class ColumnFinder:
         self._id = next((column.name for column in schema.columns if column.use == "id"), None)
         self._seen: dict[object, Match] = {}
 
-    def settle_header(self, table: Table) -> Table:
-        """The sheet, read again if the model's names show that its header was mistaken."""
+    def settle_header(self, table: Table, columns: Sequence[ColumnReport]) -> Table:
+        """The sheet, read again if what the model knows shows that its header was mistaken."""
         top = table.top
-        if top is None or not top.rows:
+        if top is None:
             return table
-        found = [len({self._known.find(cell) for cell in row} - {None}) for row in top.rows]
+        found = list(map(self._count_names, top.rows))
         best = found.index(max(found))
         if found[best] * 2 > min(len(self._used), table.width):
             return table if best == top.header else top.reread(best)
-        if top.header is not None and not found[top.header] and self._is_data(top.rows[top.header]):
-            return top.reread(None)
-        return table
+        if top.header is None or found[top.header]:
+            return table
+        is_data = self._is_data(top.rows[top.header], columns, alone=not table.rows)
+        return top.reread(None) if is_data else table
 
-    def _is_data(self, row: list[str]) -> bool:
-        """Whether a row that was taken for a header has numbers where the model's are."""
+    def _count_names(self, row: list[str]) -> int:
+        names = {cell for cell in row if self._known.find(cell) is not None}
+        if [cell for cell in row if cell] in self._layouts():
+            return len(names)
+        # Columns may be named `0` and `1`, but a row that holds those is no header.
+        return 0 if all(map(is_number, names)) else len(names)
+
+    def _is_data(self, row: list[str], columns: Sequence[ColumnReport], alone: bool) -> bool:
+        """Whether a row has a number, or a known category, where the model takes one."""
         layout = next((names for names in self._layouts() if len(names) == len(row)), None)
         if layout is None:
             return False
-        numeric = set(self._used[: self._count]) - self._booleans
-        cells = [cell for name, cell in zip(layout, row, strict=True) if name in numeric]
-        return any(map(is_number, cells)) if cells else not self._named
+        cells = dict(zip(layout, row, strict=True))
+        used = [column for column in columns if column.use == "feature"]
+        return (alone and not self._count) or any(
+            is_number(cells[column.name])
+            if column.kind == "number"
+            else Matcher(column.categories or ()).find(cells[column.name]) is not None
+            for column in used
+        )
 
     def _layouts(self) -> list[list[str]]:
         return [self._features, [name for name in self._all if name != self._target], self._all]
@@ -77,11 +91,11 @@ class ColumnFinder:
         match = self._seen.get(key)
         if match is None:
             match = self._match(table, id_column, extras)
-            if table.names or table.width <= len(self._all) and table.form != "sheet":
+            by_width = len(match.names.names) == table.width  # Not by which columns are empty.
+            if by_width and sum(map(len, table.names or ())) < _REMEMBERED_TEXT:
                 if len(self._seen) >= _REMEMBERED:
                     self._seen.clear()
-                if sum(map(len, table.names or ())) < 2**16:
-                    self._seen[key] = match
+                self._seen[key] = match
         return match
 
     def _match(self, table: Table, id_column: str | None, extras: Sequence[str]) -> Match:
@@ -123,8 +137,8 @@ class ColumnFinder:
         for width in (table.width, filled_width(table)):
             for layout in layouts:
                 known = Matcher(layout)
-                own = {self._own_place(table, n): n for n in wanted if known.find(n) is None}
-                if None in own or len(layout) + len(own) != width or max(own, default=0) >= width:
+                own = {_own_place(table, name): name for name in wanted if known.find(name) is None}
+                if len(layout) + len(own) != width or not all(0 <= p < width for p in own):
                     continue
                 rest = iter(layout)
                 return [own.get(place) or next(rest) for place in range(width)]
@@ -132,12 +146,6 @@ class ColumnFinder:
             if len(layout) == table.width:
                 return layout
         raise self._mismatch(table, is_file)
-
-    def _own_place(self, table: Table, name: str) -> int | None:
-        if table.names:
-            return Matcher(table.names).find(name)
-        found = _PLACE_NAME.fullmatch(name.strip())
-        return int(found[1]) - 1 if found else None
 
     def _mismatch(self, table: Table, is_file: bool) -> InputError:
         count = len(self._features)
@@ -147,12 +155,21 @@ class ColumnFinder:
             rows = ",".join(f"[{spell(cell)[:20]}]" for cell in cells)
             way_out = f"If these are rows of one value each, send `[{rows}]`."
         elif is_file:
-            way_out += " If the file has a header or a separator that was missed, set `header` or `delimiter`."
+            way_out += " If the file was misread, set `header` or `delimiter`."
         return InputError(
             "column_mismatch",
             f"Row 1 has {table.width:,} value{'s' * (table.width != 1)}, but the model takes "
             f"{count:,}: {listing(self._features)}. {way_out}",
         )
+
+
+def _own_place(table: Table, name: str) -> int:
+    """The place of a column that is the table's but not the model's; -1 if there is none."""
+    if table.names:
+        place = Matcher(table.names).find(name)
+        return -1 if place is None else place
+    found = _PLACE_NAME.fullmatch(name.strip())
+    return int(found[1]) - 1 if found else -1
 
 
 def filled_width(table: Table) -> int:

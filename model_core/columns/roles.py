@@ -7,10 +7,15 @@ from model_core.columns.kinds import kinds_of
 from model_core.columns.names import Names
 from model_core.errors import InputError, Notice
 from model_core.options import TrainOptions
-from model_core.reports import ColumnKind, ColumnUse
+from model_core.reports import ColumnKind, ColumnReport, ColumnUse
 from model_core.spelling import listing, quote
 
 _USABLE = ("number", "boolean", "category")
+_KIND_BY_USE: dict[ColumnUse, ColumnKind] = {
+    "target": "category",
+    "group": "category",
+    "id": "identifier",
+}
 _WHY_LEFT_OUT = {
     "identifier": "looks like an identifier or a row counter. Name it in `keep` to use it",
     "text": "holds free text. Name it in `keep` to use its values as categories",
@@ -82,3 +87,19 @@ def _left_out(names: list[str], kind: ColumnKind) -> Notice:
     else:
         message = f"The {len(names):,} columns {listing(names)} are left out: each {why}."
     return Notice(code="column_left_out", message=message)
+
+
+def report_column(
+    cells: Cells, place: int, kind: ColumnKind | None, use: ColumnUse, missing: int | None
+) -> ColumnReport:
+    """How a column was read and used. Only a possible feature has had its `kind` judged."""
+    if kind is None:
+        kind = _KIND_BY_USE.get(use) or _unused_kind(cells, place)
+    return ColumnReport(name=cells.names[place], kind=kind, use=use, missing=missing or 0)
+
+
+def _unused_kind(cells: Cells, place: int) -> ColumnKind:
+    try:
+        return kinds_of(cells, [place], bare=False)[0]
+    except InputError:  # Its faults do no harm.
+        return "text"

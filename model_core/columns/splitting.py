@@ -7,14 +7,36 @@ from numpy.typing import NDArray
 
 from model_core.columns.cells import Cells
 from model_core.columns.dates import looks_like_date, parse_date, weigh_day_first
+from model_core.columns.names import Names
 from model_core.errors import InputError
-from model_core.examples import Floats
+from model_core.examples import Examples, Floats
+from model_core.options import TrainOptions
 from model_core.spelling import exact_key, loose_key, quote
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def read_groups(cells: Cells, place: int, case_sensitive: bool) -> NDArray[np.uint64]:
+def add_splitting(
+    examples: Examples, cells: Cells, names: Names, options: TrainOptions, day_first: bool | None
+) -> bool | None:
+    """Fill in the examples' groups and order. Gives whether days came before months."""
+    if options.group is not None:
+        place = names.require(options.group, "`group` names")
+        examples.groups = _read_groups(cells, place, bool(options.case_sensitive))
+    if options.order_by is not None:
+        place = names.require(options.order_by, "`order_by` names")
+        examples.order, day_first = _read_order(cells, place, day_first)
+        absent = np.isnan(examples.order) & (examples.labels >= 0)
+        if absent.any():
+            raise InputError(
+                "invalid_value",
+                f"Row {absent.argmax() + 1}, column {quote(names.names[place])} has no value, "
+                "and `order_by` needs one in every row. Fill it in, or remove the row.",
+            )
+    return day_first
+
+
+def _read_groups(cells: Cells, place: int, case_sensitive: bool) -> NDArray[np.uint64]:
     """A hash of each row's value. A row with none is a group of its own."""
     column = cells.categories(place)
     key = exact_key if case_sensitive else loose_key
@@ -31,7 +53,7 @@ def _digest(data: bytes) -> bytes:
     return blake2b(data, digest_size=8).digest()
 
 
-def read_order(cells: Cells, place: int, day_first: bool | None) -> tuple[Floats, bool | None]:
+def _read_order(cells: Cells, place: int, day_first: bool | None) -> tuple[Floats, bool | None]:
     """Each row's number or date, and whether days come before months. `day_first` breaks a tie."""
     column = cells.table.column(place)
     dated = False

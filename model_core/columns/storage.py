@@ -94,6 +94,10 @@ class ArrayColumn(Column):
         return Distinct(codes.astype(np.int32, copy=False), cells)
 
 
+def array_column(array: NDArray[Any]) -> Column:
+    return ArrayColumn(array) if array.dtype.kind in "fiubUMm" else ListColumn(array.tolist())
+
+
 def _count_out(array: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
     """`np.unique` with no sort, for whole numbers in a narrow range, as labels mostly are."""
     if array.dtype.kind not in "fiub" or not len(array):

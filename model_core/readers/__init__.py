@@ -25,8 +25,9 @@ _SIGNATURES = re.compile(
     rb"""(?P<json>(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*(?:[\[\]{"\d-]|null|true|false)))
     | (?P<npy>\x93NUMPY) | (?P<arrow>ARROW1\0|\xff\xff\xff\xff) | (?P<parquet>PAR1[\x00-\x1f])
     | (?P<gzip>\x1f\x8b) | (?P<xlsx>PK\x03\x04)
-    | (?P<other>\xd0\xcf\x11\xe0|%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|BZh\d1AY|\xfd7zXZ|\x28\xb5/\xfd
-        |\x80[\x02-\x05]|SQLite\ format|\s*<(?:\?xml|!(?i:doctype)|(?i:html)))""",
+    | (?P<other>\xd0\xcf\x11\xe0|%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|BZh\d1AY|\xfd7zXZ
+        |\x28\xb5/\xfd|\x80[\x02-\x05]|SQLite\ format
+        |\s*<(?:\?xml|!(?i:doctype)|(?i:html)))""",
     re.VERBOSE,
 )
 _NO_TABLE = re.compile(r"(image|audio|video)/|(application|text)/(xml|html|pdf)")
@@ -65,6 +66,12 @@ def read_options(
     if kind == "json":
         given = read_json_options(bytes_of(body), given, _declared_charset(media_type), limits)
     return _parse(options_type, given)
+
+
+def read_file(body: Body, options: ReadOptions, limits: Limits) -> Table:
+    """Read a file of any format by options that are already parsed."""
+    given = options.model_dump(exclude_unset=True)
+    return read_rows(body, type(options), given, None, limits)[0]
 
 
 def _unpack(body: Body, media_type: str | None, limits: Limits) -> tuple[Body, str]:

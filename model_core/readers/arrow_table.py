@@ -15,9 +15,9 @@ from pyarrow import types
 
 from model_core.columns.numbers import DecimalMark
 from model_core.columns.storage import ArrayColumn, Column, Distinct, Nested, scalar
+from model_core.columns.tables import Form, Table
 from model_core.examples import Floats
-from model_core.spelling import clean
-from model_core.table import Form, Table
+from model_core.spelling import PADDING, clean
 
 _NUMBERS = {
     pa.type_for_alias(name).id: np.dtype(name)
@@ -120,6 +120,19 @@ class ArrowColumn(Column):
         return Distinct(
             codes, [cell for cell, kept in zip(cells, used.tolist(), strict=True) if kept]
         )
+
+
+def empty_cells(array: Any) -> NDArray[np.bool_]:
+    """Flags the cells of a chunked array that are null, or nothing but spaces."""
+    if array.type.id in _NUMBERS:
+        return _filled(array.is_null().cast(pa.uint8()).chunks, np.bool_, True)
+
+    def lengths(chunk: Any) -> Any:
+        if types.is_dictionary(chunk.type):
+            return lengths(chunk.dictionary).take(chunk.indices)
+        return pc.binary_length(pc.utf8_trim(chunk, PADDING))
+
+    return ~_filled(list(map(lengths, array.chunks)), np.bool_, False)
 
 
 def _cells(values: Any) -> list[Any]:

@@ -2,24 +2,24 @@
 
 import csv
 import io
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from model_core.columns.storage import Column, Distinct
+from model_core.columns.tables import Table, check_size
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Limits, ReadOptions
-from model_core.readers.arrow_table import ArrowColumn, ArrowTable
+from model_core.readers.arrow_table import ArrowColumn, ArrowTable, empty_cells
 from model_core.readers.body import BLOCK, Body, bytes_of, head_of, size_of, unreadable
-from model_core.readers.charset import to_utf8
-from model_core.readers.heading import TOP_ROWS, Heading
-from model_core.readers.layout import HEAD_BYTES, NULLS, Head, Layout, records
-from model_core.spelling import clean, quote, spell
-from model_core.table import Table, Top, check_size
+from model_core.readers.charset import as_utf8
+from model_core.readers.heading import Heading
+from model_core.readers.layout import HEAD_BYTES, Head, Layout, records
+from model_core.spelling import clean, quote
 
 _CODED = pa.dictionary(pa.int32(), pa.string())
 _ONE_LINE = (
@@ -29,7 +29,7 @@ _ONE_LINE = (
 
 
 def read_delimited(body: Body, options: ReadOptions, charset: str | None, limits: Limits) -> Table:
-    body = to_utf8(body, charset)
+    body = as_utf8(body, charset)
     data = head_of(body, HEAD_BYTES)
     head = Head(data, size_of(body) <= HEAD_BYTES, options)
     if not head.sample.rows:
@@ -41,24 +41,14 @@ def read_delimited(body: Body, options: ReadOptions, charset: str | None, limits
         if one_line:
             raise InputError("invalid_file", _ONE_LINE) from None
         raise
-    table = _read(body, head, options, head.sample.heading())
+    table = _read(body, head, head.sample.heading())
     table.hint = _ONE_LINE if one_line else ""
     return table
 
 
-def _read(body: Body, head: Head, options: ReadOptions, heading: Heading) -> Table:
+def _read(body: Body, head: Head, heading: Heading) -> Table:
     table = read_records(body, head.layout(heading))
-    table.notices = head.sample.notices(heading)
-    if options.header is None:
-        reread = partial(_reread, body, head, options)
-        table.top = Top(
-            head.sample.rows[: min(heading.start + 1, TOP_ROWS)], heading.header, reread
-        )
-    return table
-
-
-def _reread(body: Body, head: Head, options: ReadOptions, header: int | None) -> Table:
-    return _read(body, head, options, head.sample.with_header(header))
+    return head.sample.finish(table, heading, partial(_read, body, head))
 
 
 def read_records(body: Body, layout: Layout) -> Table:
@@ -70,7 +60,7 @@ def read_records(body: Body, layout: Layout) -> Table:
     )
     try:
         arrow = _parse(body, layout, kinds)
-        regular = not len(_empty_rows(arrow))
+        regular = not _empty_rows(arrow).any()
     except pa.ArrowInvalid:
         regular = False
     if not regular:
@@ -78,7 +68,7 @@ def read_records(body: Body, layout: Layout) -> Table:
     places = list(range(layout.width))
     names = None
     if layout.names is not None:
-        places = [p for p in places if layout.names[p] or not _is_empty(arrow.column(p)).all()]
+        places = [p for p in places if layout.names[p] or not empty_cells(arrow.column(p)).all()]
         names = [layout.names[place] or f"c{place + 1}" for place in places]
     return _DelimitedTable(arrow.select(places), names, body, layout)
 
@@ -128,7 +118,8 @@ def _parse(
             arrow_csv.ConvertOptions(
                 column_types={str(place): kind for place, kind in kinds.items()},
                 include_columns=[str(place) for place in kinds],
-                null_values=NULLS,
+                null_values=[""] if on_ragged else layout.nulls,
+                strings_can_be_null=on_ragged is not None,
                 decimal_point=layout.decimal or ".",
             ),
         )
@@ -159,31 +150,20 @@ def _parse_irregular(body: Body, layout: Layout) -> Any:
             f"If that is not {layout.delimiter!r}, set `delimiter`.",
         ) from None
     empty = _empty_rows(arrow)
-    if not len(empty):
+    if not empty.any():
         return arrow
-    kept = np.ones(len(arrow), np.uint8)
-    kept[empty] = 0
-    mask = pa.Array.from_buffers(pa.uint8(), len(kept), [None, pa.py_buffer(kept)])
+    mask = pa.Array.from_buffers(pa.uint8(), len(empty), [None, pa.py_buffer(~empty)])
     return arrow.filter(mask.cast(pa.bool_()))
 
 
-def _is_empty(array: Any) -> Any:
-    if array.type == pa.float64():
-        return np.isnan(ArrowColumn(array).numbers())  # type: ignore[arg-type]
-    codes, cells = ArrowColumn(array).distinct()
-    return np.array([not spell(cell) for cell in cells], bool)[codes]
-
-
-def _empty_rows(arrow: Any) -> Sequence[int]:
-    columns = arrow.columns
-    if any(array.type == pa.float64() and not array.null_count for array in columns):
-        return []
+def _empty_rows(arrow: Any) -> NDArray[np.bool_]:
+    """Flags the rows with no text. Among parsed numbers, a mark such as `NA` counts as none."""
     empty = np.ones(len(arrow), bool)
-    for array in columns:
-        empty &= _is_empty(array)
+    for array in arrow.itercolumns():
+        empty &= empty_cells(array)
         if not empty.any():
             break
-    return np.flatnonzero(empty)  # type: ignore[return-value]
+    return empty
 
 
 def _unpadded(body: Body, layout: Layout) -> bytes:

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from model_core.columns.cells import marks_of
 from model_core.columns.dates import looks_like_date
 from model_core.columns.numbers import DecimalMark, is_number, weigh_marks
+from model_core.columns.tables import Table, Top
 from model_core.errors import Notice
 from model_core.options import ReadOptions
 from model_core.spelling import loose_key, quote
@@ -33,14 +34,15 @@ class Sample:
         self.rows = rows
         self.width = usual_width(rows)
         self._options = options
-        given = options.missing_values
-        self._marks = marks_of(None).texts | marks_of(tuple(given or ())).texts
+        self._marks = marks_of(None).texts | marks_of(options.missing_values).texts
         self._body = [row for row in rows if len(row) == self.width]
         lower = self._body[len(self._body) // 2 :][-TOP_ROWS:]
         self._used = [p for p in range(self.width) if any(row[p] for row in lower)]
         self._numeric = {p for p in self._used[:_JUDGED_COLUMNS] if self._mostly_values(lower, p)}
         jobs = ("target", "id_column", "group", "order_by")
-        self._wanted = {loose_key(name) for job in jobs if (name := getattr(options, job, None))}
+        wanted = (getattr(options, job, None) for job in jobs)
+        self._wanted = {loose_key(name) for name in wanted if name and not is_number(name)}
+        self._numeric_target = is_number(getattr(options, "target", None) or "")
 
     def _mostly_values(self, rows: list[Row], place: int) -> bool:
         cells = [row[place] for row in rows if row[place] not in self._marks][:9]
@@ -52,20 +54,17 @@ class Sample:
             return self.with_header(None)
         best, header = (0, 0), None
         for index, row in enumerate(self.rows[:TOP_ROWS]):
-            names = {cell for cell in row if cell}
-            if len(names) * 2 <= len(self._used) and not self._is_full(row):
-                continue
-            wanted = len(self._wanted.intersection(map(loose_key, names))) if self._wanted else 0
-            if (wanted and not all(map(is_number, self._wanted))) or self._names_columns(index):
+            names = set(filter(None, row))
+            full = sum(map(bool, row)) * 4 > len(self._used) * 3
+            if not full and len(names) * 2 <= len(self._used):
+                continue  # A title, or the names of groups of columns.
+            wanted = sum(loose_key(name) in self._wanted for name in names) if self._wanted else 0
+            if wanted or self._names_columns(index):
                 if (wanted, len(names)) > best:
                     best, header = (wanted, len(names)), index
-                if (
-                    self._is_full(row)
-                    and len(names) >= len(self._used)
-                    and (wanted or not self._wanted or not self._numeric)
-                ):
+                if full and wanted:
                     break
-            elif len(row) == self.width and self._is_full(row):
+            elif full and len(row) == self.width:
                 break
         if header is None and self._options.header:
             header = self.with_header(None).start
@@ -76,9 +75,6 @@ class Sample:
             return Heading(header, header + 1)
         titles = (index for index, row in enumerate(self.rows) if not self._is_title(row))
         return Heading(None, next(titles, 0))
-
-    def _is_full(self, row: Row) -> bool:
-        return sum(map(bool, row)) * 4 > len(self._used) * 3
 
     def _is_title(self, row: Row) -> bool:
         filled = [cell for cell in row if cell]
@@ -104,12 +100,25 @@ class Sample:
                 words += 1
         if words:
             return words >= data
+        if self._numeric_target and index == 0:
+            return True  # Only a header can give a column such a name.
         by_place = any(map(_PLACE_NAME.fullmatch, self._wanted))
         return not data and not by_place and not (self._numeric and below)
 
     def names(self, heading: Heading) -> Row | None:
-        """The header's cells, of which some may be empty."""
-        return None if heading.header is None else self.rows[heading.header]
+        """The header's cells. One that is empty stays so only above an empty column."""
+        if heading.header is None:
+            return None
+        names = enumerate(self.rows[heading.header])
+        return [name or (f"c{place + 1}" if place in self._used else "") for place, name in names]
+
+    def finish(self, table: Table, heading: Heading, read: Callable[[Heading], Table]) -> Table:
+        """Note on `table` what was passed over, and how to `read` it with another header."""
+        table.notices = self.notices(heading)
+        if self._options.header is None:
+            rows = self.rows[: min(heading.start + 3, TOP_ROWS)]
+            table.top = Top(rows, heading.header, lambda header: read(self.with_header(header)))
+        return table
 
     def notices(self, heading: Heading) -> list[Notice]:
         count = heading.start if heading.header is None else heading.header
@@ -119,9 +128,9 @@ class Sample:
         lines = "1 line above the table is" if count == 1 else f"{count} lines above the table are"
         return [Notice(code="lines_skipped", message=f"{lines} passed over, from {first} on.")]
 
-    def columns(self, heading: Heading) -> list[Sequence[str]]:
+    def columns(self, heading: Heading) -> list[Row]:
         rows = [row for row in self.rows[heading.start :] if len(row) == self.width]
-        return list(zip(*rows, strict=True)) if rows else [()] * self.width
+        return [[row[place] for row in rows] for place in range(self.width)]
 
 
 def _is_value(cell: str) -> bool:

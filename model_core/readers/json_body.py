@@ -1,8 +1,10 @@
 """JSON bodies: rows, labels, names and options."""
 
 import codecs
+import json
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -11,16 +13,17 @@ import orjson
 import simdjson
 
 from model_core.columns.storage import Column, ListColumn
+from model_core.columns.tables import MatrixTable, Table
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Limits
-from model_core.readers.charset import to_utf8
+from model_core.readers.charset import UTF8, transcode
 from model_core.spelling import quote, spell
-from model_core.table import MatrixTable, Table, as_table
+from model_core.table import as_table
 
 _SMALL = 1024
 _KEEP_PARSER = 2**20
 _EXAMPLE = 'Send an object such as {"features": [[5.1, 3.5], [6.2, 2.9]]}.'
-_ROW_KEYS = ("features", "labels", "feature_names")
+_ROW_KEYS = frozenset({"features", "labels", "feature_names"})
 _MOST_KEYS = 100
 _NOT_AS_EXPECTED = (ValueError, TypeError, LookupError, RuntimeError, AttributeError)
 _local = threading.local()
@@ -30,7 +33,7 @@ def read_json(
     body: bytes, given: Mapping[str, Any], charset: str | None, limits: Limits
 ) -> tuple[Table, Mapping[str, Any]]:
     """The table, and the body's options together with those `given`."""
-    body = _as_utf8(body, charset)
+    body = _decoded(body, charset)
     fields = _read_matrix(body) if len(body) > _SMALL else None
     if fields is None:
         fields = _read_any(body, limits)
@@ -48,19 +51,21 @@ def read_json_options(
     body: bytes, given: Mapping[str, Any], charset: str | None, limits: Limits
 ) -> Mapping[str, Any]:
     """The body's options together with those `given`."""
-    body = _as_utf8(body, charset)
+    body = _decoded(body, charset)
     try:
         document: Any = simdjson.Parser().parse(body)
         keys = [key for key in islice(document.keys(), _MOST_KEYS) if key not in _ROW_KEYS]
+        if len(set(keys)) < len(keys):
+            raise ValueError("A key is repeated.")
         fields = {key: _as_python(document[key]) for key in keys}
     except _NOT_AS_EXPECTED:
         fields = {k: v for k, v in _read_any(body, limits).items() if k not in _ROW_KEYS}
     return _merge(fields, given)
 
 
-def _as_utf8(body: bytes, charset: str | None) -> bytes:
-    if charset and charset.lower() != "utf-8":
-        return to_utf8(body, charset)
+def _decoded(body: bytes, charset: str | None) -> bytes:
+    if charset and charset.lower() != UTF8:
+        body = transcode(body, charset)
     return body.removeprefix(codecs.BOM_UTF8)
 
 
@@ -79,7 +84,22 @@ def _read_any(body: bytes, limits: Limits) -> dict[str, Any]:
     brackets = body.count(b"[") + body.count(b"{")
     if brackets > limits.max_depth:
         _check_depth(document, fields.get("features"), brackets, limits)
+    if not _ROW_KEYS.issuperset(fields):
+        _check_repeats(body, len(fields))
     return fields
+
+
+def _check_repeats(body: bytes, count: int) -> None:
+    """Refuse an option that the body gives twice, of which a dict would keep only the last."""
+    with suppress(*_NOT_AS_EXPECTED):
+        document: Any = simdjson.Parser().parse(body)
+        if len(document) == count:
+            return
+    fields: dict[str, Any] = {}
+    for key, value in json.loads(body, object_pairs_hook=list):
+        if key not in _ROW_KEYS and key in fields:
+            _merge({key: value}, fields)
+        fields[key] = value
 
 
 def _check_depth(document: Any, rows: Any, brackets: int, limits: Limits) -> None:
@@ -157,8 +177,8 @@ def _merge(fields: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
         if _comparable(fields[name]) != _comparable(given[name]):
             raise InputError(
                 "invalid_option",
-                f"The option {quote(name)} is given twice, as {quote(given[name])} and in the "
-                f"body as {quote(fields[name])}. Give it once.",
+                f"The option {quote(name)} is given twice, as {quote(given[name])} and as "
+                f"{quote(fields[name])}. Give it once.",
             )
     return {**given, **fields}
 

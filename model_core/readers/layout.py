@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from model_core.columns.cells import USUAL_MARKS
+from model_core.columns.cells import marks_of
 from model_core.columns.numbers import DecimalMark, ask_for_decimal, is_number, is_plain
 from model_core.errors import InputError
 from model_core.options import ReadOptions
@@ -20,7 +20,6 @@ _DELIMITERS = "\t;,| "
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "pipe": "|"}
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[\r\n]', re.IGNORECASE)
 _FEW_VALUES = 16
-NULLS = ["", " ", *USUAL_MARKS, *(f" {mark}" for mark in USUAL_MARKS)]
 
 
 class Layout(NamedTuple):
@@ -36,6 +35,8 @@ class Layout(NamedTuple):
     decimal: DecimalMark | None
     measured: list[int]
     """The columns that seem to hold numbers of many values."""
+    nulls: list[str]
+    """What a missing value is written as in those."""
 
 
 def records(text: str, delimiter: str) -> Iterator[tuple[Row, int]]:
@@ -60,7 +61,8 @@ class Head:
         self._skipped = declared.end() if declared else self._skipped
         text = text[self._skipped :]
         self.delimiter = _given_delimiter(options) or (declared[1] if declared else _sniff(text))
-        rows, self._ends, cells = [], [0], 0
+        rows: list[Row] = []
+        self._ends, cells = [0], 0
         for row, end in islice(records(text, self.delimiter), _SAMPLE_ROWS):
             if rows and end == len(text) and not whole:
                 break
@@ -75,25 +77,29 @@ class Head:
         sample, delimiter = self.sample, self.delimiter
         columns = sample.columns(heading)
         names = self._names(heading, columns)
+        if names is not None and len(names) != len(columns):
+            columns = []  # Reading the records will show which is the first that does not fit.
         decimal = self._options.decimal or self._decimal(columns, names)
         start = self._skipped + self._ends[heading.start]
         padded = delimiter == " " or f'{delimiter} "' in self._text
-        measured = [place for place, cells in enumerate(columns) if _is_measured(cells, decimal)]
+        marks = marks_of(self._options.missing_values).texts
+        nulls = [*marks, *(f" {mark}" for mark in marks)]
+        measured = [p for p, cells in enumerate(columns) if _is_measured(cells, marks, decimal)]
         offset = len(self._text[:start].encode(errors="surrogateescape"))
         width = sample.width if names is None else len(names)
-        return Layout(delimiter, padded, offset, width, names, decimal, measured)
+        return Layout(delimiter, padded, offset, width, names, decimal, measured, nulls)
 
     def _names(self, heading: Heading, columns: list[Row]) -> Row | None:
         names = self.sample.names(heading)
-        if names is None or len(names) == len(columns) or not columns[0]:
+        if names is None or len(names) == len(columns):
             return names
         extra = columns[len(names) :]
-        if not any(names[len(columns) :]) and not any(map(any, extra)):  # Stray separators.
+        if columns[0] and not any(names[len(columns) :]) and not any(map(any, extra)):
+            # Stray separators end the header, or the rows.
             return (names + [""] * len(extra))[: len(columns)]
         first = columns[0]
         if len(extra) == 1 and len(first) > 2 and list(first[:3]) == ["1", "2", "3"]:
             return ["", *names]  # R gives its row numbers no name.
-        columns[:] = [[] for _ in names]
         return names
 
     def _decimal(self, columns: list[Row], names: Row | None) -> DecimalMark | None:
@@ -111,8 +117,8 @@ class Head:
         return mark
 
 
-def _is_measured(cells: Row, decimal: DecimalMark | None) -> bool:
-    values = set(cells).difference(NULLS)
+def _is_measured(cells: Row, marks: frozenset[str], decimal: DecimalMark | None) -> bool:
+    values = set(cells) - marks
     if len(values) <= min(_FEW_VALUES, max(len(cells) // 2, 4)):
         return False
     if decimal == ",":

@@ -1,0 +1,97 @@
+"""Parquet and Arrow files, both of which can inflate to far more than their size."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from model_core.columns.tables import Table, check_size
+from model_core.errors import PerceptronError
+from model_core.options import Limits
+from model_core.readers.arrow_table import from_arrow
+from model_core.readers.body import Body, check_bytes, unreadable
+
+_LZ4_FRAME, _ZSTD_FRAME = 0x184D2204, 0xFD2FB528
+_BATCH_CELLS = 2**20
+
+
+@contextmanager
+def reading(kind: str) -> Iterator[None]:
+    """Turns Arrow's complaints about a file into ours."""
+    try:
+        yield
+    except PerceptronError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise unreadable(kind, error) from None
+
+
+def read_arrow(body: bytes, limits: Limits) -> Table:
+    """An Arrow stream, or an Arrow (Feather) file."""
+    check_bytes(_inflated_size(body), limits)
+    with reading("Arrow"):
+        opener = pa.ipc.open_file if body.startswith(b"ARROW1") else pa.ipc.open_stream
+        arrow = opener(pa.py_buffer(body)).read_all()
+        check_size(arrow.num_rows, arrow.num_columns, limits)
+        arrow.validate(full=True)
+        return from_arrow(arrow)
+
+
+def _inflated_size(body: bytes) -> int:
+    """Arrow puts each compressed buffer at a multiple of 8 bytes, just after its full length."""
+    halves = np.frombuffer(body, "<u4", len(body) // 8 * 2)
+    starts = halves[2::2]
+    (frames,) = ((starts == _LZ4_FRAME) | (starts == _ZSTD_FRAME)).nonzero()
+    if not len(frames):
+        return 0
+    sizes = halves.view("<u8")[frames]
+    # Data may hold a frame's mark by chance, but hardly with a header after it and a size before.
+    return int(sizes[(halves[2 * frames + 3] != 0) & (sizes < 2**40)].sum())
+
+
+def read_parquet(body: Body, limits: Limits) -> Table:
+    source = pa.BufferReader(body) if isinstance(body, bytes) else pa.OSFile(str(body))
+    with source, reading("Parquet"):
+        file = open_parquet(source, limits)
+        metadata = file.metadata
+        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+        rows = sum(group.num_rows for group in groups)
+        check_size(rows, metadata.num_columns, limits)
+        check_bytes(rows * row_bytes(file), limits)
+        check_bytes(sum(group.total_byte_size for group in groups), limits)
+        batches, size = [], 0
+        for batch in parquet_batches(file, range(len(groups)), _BATCH_CELLS):
+            # A text column's dictionary is counted in the row groups' sizes.
+            size += sum(getattr(column, "indices", column).nbytes for column in batch.columns)
+            check_bytes(size, limits)
+            batches.append(batch)
+        return from_arrow(pa.Table.from_batches(batches, None if batches else file.schema_arrow))
+
+
+def open_parquet(source: Any, limits: Limits) -> Any:
+    """The file, set to read text as dictionaries: a long text that repeats is then held once."""
+    from pyarrow import parquet
+
+    metadata = parquet.read_metadata(source)
+    check_size(1, metadata.num_columns, limits)
+    columns = (metadata.schema.column(place) for place in range(metadata.num_columns))
+    texts = [place for place, column in enumerate(columns) if column.physical_type == "BYTE_ARRAY"]
+    return parquet.ParquetFile(
+        source, metadata=metadata, read_dictionary=texts, pre_buffer=False, buffer_size=2**16
+    )
+
+
+def row_bytes(file: Any) -> int:
+    """The least that a row of a Parquet file takes once it is read."""
+    sizes = {"BOOLEAN": 0, "INT32": 1, "FLOAT": 4, "BYTE_ARRAY": 4}
+    columns = (file.schema.column(place) for place in range(len(file.schema)))
+    return sum(max(column.length, sizes.get(column.physical_type, 8)) for column in columns)
+
+
+def parquet_batches(file: Any, groups: Sequence[int], cells: int) -> Iterator[Any]:
+    rows = max(cells // max(file.metadata.num_columns, row_bytes(file) // 8, 1), 1)
+    for batch in file.iter_batches(rows, groups) if groups else ():
+        batch.validate(full=True)
+        yield batch
