@@ -9,9 +9,10 @@ import sqlite3
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
-from sqlalchemy import Engine, NullPool, create_engine, make_url
+from sqlalchemy import URL, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from service.errors import ServiceError
@@ -23,9 +24,6 @@ POSTGRES_DEFAULTS = {
     "application_name": "perceptron",
     "client_encoding": "utf8",
     "connect_timeout": "3",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "tcp_user_timeout": "10000",
 }
 
 
@@ -94,16 +92,7 @@ def _postgres(location: str) -> Backend:
     # The rest of a password with a bare @ would be taken for the host, and shown in errors.
     if url is None or "@" in f"{url.host}{url.database}":
         raise _misspelled("is not a valid URL. Percent-encode any @, / or : in its password")
-    try:
-        engine = create_engine(
-            url.set(query={**POSTGRES_DEFAULTS, **url.query}),
-            # Prepared statements do not survive a pooler such as PgBouncer.
-            connect_args={"prepare_threshold": None},
-            pool_pre_ping=True,
-            pool_timeout=LOCK_SECONDS,
-        )
-    except ImportError:
-        raise _misspelled("needs a driver: pip install 'perceptron-service[postgres]'") from None
+    engine = _postgres_engine(url)
     place = f"{url.host or url.query.get('host', '')}:{url.port or 5432}/{url.database or ''}"
     identity = hashlib.sha256(f"{psutil.Process().username()} {place}".encode()).hexdigest()[:16]
     patience = f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'"
@@ -121,6 +110,22 @@ def _postgres(location: str) -> Backend:
         up_since="date_part('epoch', pg_postmaster_start_time())",
         local=Path(tempfile.gettempdir(), f"perceptron-{identity}"),
     )
+
+
+def _postgres_engine(url: URL) -> Engine:
+    try:
+        from service.store.impatient import ImpatientConnection
+    except ImportError:
+        raise _misspelled("needs a driver: pip install 'perceptron-service[postgres]'") from None
+
+    def connect(_: object, __: object, arguments: list[Any], options: dict[str, Any]) -> object:
+        # Prepared statements do not survive a pooler such as PgBouncer.
+        return ImpatientConnection.connect(*arguments, **options, prepare_threshold=None)
+
+    url = url.set(query={**POSTGRES_DEFAULTS, **url.query})
+    engine = create_engine(url, pool_pre_ping=True, pool_timeout=LOCK_SECONDS)
+    event.listen(engine, "do_connect", connect)
+    return engine
 
 
 def _misspelled(fault: str) -> ServiceError:

@@ -44,7 +44,7 @@ from service.store.models import add_version
 from service.store.tables import jobs
 
 LEASE_SECONDS = 15.0
-"""How long an owner may be silent before its jobs count as lost."""
+"""How long an owner on another host may be silent before its jobs count as lost."""
 KEEP_SECONDS = 7 * 24 * 3600
 KEEP_COUNT = 1000
 GRACE_SECONDS = 600
@@ -98,8 +98,8 @@ class Jobs:
 
     def cancel(self, id: str) -> Job:
         """End a job, unless it has ended."""
-        self.get(id)
-        return self.fail(id, CANCELLED)
+        job = self.get(id)
+        return self.fail(id, CANCELLED) if job.status in ACTIVE else job
 
     def earlier(self, idempotency: Idempotency) -> Job | None:
         """The job that this request has already been given, unless that job came to nothing."""
@@ -168,12 +168,12 @@ class Jobs:
             return _get(connection, id)
 
     def fail_lost(self) -> None:
-        """End the jobs whose owner has died on this host, or has been silent for too long."""
+        """End the jobs whose owner has died on this host, or has long been silent on another."""
         database = self._database
-        dead = database.workspace.dead_neighbours()
+        alive, dead = database.workspace.neighbours()
         overdue = database.now - LEASE_SECONDS
         silent = (jobs.c.seen_at < overdue) & (literal_column(database.backend.up_since) < overdue)
-        lost = jobs.c.owner.in_(dead) | (silent & (jobs.c.owner != database.workspace.owner))
+        lost = jobs.c.owner.in_(dead) | (silent & jobs.c.owner.not_in(alive))
         with database.read() as connection:
             found = connection.scalar(select(jobs.c.id).where(IS_ACTIVE, lost).limit(1))
         # Before the write, which a disk that their spooled bodies have filled would refuse.

@@ -41,14 +41,16 @@ class Workspace:
                 folder.mkdir(mode=0o700)
         return folder
 
-    def dead_neighbours(self) -> list[str]:
-        """The owners that left a folder here and have ended."""
-        dead = []
+    def neighbours(self) -> tuple[set[str], set[str]]:
+        """The owners that have a folder here: those that are alive, and those that have ended."""
+        found, dead = {self.owner}, set()
         for folder in self._parent.glob(f"{PREFIX}{'?' * len(self.owner)}"):
+            found.add(owner := folder.name.removeprefix(PREFIX))
             # A lock that is held, or another user's, raises an OSError.
             with suppress(OSError), _lock_of(folder).acquire(blocking=False):
-                dead.append(folder.name.removeprefix(PREFIX))
-        return dead
+                dead.add(owner)
+        dead.discard(self.owner)
+        return found - dead, dead
 
     def clear(self, owner: str) -> None:
         """Remove what a dead neighbour left."""

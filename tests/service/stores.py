@@ -10,6 +10,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
@@ -43,7 +44,7 @@ class Cluster:
         self.port = free_port()
         # PostgreSQL will not run as root, and no other user may enter pytest's folders.
         self.user = "nobody" if os.geteuid() == 0 else None
-        self.folder = Path(tempfile.mkdtemp(prefix="perceptron-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="perceptron-postgres-", dir="/tmp"))
         (self.folder / "password").write_text(PASSWORD)
         self.hand_over(self.folder)
         options = ["--no-sync", "--username=tester", "--auth=password", "--pwfile=password"]
@@ -82,6 +83,20 @@ class Cluster:
             yield
         finally:
             self.start()
+
+    @contextlib.contextmanager
+    def paused(self):
+        """Its connections stay open, but nothing answers."""
+        main = psutil.Process(self.process.pid)
+        main.suspend()
+        processes = [main, *main.children()]
+        try:
+            for process in processes:
+                process.suspend()
+            yield
+        finally:
+            for process in processes:
+                process.resume()
 
     def _answers(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
@@ -171,7 +186,7 @@ def store(place):
 @pytest.fixture
 def small_disk():
     """A real file system of 8 MiB."""
-    folder = tempfile.mkdtemp(prefix="perceptron-disk-")
+    folder = tempfile.mkdtemp(prefix="perceptron-disk-", dir="/tmp")
     mount = ["mount", "-t", "tmpfs", "-o", "size=8m,mode=700", "tmpfs", folder]
     try:
         if subprocess.run(mount, capture_output=True).returncode:

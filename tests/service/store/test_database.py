@@ -2,8 +2,8 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import traceback
+from contextlib import ExitStack
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -11,7 +11,8 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from service.errors import ServiceError
-from service.store import Store, backends, migrations
+from service.store import Store, backends, impatient, migrations
+from service.store.models import add_version
 from service.store.tables import REVISION, REVISION_TABLE, metadata
 from tests.service.model_files import model_file
 from tests.service.servers import free_port
@@ -90,6 +91,21 @@ def test_a_store_that_cannot_be_used_says_so_and_recovers(place, fault, monkeypa
     assert store.models.add("spam", model_file()).version == 2
 
 
+@pytest.mark.parametrize("place", ["postgresql"], indirect=True)
+def test_a_paused_database_is_given_up_on(place, postgres, monkeypatch):
+    monkeypatch.setattr(impatient, "SILENCE_SECONDS", 1)
+    with Store(place.location) as store:
+        given_up = refused("store_unavailable", "has not answered")
+        with given_up, ExitStack() as pause, store.database.write() as connection:
+            add_version(connection, "spam", model_file(), promote=True)
+            pause.enter_context(postgres.paused())
+            add_version(connection, "spam", model_file(), promote=True)
+        assert store.models.add("spam", model_file()).version == 1
+        with postgres.paused(), refused("store_unavailable"):
+            store.check()
+        store.check()
+
+
 def test_a_full_disk_saves_nothing_and_recovers(small_disk):
     with Store(small_disk / "store") as store:
         store.models.add("spam", model_file())
@@ -102,13 +118,11 @@ def test_a_full_disk_saves_nothing_and_recovers(small_disk):
         assert store.models.add("spam", model_file(os.urandom(2**20))).version == 2
 
 
-def test_a_full_postgresql_disk_saves_nothing_and_recovers(
-    postgres, small_disk, monkeypatch, tmp_path
-):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+@pytest.mark.parametrize("place", ["postgresql"], indirect=True)
+def test_a_full_postgresql_disk_saves_nothing_and_recovers(place, postgres, small_disk):
     postgres.hand_over(small_disk)
     postgres.execute(f"CREATE TABLESPACE small LOCATION '{small_disk}'")
-    url = postgres.new_database()
+    url = place.location
     with Store(f"{url}?options=-c%20default_tablespace%3Dsmall") as store:
         store.models.add("spam", model_file())
         with filled(small_disk), refused("store_full"):

@@ -8,7 +8,6 @@ from service.errors import ServiceError
 from service.records import Idempotency, Outcome, Running
 from service.store import jobs as records
 from tests.service.model_files import model_file
-from tests.service.servers import wait_for
 from tests.service.stores import refused
 
 TRAINED = Outcome({"converged": True}, model_file())
@@ -84,11 +83,13 @@ def test_a_killed_neighbours_job_fails_at_once_and_its_files_go(
     assert list(Path(folder).parent.glob("process-*")) == []
 
 
-def test_a_silent_owners_job_fails_and_cannot_save_later(place, monkeypatch):
+def test_a_silent_job_fails_unless_its_owner_is_seen_to_be_alive(place, monkeypatch):
     owner, other = place.open(), place.open()
     job, _ = owner.jobs.create("train", "spam")
-    monkeypatch.setattr(records, "LEASE_SECONDS", 0.1)
-    assert wait_for(lambda: other.jobs.get(job.id).error).code == "job_lost"
+    monkeypatch.setattr(records, "LEASE_SECONDS", -1)
+    assert other.jobs.get(job.id).status == "queued"
+    owner.database.workspace.close()  # Now it might be on any host.
+    assert other.jobs.get(job.id).error.code == "job_lost"
     assert owner.jobs.succeed(job.id, TRAINED).status == "failed"
     assert other.models.page().total == 0
 
