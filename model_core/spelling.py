@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 from itertools import islice
@@ -109,9 +110,11 @@ def usual_spellings(
     keys = list(map(exact_key if case_sensitive else loose_key, values))
     if len(set(keys)) == len(keys):
         return list(values)
+    rows: Counter[str] = Counter()
+    for value, count in zip(values, counts, strict=True):
+        rows[value] += count
     usual: dict[str, str] = {}
-    for place in sorted(range(len(values)), key=lambda place: (-counts[place], values[place])):
-        key, value = keys[place], values[place]
+    for value, key in sorted(zip(values, keys, strict=True), key=lambda p: (-rows[p[0]], p[0])):
         first = usual.setdefault(key, value)
         is_code = len(key) <= _SHORT_CODE and key not in _SHORT_WORDS
         if case_sensitive is None and is_code and exact_key(first) != exact_key(value):

@@ -62,10 +62,10 @@ class ColumnFinder:
 
     def _count_names(self, row: list[str]) -> int:
         names = {cell for cell in row if self._known.find(cell) is not None}
-        if [cell for cell in row if cell] in self._layouts():
-            return len(names)
-        # Columns may be named `0` and `1`, but a row that holds those is no header.
-        return 0 if all(map(is_number, names)) else len(names)
+        if all(map(is_number, names)):  # Data may hold a `0` too: then every cell must be a name.
+            whole = len(names) == sum(map(bool, row)) and names.issuperset(self._used)
+            return len(names) if whole else 0
+        return len(names)
 
     def _is_data(self, row: list[str], columns: Sequence[ColumnReport], alone: bool) -> bool:
         """Whether a row has a number, or a known category, where the model takes one."""

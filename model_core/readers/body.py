@@ -28,6 +28,11 @@ def bytes_of(body: Body) -> bytes:
     return body if isinstance(body, bytes) else body.read_bytes()
 
 
+def holds(body: Body, byte: bytes) -> bool:
+    with open_body(body) as file:
+        return any(byte in block for block in iter(lambda: file.read(BLOCK), b""))
+
+
 def size_of(body: Body) -> int:
     return len(body) if isinstance(body, bytes) else body.stat().st_size
 

@@ -15,10 +15,11 @@ from model_core.columns.tables import Table, check_size
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Limits, ReadOptions
 from model_core.readers.arrow_table import ArrowColumn, ArrowTable, empty_cells
-from model_core.readers.body import BLOCK, Body, bytes_of, head_of, size_of, unreadable
+from model_core.readers.body import BLOCK, Body, bytes_of, head_of, holds, size_of, unreadable
 from model_core.readers.charset import as_utf8
 from model_core.readers.heading import Heading
 from model_core.readers.layout import HEAD_BYTES, Head, Layout, records
+from model_core.readers.quoting import check_quotes
 from model_core.spelling import clean, quote
 
 _CODED = pa.dictionary(pa.int32(), pa.string())
@@ -54,6 +55,7 @@ def _read(body: Body, head: Head, heading: Heading) -> Table:
 def read_records(body: Body, layout: Layout) -> Table:
     """The records of UTF-8 text from `layout.start` on."""
     if layout.padded:
+        check_quotes(bytes_of(body)[layout.start :], layout)
         body, layout = _unpadded(body, layout), layout._replace(start=0, delimiter="\t")
     kinds = dict.fromkeys(range(layout.width), _CODED) | dict.fromkeys(
         layout.measured, pa.float64()
@@ -65,6 +67,8 @@ def read_records(body: Body, layout: Layout) -> Table:
         regular = False
     if not regular:
         arrow = _parse_irregular(body, layout)
+    if holds(body, b'"') and any(map(_has_line_ends, arrow.itercolumns())):
+        check_quotes(bytes_of(body)[layout.start :], layout)
     places = list(range(layout.width))
     names = None
     if layout.names is not None:
@@ -139,6 +143,7 @@ def _parse_irregular(body: Body, layout: Layout) -> Any:
     try:
         arrow = _parse(body, layout, kinds, on_ragged, block=16 * BLOCK)
     except pa.ArrowInvalid as error:
+        check_quotes(bytes_of(body)[layout.start :], layout)
         if not ragged:
             raise unreadable("CSV", error) from None
         row = ragged[0]
@@ -154,6 +159,12 @@ def _parse_irregular(body: Body, layout: Layout) -> Any:
         return arrow
     mask = pa.Array.from_buffers(pa.uint8(), len(empty), [None, pa.py_buffer(~empty)])
     return arrow.filter(mask.cast(pa.bool_()))
+
+
+def _has_line_ends(array: Any) -> bool:
+    texts = (getattr(chunk, "dictionary", chunk) for chunk in array.chunks)
+    buffers = (text.buffers()[2] for text in texts if text.type == pa.string())
+    return any(b"\n" in data or b"\r" in data for data in map(bytes, filter(None, buffers)))
 
 
 def _empty_rows(arrow: Any) -> NDArray[np.bool_]:

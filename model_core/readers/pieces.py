@@ -1,7 +1,6 @@
 """A large file as pieces that can be read in any order, and in any process."""
 
 import codecs
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -19,6 +18,7 @@ from model_core.readers.body import check_bytes
 from model_core.readers.charset import UTF8, detect, is_utf8, transcode
 from model_core.readers.delimited import read_records
 from model_core.readers.layout import HEAD_BYTES, Head, Layout
+from model_core.readers.quoting import last_line_end, last_record_end
 
 PIECE_BYTES = 32 * 2**20
 
@@ -71,8 +71,10 @@ class _RowGroups:
         row = self.first_row
         with reading("Parquet"):
             parquet = open_parquet(file, self.limits)
-            for batch in parquet_batches(parquet, self.groups, self.size // 8):
-                table = from_arrow(pa.Table.from_batches([batch]))
+            batches = parquet_batches(parquet, self.groups, self.size // 8)
+            # Small row groups were put together to make one table. A large one comes in batches.
+            for run in [list(batches)] if len(self.groups) > 1 else ([b] for b in batches):
+                table = from_arrow(pa.Table.from_batches(run))
                 table.hint = f"Here row 1 is the file's row {row + 1:,}." if row else ""
                 row += len(table)
                 yield table
@@ -119,7 +121,7 @@ class _Records:
 def _cut_text(
     file: BinaryIO, start: bytes, length: int, options: ReadOptions, limits: Limits, size: int
 ) -> list[Piece]:
-    start = start[: _last_line_end(start) or len(start)]
+    start = start[: last_line_end(start) or len(start)]
     charset = options.charset or (None if is_utf8(start) else detect(start))
     head = Head(transcode(start, charset or UTF8), length <= len(start), options)
     if not head.sample.rows:
@@ -143,23 +145,13 @@ def _cut_text(
 
 def _whole_records(file: BinaryIO, start: int, size: int, layout: Layout, limits: Limits) -> bytes:
     """About `size` bytes from `start`, up to a line end that is not inside quotes."""
-    # A quote opens a cell only at the cell's start; elsewhere (`5" disk`) it is just a character.
-    inside = b"[^\r\n%s]" % re.escape(layout.delimiter.encode() + b" " * layout.padded)
-    cell = rb'[^"\r\n]++|(?<!%s)"(?:[^"]++|"")*+"|(?<=%s)"' % (inside, inside)
-    records = re.compile(rb"(?:(?:%s)*+[\r\n])*+" % cell)
     while True:
         file.seek(start)
         data = file.read(size)
         if len(data) < size:
             return data
-        skipped = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
-        found = records.match(data[skipped:]) if b'"' in data else None
-        end = _last_line_end(data) if found is None else found.end() and found.end() + skipped
-        if end:
-            return data[:end]
+        records = data.removeprefix(codecs.BOM_UTF8)
+        if end := last_record_end(records, layout):
+            return data[: len(data) - len(records) + end]
         size *= 2
         check_bytes(size, limits)
-
-
-def _last_line_end(data: bytes) -> int:
-    return data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1

@@ -1,0 +1,207 @@
+"""The same rows give the same features and labels in every format."""
+
+import gzip
+import subprocess
+import sys
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from model_core.table import as_table
+from tests.model_core.tables.helpers import (
+    ROOT,
+    as_arrow,
+    as_csv,
+    as_npy,
+    as_parquet,
+    as_xlsx,
+    labels_of,
+    learn,
+    read,
+    refused,
+)
+
+COLUMNS = {
+    "size": [1.5, None, -3.25, 1e-7],
+    "count": [3, 40, None, 3],
+    "member": [True, False, None, True],
+    "town": ["Oslo", "Århus, N", None, "Oslo"],
+    "zip": [1234, 99, 1234, None],
+    "day": [date(2024, 1, 31), date(2024, 2, 1), date(2023, 5, 5), date(2024, 1, 2)],
+    "y": [1, 0, 0, 1],
+}
+EXPECTED = [
+    [1.5, 3, 1, "Oslo", "1234"],
+    [None, 40, 0, "Århus, N", "99"],
+    [-3.25, None, None, None, "1234"],
+    [1e-7, 3, 1, "Oslo", None],
+]
+GRID = [list(COLUMNS), *map(list, zip(*COLUMNS.values(), strict=True))]
+RECORDS = [dict(zip(GRID[0], row, strict=True)) for row in GRID[1:]]
+TEXT = [[str(cell) if isinstance(cell, date) else cell for cell in row] for row in GRID]
+RARE_TYPES = COLUMNS | {
+    "count": pa.array([Decimal("3.00"), Decimal(40), None, Decimal(3)], pa.decimal128(6, 2)),
+    "town": pa.array(COLUMNS["town"]).dictionary_encode(),
+    "zip": pa.array(COLUMNS["zip"], pa.uint16()).dictionary_encode(),
+    "day": pa.array(
+        [datetime(*d.timetuple()[:3]) for d in COLUMNS["day"]], pa.timestamp("ns", "UTC")
+    ),
+    "y": pa.array(COLUMNS["y"], pa.float32()),
+}
+FORMS = {
+    "csv": lambda: as_csv(GRID),
+    "tsv": lambda: as_csv(GRID, delimiter="\t"),
+    "gzip": lambda: gzip.compress(as_csv(GRID).encode()),
+    "csv by pandas": lambda: pd.DataFrame(COLUMNS).to_csv(index=False),
+    "vectors": lambda: {"features": TEXT[1:], "feature_names": TEXT[0]},
+    "records": lambda: {"features": [dict(zip(TEXT[0], row, strict=True)) for row in TEXT[1:]]},
+    "xlsx": lambda: as_xlsx(GRID),
+    "xlsx of text": lambda: as_xlsx([[None if c is None else str(c) for c in r] for r in GRID]),
+    "parquet": lambda: as_parquet(COLUMNS, row_group_size=3),
+    "parquet of rare types": lambda: as_parquet(RARE_TYPES),
+    "parquet by pandas": lambda: pd.DataFrame(COLUMNS, index=[7, 3, 9, 1]).to_parquet(),
+    "arrow stream": lambda: as_arrow(COLUMNS, batch=3),
+    "arrow file": lambda: as_arrow(RARE_TYPES, pa.ipc.new_file, "zstd"),
+    "dict": lambda: as_table(COLUMNS),
+    "python records": lambda: as_table(RECORDS),
+    "sparse records": lambda: as_table(
+        [{k: v for k, v in r.items() if v is not None} for r in RECORDS]
+    ),
+    "object array": lambda: as_table(np.array(GRID[1:], object), feature_names=GRID[0]),
+    "pandas": lambda: as_table(pd.DataFrame(COLUMNS)),
+    "nullable pandas": lambda: as_table(
+        pd.DataFrame(COLUMNS).convert_dtypes().astype({"town": "category", "day": "datetime64[ns]"})
+    ),
+    "polars": lambda: as_table(pl.DataFrame(COLUMNS)),
+    "polars categories": lambda: as_table(pl.DataFrame(COLUMNS).cast({"town": pl.Categorical})),
+    "arrow table": lambda: as_table(pa.table(COLUMNS)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_format_trains_and_scores_alike(form):
+    learned = learn(FORMS[form](), target="y", categorical="zip", order_by="day")
+    assert learned.rows == EXPECTED
+    assert repr(learned.labels) == "[1, 0, 0, 1]"
+    assert learned.examples.order.tolist() == [1706659200, 1706745600, 1683244800, 1704153600]
+    assert list(learned.kinds.values())[:6] == [
+        "number",
+        "number",
+        "boolean",
+        "category",
+        "category",
+        "date",
+    ]
+    clean = learn(as_csv(GRID), target="y", categorical="zip")
+    assert clean.score(FORMS[form]()) == EXPECTED
+    assert labels_of(clean.later(FORMS[form]())) == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">f8", "f4", "f2", "i8", "i1", "u2"])
+@pytest.mark.parametrize("order", "CF")
+def test_arrays_of_any_numeric_type(dtype, order):
+    array = np.array([[1, 20, 0], [3, 40, 1], [5, 7, 1]], dtype, order=order)
+    for rows in (as_npy(array), as_table(array), as_table(pd.DataFrame(array))):
+        learned = learn(rows, target="c3")
+        assert learned.content == (["c1", "c2"], [[1, 20], [3, 40], [5, 7]], "[0, 1, 1]")
+
+
+def test_arrow_numbers_of_mixed_types():
+    columns = {"a": np.float16([1, 2]), "b": np.int64([2**40 + 1, 4]), "c": np.float32([0.5, 6])}
+    for names in ("abc", "bc"):
+        learned = learn(as_table(pa.table({name: columns[name] for name in names}), [0, 1]))
+        assert [row[-2:] for row in learned.rows] == [[2**40 + 1, 0.5], [4, 6]]
+
+
+def test_a_float64_matrix_is_not_copied():
+    X = np.random.default_rng(0).normal(size=(50, 4))
+    for matrix in (X, np.asfortranarray(X)):
+        features = learn(as_table(matrix, np.arange(50) % 2)).examples.features
+        assert features.numbers is matrix
+        assert features.complete
+
+
+def test_masked_cells_and_nan_are_missing():
+    masked = np.ma.array([[1.0, 2], [3, 4], [5, np.nan]], mask=[[0, 0], [1, 0], [0, 0]])
+    assert learn(as_table(masked, [0, 1, 1])).rows == [[1, 2], [None, 4], [5, None]]
+
+
+def test_npy_with_fields_has_names():
+    array = np.array([(1.5, "a"), (2.5, "b")], [("x", "f8"), ("y", "U1")])
+    assert learn(as_npy(array), target="y").content == (["x"], [[1.5], [2.5]], "['a', 'b']")
+
+
+def test_npy_is_never_unpickled(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(tmp_path / "opened"), "w")
+
+    with refused("invalid_file", "pickled"):
+        read(as_npy(np.array([[Trap()]], object)))
+    assert not (tmp_path / "opened").exists()
+
+
+def test_sheets_are_chosen_by_name():
+    book = as_xlsx([["Notes"], ["See the next sheet"]], Data=[["x", "y"], [1, "a"], [2, "b"]])
+    assert learn(book, target="y", sheet="data").rows == [[1], [2]]
+    with refused("missing_column", "`sheet`", "`Data`"):
+        learn(book, target="y")
+    with refused("invalid_option", "`Nope`", "`Data`"):
+        read(book, sheet="Nope")
+
+
+def test_a_sheet_with_a_title_and_gaps():
+    rows = [
+        [],
+        [None, "Report"],
+        [],
+        [None, "x", None, "y"],
+        [None, 1, None, "a"],
+        [],
+        [None, "2,5", None, "b"],
+    ]
+    assert learn(as_xlsx(rows), target="y").content == (["x"], [[1], [2.5]], "['a', 'b']")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"%PDF-1.7 ...",
+        b"<?xml version='1.0'?><a/>",
+        b"\xd0\xcf\x11\xe0\xa1\xb1",
+        bytes(range(256)) * 9,
+    ],
+)
+def test_other_formats_are_unknown(body):
+    with refused("unknown_format", "CSV"):
+        read(body)
+
+
+@pytest.mark.parametrize("form", ["gzip", "xlsx", "parquet", "arrow file"])
+def test_a_file_that_is_cut_short(form):
+    with refused("invalid_file", "cut short"):
+        read(FORMS[form]()[:-20])
+
+
+def test_libraries_are_imported_only_when_needed(tmp_path):
+    for form in ("parquet of rare types", "arrow file", "xlsx", "gzip"):
+        (tmp_path / form).write_bytes(FORMS[form]())
+    script = """
+import pathlib, sys
+from model_core.options import Limits, TrainOptions
+from model_core.readers import read_rows
+from model_core.schema import read_training
+def learn(body, **given):
+    read_training(*read_rows(body, TrainOptions, given, None, Limits()), Limits())
+learn(b'{"features": [[1, "a"], [2, "b"]], "labels": [0, 1]}')
+assert not {"pyarrow", "chardet", "python_calamine", "dateutil"} & set(sys.modules)
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    learn(path, target="y", order_by="day")
+assert "pandas" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, cwd=ROOT)

@@ -1,0 +1,130 @@
+"""Input past a limit is refused before it is inflated."""
+
+import gzip
+import io
+import zipfile
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from model_core.options import Limits
+from model_core.table import as_table
+from tests.model_core.tables.helpers import (
+    as_arrow,
+    as_csv,
+    as_npy,
+    as_parquet,
+    as_xlsx,
+    learn,
+    read,
+    refused,
+)
+
+SMALL = Limits(max_bytes=2**20)
+ZEROS = {"a": np.zeros(500_000)}
+
+
+def with_member(workbook, name, content):
+    out = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook)) as old,
+        zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for other in set(old.namelist()) - {name}:
+            new.writestr(other, old.read(other))
+        new.writestr(name, content)
+    return out.getvalue()
+
+
+def sheet_of(rows):
+    xml = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+    return with_member(as_xlsx([["a"]]), "xl/worksheets/sheet1.xml", xml)
+
+
+BOMBS = {
+    "gzip": lambda: gzip.compress(b"0,0\n" * 10**6),
+    "xlsx": lambda: sheet_of(" " * 2**21),
+    "xlsx of one long text": lambda: with_member(
+        sheet_of('<row><c t="s"><v>0</v></c></row>' * 100),
+        "xl/sharedStrings.xml",
+        f"<sst><si><t>{'x' * 30_000}</t></si></sst>",
+    ),
+    "parquet": lambda: as_parquet(ZEROS),
+    "parquet of text": lambda: as_parquet({"a": ["x" * 2**21]}, compression="zstd"),
+    "parquet of lists": lambda: as_parquet({"a": [ZEROS["a"]]}),
+    "arrow in lz4": lambda: as_arrow(ZEROS, compression="lz4"),
+    "arrow in zstd": lambda: as_arrow(ZEROS, pa.ipc.new_file, "zstd", batch=10_000),
+}
+
+
+@pytest.mark.parametrize("kind", BOMBS)
+def test_bytes_count_after_decompression(kind):
+    body = BOMBS[kind]()
+    assert len(body) < SMALL.max_bytes / 10
+    with refused("too_many_bytes", "`max_bytes`"):
+        read(body, limits=SMALL)
+
+
+@pytest.mark.parametrize(
+    "far",
+    [
+        '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>',
+        "<row><c s='0' r='xfd1048576'><v>1</v></c></row>",
+        '<row r="1048576">' + "<c><v>1</v></c>" * 2000 + "</row>",
+    ],
+    ids=["placed", "oddly written", "unplaced"],
+)
+def test_a_sheet_with_two_cells_far_apart(far):
+    with refused("too_many_cells", "stray cell"):
+        read(sheet_of('<row r="1"><c r="A1"><v>1</v></c></row>' + far))
+
+
+def test_a_far_cell_with_only_a_style_is_harmless():
+    rows = '<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576" s="0"/></row>'
+    assert len(read(sheet_of(rows))[0]) == 1
+
+
+def test_lengths_that_take_no_bytes():
+    with refused("too_many_cells"):
+        read(as_arrow({"a": pa.Array.from_buffers(pa.null(), 2**30, [None])}))
+    with refused("invalid_file"):
+        read(as_npy(np.zeros((2, 2))).replace(b"(2, 2), }      ", b"(9999999, 99)} "))
+
+
+@pytest.mark.parametrize(
+    ("limits", "code"),
+    [(Limits(max_columns=2), "too_many_columns"), (Limits(max_cells=11), "too_many_cells")],
+)
+def test_columns_and_cells_in_every_format(limits, code):
+    rows = np.arange(12).reshape(4, 3)
+    columns = dict(zip("abc", rows.T, strict=True))
+    for body in (
+        as_csv(rows),
+        as_xlsx(rows.tolist()),
+        as_npy(rows),
+        as_parquet(columns),
+        as_arrow(columns),
+        rows.tolist(),
+    ):
+        assert len(read(body, limits=Limits(max_columns=3, max_cells=12))[0]) == 4
+        with refused(code):
+            read(body, limits=limits)
+    with refused(code):
+        learn(as_table(rows, [0, 1, 0, 1]), limits)
+
+
+def test_records_that_share_no_key():
+    with refused("too_many_columns"):
+        read([{str(key): 1} for key in range(50_000)])
+
+
+def test_ten_thousand_columns():
+    X = np.random.default_rng(0).normal(size=(12, 10_000)).round(4)
+    text = as_csv(
+        [
+            [*(f"x{n}" for n in range(10_000)), "y"],
+            *([*row, n % 2] for n, row in enumerate(X.tolist())),
+        ]
+    )
+    assert np.array_equal(learn(text, target="y").examples.features.numbers, X)
