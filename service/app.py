@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.api.gate import Gate
 from service.api.routes import ROUTERS
@@ -30,6 +30,11 @@ class App(FastAPI):
             app = layer(app, *args, **kwargs)
         return app
 
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["app"] = self
+        self.middleware_stack = self.middleware_stack or self.build_middleware_stack()
+        await self.middleware_stack(scope, receive, send)
+
     def openapi(self) -> dict[str, Any]:
         from service.openapi.document import build_document
 
@@ -46,7 +51,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         openapi_url=None,
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
-        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.service = Service(settings)
     for router in ROUTERS:

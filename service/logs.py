@@ -1,6 +1,9 @@
 """Logs as JSON lines on standard error. Neither keys nor row data are ever written."""
 
+import asyncio
+import contextlib
 import logging
+import sys
 import traceback
 from datetime import UTC, datetime
 from typing import Any
@@ -8,6 +11,10 @@ from typing import Any
 import orjson
 
 logger = logging.getLogger("perceptron")
+
+# A pipe keeps a write of up to this size whole, so the lines of several workers never mix.
+WHOLE_WRITE = 4096
+FLUSH_SECONDS = 0.05
 
 
 def log_config(level: str) -> dict[str, Any]:
@@ -36,7 +43,6 @@ class JsonFormatter(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
             "message": record.getMessage().encode(errors="replace").decode(),
-            "logger": record.name,
             **getattr(record, "fields", {}),
         }
         if record.exc_info and record.exc_info[1]:
@@ -51,3 +57,44 @@ def describe(error: BaseException) -> dict[str, Any]:
         "exception": type(error).__name__,
         "traceback": [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames],
     }
+
+
+class RequestLog:
+    """Logs requests through `logging`, whose handlers an outer app chooses."""
+
+    def write(self, level: int, fields: dict[str, Any]) -> None:
+        logger.log(level, "request", extra={"fields": fields})
+
+    def flush(self) -> None:
+        pass
+
+
+class BatchedRequestLog(RequestLog):
+    """The same lines, straight to standard error: `logging` costs more than a prediction does."""
+
+    def __init__(self) -> None:
+        self._pending = bytearray()
+        self._is_flush_due = False
+
+    def write(self, level: int, fields: dict[str, Any]) -> None:
+        if level > logging.INFO:
+            super().write(level, fields)
+        elif logger.isEnabledFor(level):
+            head = {"time": datetime.now(UTC), "level": "info", "message": "request"}
+            line = orjson.dumps(head | fields, option=orjson.OPT_APPEND_NEWLINE)
+            if len(self._pending) + len(line) > WHOLE_WRITE:
+                self._write_pending()
+            self._pending += line
+            if not self._is_flush_due:
+                self._is_flush_due = True
+                asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
+
+    def flush(self) -> None:
+        self._is_flush_due = False
+        self._write_pending()
+
+    def _write_pending(self) -> None:
+        pending, self._pending = self._pending, bytearray()
+        with contextlib.suppress(OSError, ValueError):  # A full or closed log stops nothing.
+            sys.stderr.buffer.write(pending)
+            sys.stderr.buffer.flush()

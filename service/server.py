@@ -16,7 +16,7 @@ import uvicorn
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from service.logs import log_config, logger
+from service.logs import BatchedRequestLog, log_config, logger
 from service.settings import Settings
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ def _worker_app(settings: Settings) -> "FastAPI":
     from service.app import create_app
 
     app = create_app(settings)
+    app.state.service.request_log = BatchedRequestLog()
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
     gc.enable()

@@ -19,7 +19,6 @@ from service.api.replies import Reply
 from service.api.routes import find_route
 from service.api.spool import discard
 from service.api.state import Service
-from service.logs import logger
 
 CLIENT_LEFT = 499
 UNMATCHED = "(unmatched)"
@@ -125,8 +124,7 @@ def _log(call: Call, route: str, status: int, seconds: float, code: str | None) 
         "path": None if route == UNMATCHED else call.path[:300],
         "status": status,
         "code": code,
-        "seconds": round(seconds, 6),
+        "seconds": int(seconds * 1e6) / 1e6,
         "client": (call.scope.get("client") or [None])[0],
     }
-    level = logging.ERROR if status >= 500 else logging.INFO
-    logger.log(level, "request", extra={"fields": fields})
+    call.service.request_log.write(logging.ERROR if status >= 500 else logging.INFO, fields)

@@ -4,7 +4,6 @@ import zlib
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from model_core.errors import InputError, TooLargeError
 from model_core.examples import Indices
@@ -12,9 +11,9 @@ from model_core.options import Label, Limits, PredictOptions
 from model_core.spelling import Matcher
 from model_core.table import Table, as_table
 from service.api.bodies import Upload
-from service.api.inference_schemas import Datatype, InferenceRequest
+from service.api.inference_schemas import Datatype, InferenceRequest, InputTensor
 from service.api.replies import Reply, tally
-from service.api.tensors import DTYPES, pack_text, read_request, read_tensors
+from service.api.tensors import DTYPES, Elements, pack_text, read_request, read_tensors
 from service.operations import Json, labels_of, plain_warnings, to_json
 from service.records import Loaded
 
@@ -82,30 +81,37 @@ def _table(loaded: Loaded, request: InferenceRequest, binary: memoryview, limits
     if len(inputs) > limits.max_columns:
         detail = f"There are more than {limits.max_columns:,} inputs (PERCEPTRON_MAX_COLUMNS)."
         raise TooLargeError("too_many_columns", detail)
-    arrays = read_tensors(inputs, binary)
-    if len(arrays) == 1 and not _is_column(loaded, inputs[0].name, arrays[0]):
-        return as_table(_cells(arrays[0]))
+    tensors = read_tensors(inputs, binary)
+    if len(inputs) == 1 and not _is_column(loaded, inputs[0], tensors[0]):
+        return as_table(_shaped(tensors[0], inputs[0].shape))
     columns = {}
-    for tensor, array in zip(inputs, arrays, strict=True):
+    for tensor, elements in zip(inputs, tensors, strict=True):
         if tensor.name in columns:
             raise InputError("duplicate_column", f"Two inputs are named `{tensor.name[:100]}`.")
-        if array.size != len(array):
+        if len(elements) != tensor.shape[0]:
             raise InputError(
                 "invalid_rows",
                 f"The input `{tensor.name[:100]}` has the shape {tensor.shape}. With several "
                 "inputs each is one column, of shape [rows] or [rows, 1].",
             )
-        columns[tensor.name] = _cells(array.ravel())
+        columns[tensor.name] = elements
+    if set(map(len, tensors)) == {1}:  # One record is read more quickly than its columns.
+        cells = [flat[0] if isinstance(flat, list) else flat.item() for flat in tensors]
+        return as_table([dict(zip(columns, cells, strict=True))])
     return as_table(columns)
 
 
-def _is_column(loaded: Loaded, name: str, array: NDArray[Any]) -> bool:
+def _is_column(loaded: Loaded, tensor: InputTensor, elements: Elements) -> bool:
     names = loaded.model.schema.feature_names
-    return array.size == len(array) and Matcher(names).find(name) is not None
+    return len(elements) == tensor.shape[0] and Matcher(names).find(tensor.name) is not None
 
 
-def _cells(array: NDArray[Any]) -> Any:
-    return array.tolist() if array.dtype == object else array
+def _shaped(flat: Elements, shape: list[int]) -> Any:
+    if not isinstance(flat, list):
+        return flat.reshape(shape)
+    if len(shape) == 1:
+        return flat
+    return [flat[start : start + shape[1]] for start in range(0, len(flat), shape[1])]
 
 
 def _wanted(request: InferenceRequest) -> dict[str, bool]:
@@ -123,7 +129,7 @@ def _labels(indices: Indices, classes: list[Label], as_binary: bool) -> tuple[Js
     datatype = label_datatype(classes)
     output = {"name": "predict", "datatype": datatype, "shape": indices.shape}
     if datatype != "BYTES":
-        values = np.array(classes, DTYPES[datatype])[indices]
+        values = np.array(classes, DTYPES[datatype]).take(indices)
         return output, values.tobytes() if as_binary else values
     if as_binary:
         return output, b"".join(labels_of(indices, [pack_text(str(label)) for label in classes]))

@@ -14,7 +14,7 @@ from service.api.spool import discard, new_path
 from service.api.tasks import spooled
 from service.errors import ServiceError
 from service.jobs.runner import Runner
-from service.logs import logger
+from service.logs import RequestLog, logger
 from service.operations import SourceSettings
 from service.records import Job, Loaded, Reference
 from service.registry import Registry
@@ -33,6 +33,7 @@ class Service:
         self.formats_met: set[str] = set()
         self.sources = SourceSettings(settings.data_root, settings.dask_scheduler)
         self.meters = Meters()
+        self.request_log = RequestLog()
         self.store = Store(settings.store)
         self.registry = Registry(self.store, settings.cache_size)
         preload = ["service.api.tasks", "model_core.training"]
@@ -68,6 +69,7 @@ class Service:
         await asyncio.to_thread(self.runner.close)
         self.registry.close()
         self.store.close()
+        self.request_log.flush()
 
     def _job_ended(self, job: Job) -> None:
         self.meters.count_job(job.kind, job.status)

@@ -1,15 +1,18 @@
-"""Tensors of the Open Inference Protocol, in JSON or binary, to arrays and back."""
+"""Tensors of the Open Inference Protocol, in JSON or binary, to their elements."""
 
+import contextlib
 import math
 import struct
 from typing import Any
 
 import numpy as np
+import orjson
 import simdjson
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from model_core.errors import InputError
+from service.api.bodies import IN_MEMORY
 from service.api.inference_schemas import InferenceRequest, InputTensor
 
 DTYPES = {
@@ -19,13 +22,20 @@ DTYPES = {
     "FP16": "<f2", "FP32": "<f4", "FP64": "<f8",
 }  # fmt: skip
 LENGTH = struct.Struct("<I")
+LISTS = (list, simdjson.Array)
 MAX_KEYS = 100
+SMALL_JSON = 2048
+
+Elements = NDArray[Any] | list[Any]
+"""A tensor, flat in row-major order."""
+
+_parser = simdjson.Parser()
 
 
-def read_request(header: bytes | memoryview) -> InferenceRequest:
-    """The request, with each tensor's `data` left unconverted in the parser."""
+def read_request(header: bytes) -> InferenceRequest:
+    """The request, in which a large tensor's `data` stays in the parser."""
     try:
-        request = _plain(simdjson.Parser().parse(header))
+        request = orjson.loads(header) if len(header) <= SMALL_JSON else _plain(_parse(header))
     except (ValueError, RuntimeError) as error:
         raise InputError(
             "invalid_json",
@@ -41,6 +51,14 @@ def read_request(header: bytes | memoryview) -> InferenceRequest:
         raise InputError("invalid_rows", detail) from None
 
 
+def _parse(text: bytes) -> Any:
+    # A new parser's memory costs as much as the parsing. One still in use refuses to go again.
+    if len(text) <= IN_MEMORY:
+        with contextlib.suppress(RuntimeError):
+            return _parser.parse(text)
+    return simdjson.Parser().parse(text)
+
+
 def _plain(value: Any, key: str = "") -> Any:
     if isinstance(value, simdjson.Object):
         if len(value) > MAX_KEYS:  # Each look-up is a search.
@@ -51,9 +69,9 @@ def _plain(value: Any, key: str = "") -> Any:
     return value
 
 
-def read_tensors(inputs: list[InputTensor], binary: memoryview) -> list[NDArray[Any]]:
-    """Each input as an array of its shape. `binary` is what follows the JSON."""
-    arrays = []
+def read_tensors(inputs: list[InputTensor], binary: memoryview) -> list[Elements]:
+    """Each input's elements. `binary` is what follows the JSON."""
+    tensors = []
     for tensor in inputs:
         size = tensor.parameters.binary_data_size if tensor.parameters else None
         if size is None:
@@ -62,33 +80,33 @@ def read_tensors(inputs: list[InputTensor], binary: memoryview) -> list[NDArray[
             raise _bad(tensor, f"has `binary_data_size` {size}, but {len(binary)} bytes are left")
         else:
             flat, binary = _from_binary(tensor, binary[:size]), binary[size:]
-        if flat.size != math.prod(tensor.shape):
-            raise _bad(tensor, f"has {flat.size} elements, which is not the shape {tensor.shape}")
-        arrays.append(flat.reshape(tensor.shape))
+        if len(flat) != math.prod(tensor.shape):
+            raise _bad(tensor, f"has {len(flat)} elements, which is not the shape {tensor.shape}")
+        if not len(flat):
+            raise _bad(tensor, "is empty. Send at least one row")
+        tensors.append(flat)
     if binary:
         raise _bad(inputs[-1], f"is followed by {len(binary)} bytes that belong to no tensor")
-    return arrays
+    return tensors
 
 
-def _from_json(tensor: InputTensor) -> NDArray[Any]:
-    data = tensor.data
-    if not isinstance(data, simdjson.Array):
+def _from_json(tensor: InputTensor) -> Elements:
+    data: Any = tensor.data
+    if type(data) not in LISTS:
         raise _bad(tensor, "needs a list as `data`, or `binary_data_size`")
-    nested = len(data) and isinstance(data[0], simdjson.Array)
+    nested = len(data) and type(data[0]) in LISTS
     width = tensor.shape[-1]
-    if nested and not all(isinstance(row, simdjson.Array) and len(row) == width for row in data):
+    if nested and not all(type(row) in LISTS and len(row) == width for row in data):
         raise _bad(tensor, f"has a row that is not of length {width}")
-    if tensor.datatype != "BYTES":
-        try:
+    if isinstance(data, simdjson.Array):
+        with contextlib.suppress(TypeError):  # Not numbers alone.
             return np.frombuffer(data.as_buffer(of_type="d"))
-        except TypeError:
-            pass  # Nulls or booleans: the table's own rules apply.
-    items: list[Any] = data.as_list()
-    cells = [cell for row in items for cell in row] if nested else items
-    return np.fromiter(cells, object, len(cells))
+        data = data.as_list()
+    cells: list[Any] = [cell for row in data for cell in row] if nested else data
+    return cells
 
 
-def _from_binary(tensor: InputTensor, data: memoryview) -> NDArray[Any]:
+def _from_binary(tensor: InputTensor, data: memoryview) -> Elements:
     try:
         if tensor.datatype == "BOOL":
             return np.frombuffer(data, np.uint8).astype(bool)
@@ -100,7 +118,7 @@ def _from_binary(tensor: InputTensor, data: memoryview) -> NDArray[Any]:
             end = start + LENGTH.unpack_from(data, end)[0]
             cells.append(str(data[start:end], "utf-8"))
         if end == len(data):
-            return np.fromiter(cells, object, len(cells))
+            return cells
     except UnicodeDecodeError:
         raise _bad(tensor, "holds text that is not UTF-8") from None
     except (ValueError, struct.error):
