@@ -25,8 +25,8 @@ logger = logging.getLogger("perceptron")
 
 WATCH_SECONDS = 0.2
 # A loaded model's memory is estimated from the size of its file.
-BASE_BYTES = 32 * 1024
-BYTES_PER_FILE_BYTE = 8
+BASE_BYTES = 16 * 1024
+BYTES_PER_FILE_BYTE = 11
 
 
 @dataclass(slots=True)

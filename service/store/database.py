@@ -1,6 +1,5 @@
 """Opens the database, and runs transactions on it."""
 
-import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,12 +10,11 @@ from sqlalchemy import (
     Connection,
     Double,
     Select,
-    column,
     func,
+    insert,
     inspect,
     literal_column,
     select,
-    table,
     update,
 )
 
@@ -24,13 +22,10 @@ from service.errors import ServiceError
 from service.store.backends import backend_at, make_database_file
 from service.store.faults import store_errors, unavailable
 from service.store.stamps import Stamps
-from service.store.tables import REVISION, REVISION_TABLE, models, state
+from service.store.tables import REVISION, metadata, models, revisions, state
 from service.store.workspace import Workspace, make_private
 
 Query = Select[*tuple[Any, ...]]
-
-# Alembic keeps the running migration in a module, so two stores must not migrate at once.
-_MIGRATING = threading.Lock()
 
 
 class Database:
@@ -80,13 +75,11 @@ class Database:
                 self._refuse_absent()
                 make_database_file(self.backend.file)
             with self._transaction(self.backend.begin_read) as connection:
-                exists = inspect(connection).has_table(REVISION_TABLE)
-                revision = _revision(connection) if exists else ""
-            if not exists:
+                revision = _revision(connection) if _has_tables(connection) else None
+            if revision is None:
                 self._refuse_absent()
-            self._refuse_newer(revision)
             if revision != REVISION:
-                self._migrate()
+                self._bring_up_to_date()
             self.attach()
         self._is_open = True
 
@@ -115,12 +108,19 @@ class Database:
             connection.exec_driver_sql(begin)
             yield connection
 
-    def _migrate(self) -> None:
-        from service.store.migrations import upgrade
-
+    def _bring_up_to_date(self) -> None:
         # Replicas that start together take turns, and the later ones find nothing to do.
-        with _MIGRATING, self._transaction(self.backend.begin_write) as connection:
-            upgrade(connection)
+        with self._transaction(self.backend.begin_write) as connection:
+            if not _has_tables(connection):
+                # Without Alembic, which would slow every first start and then stay in memory.
+                metadata.create_all(connection)
+                connection.execute(insert(revisions).values(version_num=REVISION))
+                connection.execute(insert(state).values(generation=""))
+            elif (revision := _revision(connection)) != REVISION:
+                self._refuse_newer(revision)
+                from service.store.migrations import upgrade
+
+                upgrade(connection)
 
     def _refuse_absent(self) -> None:
         if not self._create:
@@ -150,5 +150,9 @@ def paged(connection: Connection, query: Query, limit: int, offset: int) -> tupl
     return query.limit(min(limit, total)).offset(min(offset, total)), total
 
 
+def _has_tables(connection: Connection) -> bool:
+    return inspect(connection).has_table(revisions.name)
+
+
 def _revision(connection: Connection) -> str:
-    return str(connection.scalar(select(column("version_num")).select_from(table(REVISION_TABLE))))
+    return connection.scalar(select(revisions.c.version_num)) or ""

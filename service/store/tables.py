@@ -8,6 +8,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    PrimaryKeyConstraint,
     String,
     Table,
     Text,
@@ -23,6 +24,14 @@ Token = String(32)
 Digest = String(64)
 
 metadata = MetaData()
+
+# Alembic's own table, as Alembic makes it.
+revisions = Table(
+    REVISION_TABLE,
+    metadata,
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name=f"{REVISION_TABLE}_pkc"),
+)
 
 # One row, whose generation changes with any model.
 state = Table("perceptron_state", metadata, Column("generation", Token, nullable=False))

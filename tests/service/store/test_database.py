@@ -43,17 +43,28 @@ def open_together(location, count, temp):
     return answers
 
 
-def test_the_migrations_make_the_tables_that_the_code_uses(store):
+def make_outdated(place):
+    """A store from before the first migration."""
+    if not place.cluster:
+        os.mkdir(place.location)
+    place.execute(f"CREATE TABLE {REVISION_TABLE} (version_num VARCHAR(32) PRIMARY KEY)")
+
+
+def test_the_migrations_make_the_tables_that_a_new_store_gets(place):
     assert ScriptDirectory(migrations.__path__[0]).get_current_head() == REVISION
-    with store.database.read() as connection:
+    make_outdated(place)
+    with place.open().database.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": REVISION_TABLE})
         assert compare_metadata(context, metadata) == []
 
 
-def test_replicas_start_together_and_later_ones_skip_alembic(place, tmp_path):
-    assert "True" in open_together(place.location, 3, tmp_path)
-    assert len(place.execute("SELECT * FROM perceptron_state")) == 1
-    assert open_together(place.location, 1, tmp_path) == ["False"]
+@pytest.mark.parametrize("is_outdated", [False, True])
+def test_replicas_start_together_and_only_one_loads_alembic(place, tmp_path, is_outdated):
+    if is_outdated:
+        make_outdated(place)
+    assert open_together(place.location, 3, tmp_path).count("True") == is_outdated
+    assert place.execute("SELECT * FROM perceptron_state") == [("",)]
+    assert place.execute(f"SELECT * FROM {REVISION_TABLE}") == [(REVISION,)]
 
 
 def test_a_migration_that_fails_leaves_nothing(place, monkeypatch):
@@ -61,12 +72,18 @@ def test_a_migration_that_fails_leaves_nothing(place, monkeypatch):
         upgrade(connection)
         raise KeyboardInterrupt
 
+    make_outdated(place)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(migrations, "upgrade", upgrade_then_fail)
         place.open().check()
-    with refused("store_unavailable", "there is no store"):
-        place.open(create=False).check()
+    assert place.execute(f"SELECT * FROM {REVISION_TABLE}") == []
     assert place.open().models.add("spam", model_file()).version == 1
+
+
+def test_a_store_that_is_only_to_be_read_is_not_made(place):
+    for _ in range(2):
+        with refused("store_unavailable", "there is no store"):
+            place.open(create=False).check()
 
 
 def test_a_newer_releases_store_is_refused_also_by_who_has_it_open(place, store):

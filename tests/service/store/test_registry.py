@@ -146,10 +146,12 @@ def test_the_least_recently_used_model_makes_room(store, monkeypatch):
     registry.close(), tiny.close()
 
 
-@pytest.mark.parametrize(("columns", "classes"), [(2, 2), (300, 2), (10, 40)])
-def test_the_estimate_of_a_models_memory_is_not_too_low(columns, classes):
+@pytest.mark.parametrize("columns, classes, epochs", [(2, 2, None), (300, 2, None), (10, 40, 500)])
+def test_the_estimate_of_a_models_memory_is_not_too_low(columns, classes, epochs):
     rows = np.random.default_rng(0).normal(size=(400, columns))
-    artifact = ModelFile.of(model_core.train(rows, np.arange(400) % classes)).artifact
+    artifact = ModelFile.of(
+        model_core.train(rows, np.arange(400) % classes, epochs=epochs)
+    ).artifact
     module._open("warm-up", None, artifact).model.predict(rows[:1])
     tracemalloc.start()
     entry = module._open("measured", None, artifact)
