@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from model_core.reports import CrossValidation
 from service import schemas
-from service.api import docs, health, inference, jobs, models, scoring, training
+from service.api import console, docs, health, inference, jobs, models, scoring, training
 from service.api.access import Need
 from service.api.call import Call
 from service.api.inference_schemas import InferenceRequest, InferenceResponse
@@ -28,7 +28,7 @@ class Route:
     need: Need = "read"
 
 
-ROUTERS = [models.router, jobs.router, health.router, inference.router, docs.router]
+ROUTERS = [models.router, jobs.router, health.router, inference.router, docs.router, console.router]
 ROW_ROUTES = [
     Route("/train", training.train, schemas.TrainRequest, schemas.TrainAnswer, "write"),
     Route("/predict", scoring.predict, schemas.PredictRequest, schemas.PredictAnswer),

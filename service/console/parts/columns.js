@@ -1,0 +1,95 @@
+// A file's columns as the service read them, and the use that each is put to.
+
+import { h } from "../dom.js";
+import { count, shortened } from "../format.js";
+import { sentence } from "./feedback.js";
+import { select } from "./fields.js";
+import { table } from "./table.js";
+
+const USABLE = ["number", "boolean", "category"];
+const LISTS = ["ignore", "keep", "categorical"];
+const SINGLES = [
+  ["id_column", "Row id"],
+  ["group", "Group: split together"],
+  ["order_by", "Time: test on later rows"],
+];
+
+function usesOf({ kind, problem }) {
+  if (problem)
+    return [
+      ["", "Feature"],
+      ["categorical", "Feature, as categories"],
+      ["ignore", "Leave out"],
+    ];
+  if (kind === "constant") return [["", "Leave out"]];
+  if (!USABLE.includes(kind)) return [["", "Leave out"], ["keep", "Feature"], ...SINGLES];
+  const asCategories = kind === "number" ? [["categorical", "Feature, as categories"]] : [];
+  return [["", "Feature"], ...asCategories, ["ignore", "Leave out"], ...SINGLES];
+}
+
+/** The table, and the options of `/train` that its choices stand for. */
+export function columnChooser({ columns, sample }) {
+  const uses = new Map();
+  const controls = new Map();
+  let target = null;
+
+  function choose(name, use) {
+    if (!LISTS.includes(use)) {
+      for (const [other, its] of uses) if (its === use) uses.delete(other);
+    }
+    uses.set(name, use);
+    controls.forEach(refresh);
+  }
+
+  function refresh({ control, mark }, name) {
+    control.value = uses.get(name) ?? "";
+    control.hidden = name === target;
+    mark.hidden = name !== target;
+  }
+
+  function useCell(column) {
+    const { name } = column;
+    const onchange = () => choose(name, control.value);
+    const control = select(usesOf(column), { "aria-label": `Use of ${name}`, onchange });
+    const mark = h("span.badge.accent", "Target");
+    controls.set(name, { control, mark });
+    refresh({ control, mark }, name);
+    return [control, mark];
+  }
+
+  function examples({ place, problem, kind, commonest }) {
+    if (problem) return h("span.problem", sentence(problem));
+    const values =
+      kind === "category" ? commonest.map(({ value }) => value) : sample.map((row) => row[place]);
+    const shown = [...new Set(values)].filter((value) => value !== null).slice(0, 3);
+    return shown.map((value) => shortened(value, 24)).join(" · ");
+  }
+
+  const layout = [
+    ["Column", ({ name }) => name],
+    ["Read as", ({ kind, problem }) => (problem ? "unclear" : kind)],
+    ["Missing", ({ missing }) => count(missing), "figure optional"],
+    ["Distinct", ({ distinct }) => count(distinct), "figure optional"],
+    ["Examples", examples, "muted optional"],
+    ["Use", useCell, "use"],
+  ];
+  const placed = columns.map((column, place) => ({ ...column, place }));
+  // A column with a problem would stop the training, so it must not be out of sight.
+  const listed = placed.toSorted((a, b) => Boolean(b.problem) - Boolean(a.problem));
+  return {
+    element: table("Columns", layout, listed, 30),
+    setTarget(name) {
+      target = name;
+      controls.forEach(refresh);
+    },
+    options() {
+      const options = Object.fromEntries(LISTS.map((list) => [list, []]));
+      for (const [name, use] of uses) {
+        if (name === target || !use) continue;
+        if (LISTS.includes(use)) options[use].push(name);
+        else options[use] = name;
+      }
+      return options;
+    },
+  };
+}

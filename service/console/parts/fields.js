@@ -1,0 +1,47 @@
+// Labelled controls.
+
+import { h, newId } from "../dom.js";
+
+export function field(label, control, hint) {
+  control.id = newId();
+  const note = hint && h("small", { id: newId() }, hint);
+  if (note) control.setAttribute("aria-describedby", note.id);
+  return h("div.field", h("label", { htmlFor: control.id }, label), control, note);
+}
+
+/** Each choice is `[value, text]`. */
+export const choices = (pairs) =>
+  pairs.map(([value, text]) => h("option", { value: String(value) }, String(text)));
+
+export const select = (pairs, properties = {}) => h("select", properties, choices(pairs));
+
+/** A choice among `items`, whose `selectedIndex` is the chosen one's place. */
+export const pick = (items, properties) => select([...items.entries()], properties);
+
+export const number = (properties) => h("input", { type: "number", step: "any", ...properties });
+
+export const checkbox = (label, properties) =>
+  h("label.check", h("input", { type: "checkbox", ...properties }), label);
+
+export const more = (summary, ...children) =>
+  h("details", h("summary", summary), h("div.stack", children));
+
+/** The values of the named, enabled controls in `container`, which are named as options are. */
+export function valuesOf(container) {
+  const controls = [...container.querySelectorAll("[name]:enabled")];
+  return Object.fromEntries(
+    controls.map(({ name, type, checked, value }) => [name, type === "checkbox" ? checked : value]),
+  );
+}
+
+export function form(onSubmit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    onSubmit(event.submitter);
+  };
+  const element = h("form.stack", { onsubmit }, children);
+  // The browser cannot point at a wrong value that is folded away.
+  const unfold = ({ target }) => target.closest("details")?.setAttribute("open", "");
+  element.addEventListener("invalid", unfold, true);
+  return element;
+}

@@ -1,0 +1,43 @@
+// The main metrics, each with its interval.
+
+import { h } from "../dom.js";
+import { METRICS, range, score } from "../format.js";
+
+const MAIN = ["accuracy", "precision", "recall", "f1"];
+
+export function headline(metrics, positiveLabel) {
+  const ofOneClass = positiveLabel !== null && metrics.per_class.length === 2;
+  const scope = ofOneClass ? `Of the class “${positiveLabel}”` : "Mean over the classes";
+  const tiles = MAIN.map((name) => {
+    const [low, high] = metrics.intervals[name];
+    const baseline = name === "accuracy" ? metrics.baseline_accuracy : null;
+    return h(
+      "div.tile",
+      { "data-metric": name },
+      h("dt", METRICS[name]),
+      h("dd.value", score(metrics[name])),
+      h(
+        "dd.track",
+        { "aria-hidden": true },
+        h("span", { "--from": low, "--length": high - low }),
+        baseline !== null && h("span.mark", { "--from": baseline }),
+      ),
+      h("dd", `95%: ${range([low, high])}`),
+      h("dd", baseline === null ? scope : `Baseline ${score(baseline)}: the commonest class`),
+    );
+  });
+  const others = Object.keys(METRICS).filter((name) => !MAIN.includes(name));
+  return h(
+    "section.card.headline",
+    { "aria-label": "Main metrics" },
+    h("dl.tiles", tiles),
+    facts(others.map((name) => [METRICS[name], score(metrics[name])])),
+  );
+}
+
+/** A row of `[name, value]` pairs. */
+export const facts = (pairs) =>
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
