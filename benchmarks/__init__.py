@@ -1,0 +1,1 @@
+"""Our speed, memory and quality beside those of the peers. See docs/benchmarks.md."""

@@ -1,0 +1,78 @@
+"""The rows that the suites share: real tables kept beside the repository, and generated ones."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from benchmarks.environments import ROOT
+from benchmarks.rows import NotRun
+
+Array = NDArray[Any]
+
+# Name: file, label column, how pandas reads it.
+REAL_TABLES: dict[str, tuple[str, str | int, dict[str, Any]]] = {
+    "pulsar": ("pulsar_stars.csv", "target_class", {"skipinitialspace": True}),
+    "iris": ("iris.csv", "species", {}),
+    "bank": ("bank.csv", "y", {"sep": ";"}),
+    "adult": ("adult.data", 14, {"header": None, "skipinitialspace": True, "na_values": "?"}),
+    "penguins": ("penguins.csv", "species", {}),
+    "Telco": ("Telco-Customer-Churn.csv", "Churn", {"na_values": " ", "index_col": "customerID"}),
+    "letter": ("letter-recognition.data", 0, {"header": None}),
+    "red wine": ("winequality-red.csv", "quality", {"sep": ";"}),
+    "mammography": ("mammography.csv", 6, {"header": None}),
+    "raisin": ("Raisin_Dataset.xlsx", "Class", {"usecols": range(8), "engine": "calamine"}),
+}
+TOWNS = np.array([f"town {number}" for number in range(40)])
+PLANS = np.array(["basic", "family", "plus", "student", "trial"])
+
+
+def real_file(name: str) -> Path:
+    path = ROOT.parent / "shared" / "data" / REAL_TABLES[name][0]
+    if not path.exists():
+        raise NotRun(f"{path.name} is not in ../shared/data")
+    return path
+
+
+def real_table(name: str) -> tuple[pd.DataFrame, Array]:
+    """The features, and the labels as indices into the sorted classes."""
+    path, (_, target, options) = real_file(name), REAL_TABLES[name]
+    frame = (pd.read_excel if path.suffix == ".xlsx" else pd.read_csv)(path, **options)
+    labels = np.unique(frame.pop(target).to_numpy(), return_inverse=True)[1]
+    return frame.reset_index(drop=True).rename(columns=str), labels
+
+
+def generated(
+    rows: int, columns: int, seed: int, *, rate: float = 0.5, tails: bool = False, part: int = 0
+) -> tuple[Array, Array]:
+    """Correlated columns in unlike units, and 0/1 labels from a noisy linear rule.
+
+    About `rate` of the labels are 1. Each `part` is more rows from the same rule.
+    """
+    rule, random = np.random.default_rng(seed), np.random.default_rng([seed, part + 1])
+    X = random.standard_t(3, (rows, columns)) if tails else random.normal(size=(rows, columns))
+    X += random.normal(size=(rows, 4)) @ rule.normal(0, 0.3, (4, columns))
+    score = X @ rule.normal(0, 2 / np.sqrt(columns), columns) + random.logistic(size=rows)
+    X += rule.normal(0, 2, columns)
+    X *= 10 ** rule.uniform(-1, 2, columns)
+    return X, (score > np.quantile(score, 1 - rate)).astype(np.int64)
+
+
+def numeric_frame(rows: int, columns: int, seed: int) -> tuple[pd.DataFrame, Array]:
+    X, y = generated(rows, columns, seed)
+    return pd.DataFrame(X.round(4), columns=[f"x{place}" for place in range(columns)]), y
+
+
+def mixed_frame(
+    rows: int, columns: int, seed: int, *, gaps: bool = True
+) -> tuple[pd.DataFrame, Array]:
+    """Like `numeric_frame`, but the last two columns are categories, and `x0` has gaps."""
+    frame, y = numeric_frame(rows, columns - 2, seed)
+    random = np.random.default_rng([seed, 0, 1])
+    frame["town"] = TOWNS[random.integers(0, 37, rows) + y * random.integers(0, 4, rows)]
+    frame["plan"] = PLANS[np.maximum(random.integers(0, 5, rows), y * random.integers(0, 4, rows))]
+    if gaps:
+        frame.loc[random.random(rows) < 0.03, "x0"] = np.nan
+    return frame, y
