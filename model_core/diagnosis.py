@@ -63,9 +63,12 @@ def weak_results(train: Metrics | None, test: Metrics) -> list[Notice]:
             f"{test.balanced_accuracy:.3f} against {1 / classes:.3f}, on {test.rows:,} rows."
         )
         notices.append(Notice(code="no_better_than_baseline", message=message))
-    for name in ("f1", "accuracy") if train and classes > 1 else ():
+    if train is None or classes == 1:
+        return notices
+    for name in ("f1", "accuracy"):
         high, low = getattr(train, name), getattr(test, name)
-        if high - low > 0.1 and high > getattr(test.intervals, name)[1]:
+        floor, ceiling = getattr(train.intervals, name)[0], getattr(test.intervals, name)[1]
+        if high - low > 0.1 and floor > ceiling:
             message = (
                 f"The {name.replace('f1', 'F1')} is {high:.3f} on the training rows but {low:.3f} "
                 "on the test rows. Trust the second; more rows, or `tune=true`, may close the gap."

@@ -4,7 +4,8 @@ PerceptronError
 ├── InputError           bad rows or options
 │   └── ModelFileError   a model file that cannot be opened
 ├── UnknownFormatError   a body in no format that is read
-└── TooLargeError        input past a limit
+├── TooLargeError        input past a limit
+└── UnavailableError     the Dask cluster is away
 """
 
 from typing import Literal
@@ -39,6 +40,7 @@ ErrorCode = Literal[
     "too_many_cells",
     "too_many_classes",
     "too_deep",
+    "cluster_unavailable",
 ]
 
 NoticeCode = Literal[
@@ -97,3 +99,7 @@ class UnknownFormatError(PerceptronError, ValueError):
 
 class TooLargeError(PerceptronError, ValueError):
     """The input is past one of the `Limits`."""
+
+
+class UnavailableError(PerceptronError):
+    """Something that the work needs is away. The same call may work later."""

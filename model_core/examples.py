@@ -1,7 +1,7 @@
 """Rows once their columns are understood, and before anything is learned from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -61,3 +61,9 @@ class Examples:
         groups = None if self.groups is None else self.groups[rows]
         order = None if self.order is None else self.order[rows]
         return type(self)(self.features.take(rows), self.labels[rows], self.classes, groups, order)
+
+    def relabel(self, classes: Sequence[Label]) -> Self:
+        """The same rows, numbered by `classes`, which hold all of this one's."""
+        places = {label: place for place, label in enumerate(classes)}
+        labels = np.array([places[label] for label in self.classes])[self.labels]
+        return replace(self, labels=labels, classes=classes)

@@ -1,19 +1,17 @@
 """Settle what a training or cross-validation is about, before any rows are split."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from model_core.dataset import Dataset, Source, for_model, for_training
 from model_core.errors import InputError, TooLargeError
-from model_core.examples import Examples, Indices
+from model_core.examples import Indices
 from model_core.learning.balance import class_index
 from model_core.learning.continuation import Base
 from model_core.learning.decision import RARE
 from model_core.learning.learner import Task
-from model_core.options import Label, Limits, TrainOptions
+from model_core.options import Limits, TrainOptions
 from model_core.perceptron import Perceptron
 from model_core.table import Table
 
@@ -105,13 +103,9 @@ def _sort_classes(dataset: Dataset, earlier: int, limits: Limits) -> tuple[Datas
         raise InputError("invalid_labels", detail)
     order = sorted(range(len(classes)), key=classes.__getitem__)
     places, classes = np.argsort(order), [classes[index] for index in order]
-    parts = dataset.parts.map(partial(_relabel, classes, places))
+    parts = dataset.parts.map(lambda examples: examples.relabel(classes))
     dataset = replace(dataset, classes=classes, counts=dataset.counts[order], parts=parts)
     return dataset, places[:earlier]
-
-
-def _relabel(classes: Sequence[Label], places: Indices, examples: Examples) -> Examples:
-    return replace(examples, labels=places[examples.labels], classes=classes)
 
 
 def _positive_class(dataset: Dataset, options: TrainOptions, live: Perceptron | None) -> int | None:

@@ -14,7 +14,8 @@ def draw_sample(blocks: Parts[Block], counts: Indices, size: int, seed: int) -> 
     if counts.sum() <= size and isinstance(blocks, Whole):
         whole: Block = blocks.part
         return whole
-    return blocks.total(partial(_draw, _rates(counts, size), seed))
+    drawn = blocks.total(partial(_draw, _rates(counts, size), seed))
+    return drawn[0] if len(drawn) == 1 else Block.join(drawn)
 
 
 def _rates(counts: Indices, size: int) -> Floats:
@@ -25,7 +26,7 @@ def _rates(counts: Indices, size: int) -> Floats:
     return rates
 
 
-def _draw(rates: Floats, seed: int, block: Block) -> Block:
+def _draw(rates: Floats, seed: int, block: Block) -> list[Block]:
     luck = np.random.default_rng([seed, len(block)]).random(len(block), np.float32)
     sample = block.take(np.flatnonzero(luck < rates.astype(np.float32).take(block.labels)))
-    return sample.weighted(1 / rates[sample.labels])
+    return [sample.weighted(1 / rates[sample.labels])]

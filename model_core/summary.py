@@ -33,18 +33,18 @@ class Moments:
             return Moments(count, self.mean + gap * share, squares)
 
 
-def moments_of(numbers: Floats, complete: bool = True) -> Moments:
+def moments_of(numbers: Floats) -> Moments:
     def of_chunk(rows: slice) -> Moments:
         chunk = numbers[rows]
         count = np.full(chunk.shape[1], float(len(chunk)))
         if not len(chunk):
             return Moments(count, count, count)
         with np.errstate(all="ignore"):
-            if complete:
-                mean, squares = _about_zero(chunk, count)
-                # Far from zero the difference of sums loses its digits; so does a constant.
-                if (squares >= 1e-4 * count * mean**2).all() and np.isfinite(squares).all():
-                    return Moments(count, mean, squares)
+            mean, squares = _about_zero(chunk, count)
+            # That is enough unless a value is missing, or a column lies so far from zero that
+            # the difference of sums loses its digits.
+            if (squares >= 1e-4 * count * mean**2).all() and np.isfinite(squares).all():
+                return Moments(count, mean, squares)
             missing = np.isnan(chunk)
             count -= missing.sum(axis=0)
             origin = np.nan_to_num(chunk[missing.argmin(axis=0), np.arange(chunk.shape[1])])
@@ -82,7 +82,7 @@ class Summary:
     @classmethod
     def of(cls, examples: Examples) -> "Summary":
         features = examples.features
-        numbers = moments_of(features.numbers, features.complete)
+        numbers = moments_of(features.numbers)
         return cls(class_counts(examples), numbers, list(map(_count, features.categories)))
 
     @property

@@ -45,12 +45,13 @@ def serial_blas() -> Iterator[None]:
                 hold.restore_original_limits()
 
 
-def _as_worker(work: Callable[[], R]) -> R:
-    _thread.busy = True
+def on_one_core(work: Callable[[], R]) -> R:
+    """Do `work` with no further threads, where the other cores have work of their own."""
+    before, _thread.busy = _alone(), True
     try:
         return work()
     finally:
-        _thread.busy = False
+        _thread.busy = before
 
 
 def _alone() -> bool:
@@ -75,8 +76,8 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
     with serial_blas():
         pool = _pool(os.getpid())
-        helpers = [pool.submit(_as_worker, drain) for _ in range(min(CORES, len(items)) - 1)]
-        _as_worker(drain)
+        helpers = [pool.submit(on_one_core, drain) for _ in range(min(CORES, len(items)) - 1)]
+        on_one_core(drain)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
@@ -86,7 +87,7 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 def in_background(work: Callable[[], R], worthwhile: bool = True) -> Future[R]:
     """Start `work` on another core, or do it now if there is none to spare."""
     if worthwhile and not _alone():
-        return _pool(os.getpid()).submit(_as_worker, work)
+        return _pool(os.getpid()).submit(on_one_core, work)
     done: Future[R] = Future()
     done.set_result(work())
     return done

@@ -43,6 +43,11 @@ class Base:
         scaling = scaling_of(encoding)
         squares = np.where(scaling.rarity > 0, encoding.mean, (encoding.std * scaling.factor) ** 2)
         hold = np.outer(_TRAINED_CURVATURE * rows * rates * (1 - rates), np.append(squares, 1))
+        if task.options.loss == "hinge":
+            # A hinge unit's scores can be tiny, and then a small step changes much.
+            steepness = np.ones(len(hold))
+            steepness[self.places if len(hold) > 1 else [0]] = layer.calibration.slope.clip(1)
+            hold *= steepness[:, None]
         return Prior(theta[:, :-1], theta[:, -1], hold, int(rows))
 
     def rehearsal(self, seed: int) -> Block:

@@ -1,0 +1,37 @@
+"""Rows by reference: files below a root, streamed on this machine or read by Dask workers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from model_core.dataset import Source
+from model_core.errors import InputError
+from model_core.options import Limits, ReadOptions
+
+
+@contextmanager
+def open_source(
+    pattern: str,
+    *,
+    root: str,
+    options: ReadOptions,
+    limits: Limits,
+    scheduler: str | None = None,
+) -> Iterator[Source]:
+    """The rows of the files that `pattern` names below `root`, a folder or an fsspec URL."""
+    extra, package = ("dask", "distributed") if scheduler else ("sources", "fsspec")
+    if not find_spec(package):
+        detail = f"`source` needs the `{extra}` extra of perceptron-service. Install it."
+        raise InputError("invalid_source", detail)
+    from model_core.sources.files import find_shards
+    from model_core.sources.source import FileSource
+    from model_core.sources.stream import read_locally
+
+    shards = find_shards(pattern, root, options, limits)
+    if scheduler is None:
+        yield FileSource(shards, read_locally, limits)
+        return
+    from model_core.sources.cluster import connect
+
+    with connect(scheduler) as reader:
+        yield FileSource(shards, reader, limits)

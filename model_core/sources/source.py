@@ -1,0 +1,107 @@
+"""Shards as a dataset."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from model_core.dataset import Dataset
+from model_core.errors import InputError, Notice, TooLargeError
+from model_core.examples import Examples, Indices
+from model_core.options import Label, LabelledOptions, Limits, TrainOptions
+from model_core.schema import Schema, read_examples, read_training
+from model_core.sources.files import Shard
+from model_core.sources.stream import Reader
+from model_core.sources.survey import survey
+from model_core.summary import class_counts
+from model_core.table import Table
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    examples: Examples
+    unlabelled: int
+
+
+@dataclass(frozen=True)
+class _Census:
+    labels: Counter[Label]
+    unlabelled: int
+    missing: Indices
+    """The cells with no value in each numeric column, then in each categorical one."""
+
+    def __add__(self, other: "_Census") -> "_Census":
+        unlabelled = self.unlabelled + other.unlabelled
+        return _Census(self.labels + other.labels, unlabelled, self.missing + other.missing)
+
+
+@dataclass(frozen=True)
+class FileSource:
+    shards: Sequence[Shard]
+    reader: Reader
+    limits: Limits
+
+    def for_training(self, options: TrainOptions, limits: Limits) -> Dataset:
+        table = survey(self.shards, self.reader, options, limits)
+        schema, examples, notices = read_training(table, options, limits)
+        dataset, census = self._read(schema, examples.classes, options)
+        missing = dict(
+            zip(schema.numeric + schema.categorical, census.missing.tolist(), strict=True)
+        )
+        missing[schema.target or ""] = census.unlabelled
+        columns = [c.model_copy(update={"missing": missing.get(c.name, 0)}) for c in schema.columns]
+        # The survey's own count of rows without labels is not the source's.
+        notices = [notice for notice in notices if notice.code != "missing_labels"]
+        schema = schema.model_copy(update={"columns": columns})
+        return replace(dataset, schema=schema, notices=notices + dataset.notices)
+
+    def for_model(
+        self, schema: Schema, classes: Sequence[Label], options: LabelledOptions
+    ) -> Dataset:
+        return self._read(schema, classes, options)[0]
+
+    def _read(
+        self, schema: Schema, known: Sequence[Label], options: LabelledOptions
+    ) -> tuple[Dataset, _Census]:
+        parsed = self.reader(self.shards, partial(_parse, schema, known, options))
+        census = parsed.total(partial(_count, self.limits))
+        if not census.labels:
+            raise InputError("no_rows", "No row of the `source` has a label. Check `target`.")
+        added = sorted(census.labels.keys() - set(known), key=lambda x: (type(x) is str, x))
+        classes = [*known, *added]
+        parts = parsed.map(partial(_in_common, classes))
+        counts = np.array([census.labels[label] for label in classes])
+        message = f"Rows that have no label are left out: {census.unlabelled:,}."
+        notices = [Notice(code="missing_labels", message=message)] if census.unlabelled else []
+        return Dataset(schema, classes, counts, parts, notices), census
+
+
+def _parse(
+    schema: Schema, known: Sequence[Label], options: LabelledOptions, table: Table
+) -> _Parsed:
+    examples, notices = read_examples(table, schema, known, options)
+    dropped = any(notice.code == "missing_labels" for notice in notices)
+    return _Parsed(examples, (len(table) - len(examples)) * dropped)
+
+
+def _count(limits: Limits, parsed: _Parsed) -> _Census:
+    examples, features = parsed.examples, parsed.examples.features
+    if len(examples.classes) > 2 * limits.max_classes:
+        detail = f"The rows have more classes than `max_classes`, {limits.max_classes:,}."
+        raise TooLargeError("too_many_classes", detail)
+    numbers = features.numbers[:0] if features.complete else features.numbers
+    missing = [*np.isnan(numbers).sum(axis=0), *((c.codes < 0).sum() for c in features.categories)]
+    labels = Counter(dict(zip(examples.classes, class_counts(examples).tolist(), strict=True)))
+    return _Census(+labels, parsed.unlabelled, np.array(missing))
+
+
+def _in_common(classes: Sequence[Label], parsed: _Parsed) -> Examples:
+    """Number a part's labels as every other part does."""
+    examples = parsed.examples
+    if list(examples.classes) == list(classes):
+        return examples
+    if not set(examples.classes) <= set(classes):
+        raise InputError("invalid_source", "The files changed while they were read. Try again.")
+    return examples.relabel(classes)

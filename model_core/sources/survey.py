@@ -1,0 +1,94 @@
+"""A small table that stands for a source when its columns and classes are worked out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from model_core.columns.cells import marks_of
+from model_core.columns.names import Names
+from model_core.columns.storage import Column, ListColumn
+from model_core.columns.target import find_target
+from model_core.errors import InputError
+from model_core.options import Limits, TrainOptions
+from model_core.sources.files import Shard
+from model_core.sources.stream import Reader
+from model_core.spelling import spell
+from model_core.table import Table
+
+_HEAD_ROWS = 5000
+_HEAD_CELLS = 2_000_000
+_MOST_VALUES = 50
+
+
+@dataclass(frozen=True)
+class _Values:
+    """Up to `most` different cells of some columns, by name."""
+
+    cells: dict[str, list[Any]]
+    most: dict[str, int]
+
+    def __add__(self, other: "_Values") -> "_Values":
+        merged = {name: _distinct(own + other.cells[name]) for name, own in self.cells.items()}
+        return _Values({name: c[: self.most[name]] for name, c in merged.items()}, self.most)
+
+
+def survey(shards: Sequence[Shard], reader: Reader, options: TrainOptions, limits: Limits) -> Table:
+    """The first rows. Sorted files hide classes and values from them, so those are added."""
+    first, columns = _head(shards)
+    names = first.column_names()
+    target = find_target(first, Names(names), options.target)
+    assert target is not None
+    marks = marks_of(options.missing_values).texts
+    dull = [n for n, cells in columns.items() if len({*map(spell, _distinct(cells))} - marks) < 2]
+    most = dict.fromkeys(dull, _MOST_VALUES) | {names[target]: 4 * limits.max_classes}
+    found = reader(shards, partial(_values, most)).total(lambda values: values).cells
+    rows = max(len(columns[names[0]]), *map(len, found.values()))
+    filled = [_cycle(found.get(name) or columns[name], rows) for name in names]
+    table = Table(list(map(ListColumn, filled)), first.names, first.form)
+    table.decimal, table.notices = first.decimal, first.notices
+    return table
+
+
+def _head(shards: Sequence[Shard]) -> tuple[Table, dict[str, list[Any]]]:
+    first: Table | None = None
+    columns: dict[str, list[Any]] = {}
+
+    def add(table: Table) -> bool:
+        nonlocal first
+        first = table if first is None else first
+        wanted, names = min(_HEAD_ROWS, _HEAD_CELLS // max(first.width, 1)), first.column_names()
+        for name in names:
+            cells = columns.setdefault(name, [])
+            codes, distinct = _column(table, name).distinct()
+            cells += map(distinct.__getitem__, codes[: wanted - len(cells)].tolist())
+        return bool(names) and len(columns[names[0]]) >= wanted
+
+    any(chain.from_iterable(shard.read(add) for shard in shards))
+    if first is None or not any(columns.values()):
+        raise InputError("no_rows", "The `source` holds no rows. Name files that have some.")
+    return first, columns
+
+
+def _column(table: Table, name: str) -> Column:
+    return table.column(Names(table.column_names()).require(name, "The first file has"))
+
+
+def _values(most: dict[str, int], table: Table) -> _Values:
+    cells = {}
+    for name, count in most.items():
+        distinct = _column(table, name).distinct()
+        commonest = np.argsort(-distinct.counts(), kind="stable")[:count].tolist()
+        cells[name] = [distinct.cells[code] for code in commonest]
+    return _Values(cells, most)
+
+
+def _distinct(cells: list[Any]) -> list[Any]:
+    return ListColumn(cells).distinct().cells
+
+
+def _cycle(cells: list[Any], rows: int) -> list[Any]:
+    return (cells * (rows // len(cells) + 1))[:rows]

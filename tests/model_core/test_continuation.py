@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import model_core
+from model_core.errors import InputError
+from tests.model_core.samples import noisy_rows, shared_frame
+
+LOSSES = ["logistic", "hinge", "perceptron"]
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_letter_model_keeps_what_it_knew(loss):
+    frame = shared_frame("letter-recognition.data", header=None)
+    y, X = frame.pop(0).to_numpy(), frame.to_numpy(float)
+    base = model_core.train(X[:12_000], y[:12_000], loss=loss, test_size=0)
+    before = base.evaluate(X[16_000:], y[16_000:]).accuracy
+    for rows in (np.arange(12_000, 12_200), 12_000 + np.flatnonzero(y[12_000:16_000] == "G")):
+        model = model_core.train(X[rows], y[rows], continue_from=base)
+        assert model.parameters() != base.parameters()
+        assert model.evaluate(X[16_000:], y[16_000:]).accuracy > before - 0.01
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_many_more_rows_improve_a_model_of_few(loss):
+    X, y = noisy_rows(9000, 20, 3, signal=2.0)
+    base = model_core.train(X[:60], y[:60], loss=loss)
+    model = model_core.train(X[60:6000], y[60:6000], continue_from=base)
+    afresh = model_core.train(X[:6000], y[:6000], loss=loss)
+    earlier, later, best = (m.evaluate(X[6000:], y[6000:]).accuracy for m in (base, model, afresh))
+    assert earlier + 0.05 < later > best - 0.015
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("known", [["b", "d"], ["a", "c", "d"]])
+@pytest.mark.parametrize("alone", [True, False])
+def test_a_new_class_is_learned_and_the_old_ones_kept(loss, known, alone):
+    random = np.random.default_rng(0)
+    y = random.choice(list("abcd"), 4000)
+    X = random.normal(size=(4000, 4)) + 4 * (y[:, None] == np.array(list("abcd")))
+    new = "a" if len(known) == 2 else "b"
+    first = np.flatnonzero(np.isin(y[:2000], known))
+    batch = 2000 + np.flatnonzero(np.isin(y[2000:2400], [new] if alone else [*known, new]))
+    last = 3000 + np.flatnonzero(np.isin(y[3000:], [*known, new]))
+    base = model_core.train(X[first], y[first], loss=loss)
+    before = base.parameters()
+    model = model_core.train(X[batch], y[batch], continue_from=base)
+    assert model.classes == sorted([*known, new])
+    assert min(scores.recall for scores in model.evaluate(X[last], y[last]).per_class) > 0.9
+    assert base.parameters() == before
+
+
+def test_a_small_batch_keeps_the_threshold():
+    X, y = noisy_rows(5000, lean=3.0)
+    base = model_core.train(X, y, loss="hinge")
+    model = model_core.train(X[y == 0][:30], y[y == 0][:30], continue_from=base)
+    assert (model.threshold, model.report.options.loss) == (base.threshold, "hinge")
+
+
+@pytest.mark.parametrize(
+    "options", [{"loss": "hinge"}, {"tune": True}, {"positive_label": 0}], ids=str
+)
+def test_what_gives_the_weights_their_meaning_cannot_change(options):
+    X, y = noisy_rows()
+    with pytest.raises(InputError, match=next(iter(options))):
+        model_core.train(X, y, continue_from=model_core.train(X, y), **options)

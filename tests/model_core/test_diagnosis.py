@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+import model_core
+from tests.model_core.samples import codes, noisy_rows
+
+
+def warnings_for(X, y, **options):
+    return codes(model_core.train(X, y, **options).report)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("shape", [{}, {"lean": 4.0}, {"classes": 4}, {"signal": 20.0}], ids=str)
+def test_a_sound_training_has_no_warnings(seed, shape):
+    assert not warnings_for(*noisy_rows(4000, 8, seed=seed, **shape))
+
+
+def test_noise_is_no_better_than_the_baseline_and_wide_noise_overfits():
+    assert warnings_for(*noisy_rows(2000, signal=0.0)) == {"no_better_than_baseline"}
+    assert "overfit" in warnings_for(*noisy_rows(200, 150, signal=0.0))
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda y: y * 10.0 + np.arange(len(y)) % 7 / 10,
+        lambda y: np.array(["ant", "bee", "cat", "dog"])[y],
+    ],
+)
+def test_a_column_that_gives_the_label_away_is_named(classes, leak):
+    X, y = noisy_rows(800, 2, classes)
+    table = {"a": X[:, 0], "outcome": leak(y), "b": X[:, 1]}
+    for answer in (model_core.train(table, y).report, model_core.cross_validate(table, y)):
+        (warning,) = answer.warnings
+        assert warning.code == "leaky_column"
+        assert "`outcome`." in warning.message and "`a`" not in warning.message
+
+
+def test_copies_are_counted_unless_chance_explains_them():
+    X, y = noisy_rows(300)
+    assert warnings_for(np.tile(X, (2, 1)), np.tile(y, 2)) == {"copied_rows"}
+    X, y = noisy_rows(2000, 3, signal=2.0)
+    assert not warnings_for(X > X.mean(axis=0), y)
+
+
+def test_too_few_epochs_do_not_converge():
+    assert "not_converged" in warnings_for(*noisy_rows(), epochs=2, learning_rate=1e-3)
