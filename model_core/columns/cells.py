@@ -55,7 +55,7 @@ class Parsed(NamedTuple):
 class Cells:
     """A table, and how its cells are to be read."""
 
-    __slots__ = ("decimal", "marks", "names", "table")
+    __slots__ = ("decimal", "known_categories", "known_numbers", "marks", "names", "table")
 
     def __init__(
         self,
@@ -68,6 +68,9 @@ class Cells:
         self.names = names
         self.marks = marks_of(missing_values)
         self.decimal = decimal
+        # By place, what was read to tell a column's kind, until it is asked for.
+        self.known_categories: dict[int, Categories] = {}
+        self.known_numbers: dict[int, Floats] = {}
 
     def fault(self, place: int, row: int, cell: Any, what: str) -> InputError:
         """The error for a cell; `row` counts from 1."""
@@ -86,11 +89,13 @@ class Cells:
         return texts
 
     def categories(self, place: int) -> Categories:
+        if place in self.known_categories:
+            return self.known_categories.pop(place)
         distinct = self.table.column(place).distinct()
         if Nested in map(type, distinct.cells):
             row, cell = distinct.first_row([type(cell) is Nested for cell in distinct.cells])
             raise self.fault(place, row, cell, "is not a single value. Send text or a number.")
-        return _recode(distinct.codes, self.texts(distinct))
+        return recode(distinct.codes, self.texts(distinct))
 
     def merged_categories(self, place: int, case_sensitive: bool | None) -> Categories:
         """A column's categories, with each in its commonest spelling."""
@@ -98,7 +103,7 @@ class Cells:
         counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
         where = f"The column {quote(self.names[place])}"
         usual = usual_spellings(column.values, counts, case_sensitive, where)
-        return column if usual == column.values else _recode(column.codes, [*usual, None])
+        return column if usual == column.values else recode(column.codes, [*usual, None])
 
     def as_sent(self, place: int) -> list[Any]:
         """A column's cells as values that JSON can hold."""
@@ -117,6 +122,8 @@ class Cells:
         return np.array(values, np.float64)[distinct.codes]
 
     def numbers(self, place: int) -> Floats:
+        if place in self.known_numbers:
+            return self.known_numbers.pop(place)
         column = self.table.column(place)
         numbers = column.numbers()
         if numbers is not None:
@@ -192,7 +199,7 @@ def _as_json(cell: Any) -> Any:
     return spell(cell)
 
 
-def _recode(codes: NDArray[np.int32], texts: Sequence[str | None]) -> Categories:
+def recode(codes: NDArray[np.int32], texts: Sequence[str | None]) -> Categories:
     """Categories in sorted order, from codes into `texts`, which may repeat or be None."""
     if len(texts) == 1 and texts[0] is not None:
         return Categories(codes, [texts[0]])

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.columns.cells import Cells
+from model_core.columns.cells import Cells, recode
 from model_core.columns.dates import looks_like_date, parse_date
 from model_core.columns.numbers import is_number
 from model_core.columns.storage import Distinct, Nested
 from model_core.columns.tables import MatrixTable
 from model_core.examples import Floats
 from model_core.reports import ColumnKind
-from model_core.spelling import loose_key
+from model_core.spelling import loose_key, spell
 
 NUMERIC_SHARE = 0.95
 """With this share of numbers a column is numeric, and its other cells are errors."""
@@ -37,19 +37,35 @@ def _kind_of(cells: Cells, place: int, bare: bool) -> ColumnKind:
     column = cells.table.column(place)
     numbers = column.numbers()
     if numbers is None:
-        distinct = column.distinct()
-        texts = cells.texts(distinct)
-        counts = np.where([text is None for text in texts], 0, distinct.counts())
-        values = [text for text in texts if text is not None]
-        if not values or (counts.sum() == len(column) and _all_alike(values)):
-            return "constant"
-        if _are_booleans(values):
-            return "boolean"
-        numbers = _written_numbers(cells, place, distinct, counts)
-        if numbers is None:
-            nested = Nested in map(type, distinct.cells)
-            return "category" if nested and bare else _text_kind(values, int(counts.sum()), nested)
+        kind = _written_kind(cells, place, column.distinct())
+        if kind != "number":
+            return kind
+        numbers = cells.known_numbers[place]
     return _numeric_kinds(numbers[:, None], [cells.names[place]], bare)[0]
+
+
+def _written_kind(cells: Cells, place: int, distinct: Distinct) -> ColumnKind:
+    """The kind of a column that does not plainly hold numbers."""
+    rows = len(distinct.codes)
+    nested = Nested in map(type, distinct.cells)
+    if len(distinct.cells) > max(_UNIQUE_SHARE * rows, 10 * _SAMPLE):  # A sample will do.
+        sample = [spell(cell) for cell in distinct.cells[:: rows // _SAMPLE]]
+        if not any(map(is_number, sample)):
+            return _text_kind(sample, 1.0, nested)
+    texts = cells.texts(distinct)
+    counts = np.where([text is None for text in texts], 0, distinct.counts())
+    values = [text for text in texts if text is not None]
+    filled = int(counts.sum())
+    if not values or (filled == rows and not nested and _all_alike(values)):
+        return "constant"
+    if _are_booleans(values):
+        return "boolean"
+    if _are_numbers(cells, place, distinct, counts):
+        return "number"
+    kind = _text_kind(values, len(set(values)) / filled if filled >= ROWS_TO_JUDGE else 0, nested)
+    if kind == "category":
+        cells.known_categories[place] = recode(distinct.codes, texts)
+    return kind
 
 
 def _all_alike(values: list[str]) -> bool:
@@ -64,39 +80,34 @@ def _are_booleans(values: list[str]) -> bool:
     return not {"0", "1"}.issuperset(values)
 
 
-def _written_numbers(
-    cells: Cells, place: int, distinct: Distinct, counts: NDArray[np.intp]
-) -> Floats | None:
-    """The column as numbers, if nearly all of its cells are."""
+def _are_numbers(cells: Cells, place: int, distinct: Distinct, counts: NDArray[np.intp]) -> bool:
+    """Whether the cells that `counts` counts are numbers. It is an error if nearly all are."""
     rows = distinct.codes[:: max(1, len(distinct.codes) // _SAMPLE)]
     sample = [distinct.cells[code] for code in set(rows[counts[rows] > 0].tolist())]
-    if len(sample) > 50 and not any(not isinstance(c, str) or is_number(c.strip()) for c in sample):
-        return None
+    if len(sample) > 50 and not any(is_number(spell(cell)) for cell in sample):
+        return False
     parsed = cells.parse(place, distinct)
     faulty = parsed.faulty & (counts > 0)
     if not faulty.any():
-        return parsed.values[distinct.codes]
+        cells.known_numbers[place] = parsed.values[distinct.codes]
+        return True
     # JSON's `true` among numbers is a slip however few the rows are.
     slips = all(type(distinct.cells[code]) in (bool, Nested) for code in np.flatnonzero(faulty))
     share = counts[~faulty].sum() / counts.sum()
     if share >= NUMERIC_SHARE or (slips and share > 0):
         raise cells.not_a_number(place, parsed)
-    return None
+    return False
 
 
-def _text_kind(values: list[str], rows: int, nested: bool) -> ColumnKind:
+def _text_kind(values: list[str], unique_share: float, nested: bool) -> ColumnKind:
     sample = sorted(values)[:: max(1, len(values) // _SAMPLE)]
     dates = [text for text in sample if looks_like_date(text)]
-    if len(dates) >= 0.8 * len(sample) and all(map(_is_date, dates[:20])):
+    if len(dates) >= 0.8 * len(sample) and any(map(_is_date, dates[:20])):
         return "date"
-    if nested:
+    wordy = unique_share > 0.5 and sum(text.count(" ") for text in sample) >= 4 * len(sample)
+    if nested or wordy:
         return "text"
-    if rows < ROWS_TO_JUDGE:
-        return "category"
-    share = len(set(values)) / rows
-    if share > 0.5 and sum(text.count(" ") for text in sample) >= 4 * len(sample):
-        return "text"
-    return "identifier" if share >= _UNIQUE_SHARE else "category"
+    return "identifier" if unique_share >= _UNIQUE_SHARE else "category"
 
 
 def _is_date(text: str) -> bool:

@@ -36,19 +36,21 @@ def read_arrow(body: bytes, limits: Limits) -> Table:
         arrow = opener(pa.py_buffer(body)).read_all()
         check_size(arrow.num_rows, arrow.num_columns, limits)
         arrow.validate(full=True)
+        # Columns of runs, or of nulls alone, take no room in the file but do once they are read.
+        check_bytes(arrow.num_rows * arrow.num_columns, limits)
         return from_arrow(arrow)
 
 
 def _inflated_size(body: bytes) -> int:
     """Arrow puts each compressed buffer at a multiple of 8 bytes, just after its full length."""
     halves = np.frombuffer(body, "<u4", len(body) // 8 * 2)
-    starts = halves[2::2]
-    (frames,) = ((starts == _LZ4_FRAME) | (starts == _ZSTD_FRAME)).nonzero()
-    if not len(frames):
+    (marks,) = ((halves == _LZ4_FRAME) | (halves == _ZSTD_FRAME)).nonzero()
+    if not len(marks):
         return 0
-    sizes = halves.view("<u8")[frames]
+    frames = marks[(marks % 2 == 0) & (marks > 0)]
+    sizes = halves.view("<u8")[frames // 2 - 1]
     # Data may hold a frame's mark by chance, but hardly with a header after it and a size before.
-    return int(sizes[(halves[2 * frames + 3] != 0) & (sizes < 2**40)].sum())
+    return int(sizes[(halves[frames + 1] != 0) & (sizes < 2**40)].sum())
 
 
 def read_parquet(body: Body, limits: Limits) -> Table:

@@ -4,7 +4,7 @@ Arrow's own `to_numpy`, `array` and `scalar` import pandas where it is installed
 than most requests do. So buffers are read directly here.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,9 @@ from pyarrow import types
 from model_core.columns.numbers import DecimalMark
 from model_core.columns.storage import ArrayColumn, Column, Distinct, Nested, scalar
 from model_core.columns.tables import Form, Table
+from model_core.errors import InputError
 from model_core.examples import Floats
-from model_core.spelling import PADDING, clean
+from model_core.spelling import PADDING, clean, quote
 
 _NUMBERS = {
     pa.type_for_alias(name).id: np.dtype(name)
@@ -112,8 +113,15 @@ class ArrowColumn(Column):
             return Distinct(np.zeros(len(array), np.int32), [cell][: len(array)])
         if array.type.id in _NUMBERS and not array.null_count:
             return ArrayColumn(np.concatenate([_values(c) for c in array.chunks])).distinct()
-        codes, values = self._encoded()
-        cells = [*_cells(values), None]
+        try:
+            codes, values = self._encoded()
+            cells = [*_cells(values), None]
+        except (pa.ArrowException, ValueError, OverflowError) as error:
+            raise InputError(
+                "invalid_file",
+                f"A column of the Arrow type {quote(array.type)} cannot be read: "
+                f"{str(error)[:200]}. Send it as numbers or text.",
+            ) from None
         used = np.bincount(codes, minlength=len(cells)) > 0
         if not used[:-1].all():
             codes = (np.cumsum(used, dtype=np.int32) - 1)[codes]
@@ -158,20 +166,18 @@ class ArrowTable(Table):
         self.form = form
 
     def column(self, place: int) -> Column:
-        return ArrowColumn(self.arrow.column(place), self.decimal)
+        return ArrowColumn(_simplified(self.arrow.column(place)), self.decimal)
 
     def numbers(self, places: Sequence[int]) -> Floats | None:
         arrow = self.arrow if places == range(self.width) else self.arrow.select(list(places))
-        if not places or not all(kind.id in _NUMBERS for kind in arrow.schema.types):
-            return None
         numbers = np.empty((self.rows, len(places)))
         start = 0
         try:
-            for batch in arrow.to_batches(max(2**16 // len(places), 256)):
+            for batch in arrow.to_batches(max(2**16 // len(places), 256)) if places else ():
                 if len(batch):
                     numbers[start : start + len(batch)] = batch.to_tensor(null_to_nan=True)
                     start += len(batch)
-        except (pa.ArrowTypeError, pa.ArrowNotImplementedError):  # float16 beside other types
+        except (pa.ArrowTypeError, pa.ArrowNotImplementedError):  # Not all are numbers.
             return None
         return numbers
 
@@ -182,23 +188,24 @@ def from_arrow(arrow: Any) -> Table:
     if "__index_level_0__" in names:
         arrow = arrow.select([p for p, n in enumerate(names) if not n.startswith("__index_level_")])
         names = arrow.schema.names
-    for place, kind in enumerate(arrow.schema.types):
-        if kind.id not in _NUMBERS and (convert := _simpler(kind)):
-            arrow = arrow.set_column(place, names[place], convert(arrow.column(place)))
     return ArrowTable(arrow, [clean(name) or f"c{p + 1}" for p, name in enumerate(names)])
 
 
-def _simpler(kind: Any) -> Callable[[Any], Any] | None:
-    """How to turn a rare type into one that Arrow can encode as a dictionary."""
-    if types.is_string_view(kind):
-        return lambda array: array.cast(pa.large_string())
+def _simplified(array: Any) -> Any:
+    """An array of a rare type as one that Arrow can encode as a dictionary."""
+    kind = array.type
+    if types.is_string_view(kind) or types.is_binary_view(kind):
+        return array.cast(pa.large_string() if types.is_string_view(kind) else pa.large_binary())
     if types.is_dictionary(kind) and types.is_string_view(kind.value_type):
-        return lambda array: array.cast(pa.dictionary(pa.int32(), pa.large_string()))
+        return array.cast(pa.dictionary(pa.int32(), pa.large_string()))
     if types.is_run_end_encoded(kind):
-        return pc.run_end_decode  # type: ignore[no-any-return]
+        return _simplified(pc.run_end_decode(array))
+    if types.is_decimal32(kind) or types.is_decimal64(kind):
+        return array.cast(pa.decimal128(kind.precision, kind.scale))
     if isinstance(kind, pa.BaseExtensionType):
-        return lambda array: pa.chunked_array([c.storage for c in array.chunks], kind.storage_type)
-    return None
+        storage = pa.chunked_array([chunk.storage for chunk in array.chunks], kind.storage_type)
+        return _simplified(storage)
+    return array
 
 
 def from_frame(frame: Any) -> Table:

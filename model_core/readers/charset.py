@@ -21,7 +21,8 @@ def is_utf8(body: Body) -> bool:
     try:
         with open_body(body) as file:
             while block := file.read(BLOCK):
-                decoder.decode(block)
+                if not block.isascii() or decoder.getstate()[0]:
+                    decoder.decode(block)
         decoder.decode(b"", final=True)
     except UnicodeDecodeError:
         return False

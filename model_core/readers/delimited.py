@@ -57,6 +57,7 @@ def read_records(body: Body, layout: Layout) -> Table:
     if layout.padded:
         check_quotes(bytes_of(body)[layout.start :], layout)
         body, layout = _unpadded(body, layout), layout._replace(start=0, delimiter="\t")
+    layout = layout._replace(quoted=holds(body, b'"'))
     kinds = dict.fromkeys(range(layout.width), _CODED) | dict.fromkeys(
         layout.measured, pa.float64()
     )
@@ -67,7 +68,7 @@ def read_records(body: Body, layout: Layout) -> Table:
         regular = False
     if not regular:
         arrow = _parse_irregular(body, layout)
-    if holds(body, b'"') and any(map(_has_line_ends, arrow.itercolumns())):
+    if layout.quoted and any(map(_has_line_ends, arrow.itercolumns())):
         check_quotes(bytes_of(body)[layout.start :], layout)
     places = list(range(layout.width))
     names = None
@@ -105,7 +106,8 @@ class _ParsedColumn(ArrowColumn):
 def _parse(
     body: Body, layout: Layout, kinds: dict[int, Any], on_ragged: Any = None, block: int = BLOCK
 ) -> Any:
-    if size_of(body) <= layout.start:
+    size = size_of(body)
+    if size <= layout.start:
         return pa.Table.from_batches([], pa.schema([(str(place), _CODED) for place in kinds]))
     with pa.BufferReader(body) if isinstance(body, bytes) else pa.OSFile(str(body)) as file:
         file.seek(layout.start)
@@ -113,11 +115,14 @@ def _parse(
             file,
             arrow_csv.ReadOptions(
                 column_names=[str(place) for place in range(layout.width)],
-                block_size=min(max(block, layout.width * 2**11), 2**31 - 2),
-                use_threads=on_ragged is None and size_of(body) > BLOCK,
+                block_size=min(max(block, layout.width * 2**11), size + 1, 2**31 - 2),
+                use_threads=on_ragged is None and size > BLOCK,
             ),
             arrow_csv.ParseOptions(
-                delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
+                delimiter=layout.delimiter,
+                quote_char=layout.quoted and '"',
+                newlines_in_values=layout.quoted,
+                invalid_row_handler=on_ragged,
             ),
             arrow_csv.ConvertOptions(
                 column_types={str(place): kind for place, kind in kinds.items()},

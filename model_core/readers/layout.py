@@ -37,6 +37,8 @@ class Layout(NamedTuple):
     """The columns that seem to hold numbers of many values."""
     nulls: list[str]
     """What a missing value is written as in those."""
+    quoted: bool = True
+    """False where the records are known to hold no quote, and are then read faster."""
 
 
 def records(text: str, delimiter: str) -> Iterator[tuple[Row, int]]:
