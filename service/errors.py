@@ -2,7 +2,13 @@
 
 from typing import Literal, Self
 
-from model_core.errors import ErrorCode, PerceptronError, TooLargeError, UnknownFormatError
+from model_core.errors import (
+    ErrorCode,
+    PerceptronError,
+    TooLargeError,
+    UnavailableError,
+    UnknownFormatError,
+)
 
 ServiceCode = Literal[
     "bad_request",
@@ -61,6 +67,7 @@ RETRY_SECONDS: dict[Code, int] = {
     "job_lost": 1,
     "shutting_down": 1,
     "store_unavailable": 2,
+    "cluster_unavailable": 5,
 }
 
 
@@ -80,5 +87,5 @@ class ServiceError(Exception):
     @classmethod
     def of(cls, error: PerceptronError) -> Self:
         """The library's `error`, with the status that it is answered with."""
-        statuses = {UnknownFormatError: 415, TooLargeError: 413}
+        statuses = {UnknownFormatError: 415, TooLargeError: 413, UnavailableError: 503}
         return cls(error.code, error.detail, statuses.get(type(error), 422))

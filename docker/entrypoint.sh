@@ -1,0 +1,34 @@
+#!/bin/sh
+# Runs `perceptron` with the container's arguments. Flags alone are flags of `serve`.
+set -eu
+
+case "${1:-}" in
+    -h | --help | --version) ;;
+    "" | -*) set -- serve "$@" ;;
+esac
+
+# With no key only loopback is served, and no request from outside a container comes by that.
+keys="${PERCEPTRON_API_KEY:-}${PERCEPTRON_READ_KEY:-}"
+case "$1,${keys:+key},${PERCEPTRON_AUTH:-}" in
+    serve,,[Oo][Ff][Ff]) ;;
+    serve,,*)
+        cat >&2 <<'MESSAGE'
+This container listens on all interfaces, so it needs a key. Start it with:
+
+  export PERCEPTRON_API_KEY=$(openssl rand -hex 24)
+  docker run -p 8000:8000 -v perceptron-data:/data -e PERCEPTRON_API_KEY perceptron
+
+and send the header "Authorization: Bearer $PERCEPTRON_API_KEY" with each call.
+To serve with no key, on this machine only or behind a gateway that does its own checks:
+
+  docker run -p 127.0.0.1:8000:8000 -v perceptron-data:/data -e PERCEPTRON_AUTH=off perceptron
+MESSAGE
+        exit 2
+        ;;
+esac
+
+if ! mkdir -p "$TMPDIR" 2>/dev/null; then
+    echo "User $(id -u) cannot make $TMPDIR. Mount a volume there that this user may write." >&2
+    exit 2
+fi
+exec perceptron "$@"
