@@ -1,0 +1,50 @@
+"""Errors as one sentence and an exit code."""
+
+import json
+import sys
+
+from pydantic import ValidationError
+
+from model_core.errors import PerceptronError
+from service.cli.parser import Call
+from service.cli.text import printable
+from service.errors import ServiceError
+
+REFUSED, MISUSED, UNAVAILABLE = 1, 2, 3
+_PASSING = ("unreachable", "no_answer")
+
+
+def report(error: Exception, call: Call) -> int:
+    """Tell of an error that the user can act on. Any other is a bug, and is raised again."""
+    code, detail = _described(error, call)
+    if call.json:
+        print(json.dumps({"code": code, "detail": detail}), file=sys.stderr)
+    else:
+        print(f"error: {printable(detail)}", file=sys.stderr)
+    if code in _PASSING or getattr(error, "status", None) in (429, 502, 503, 504):
+        return UNAVAILABLE
+    return MISUSED if code == "invalid_option" else REFUSED
+
+
+def _described(error: Exception, call: Call) -> tuple[str, str]:
+    if isinstance(error, PerceptronError | ServiceError):
+        return error.code, error.detail
+    if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+        place = f"{error.filename}: " if error.filename else ""
+        return "file_error", f"{place}{error.strerror or error}."
+    if isinstance(error, MemoryError):
+        return "out_of_memory", "There is not enough memory. Use fewer rows, or `source`."
+    if isinstance(error, ValidationError) and error.title == "Settings":
+        fault = error.errors()[0]
+        reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if not fault["loc"]:
+            return "invalid_option", f"{reason}."
+        name = str(fault["loc"][0])
+        place = f"PERCEPTRON_{name.upper()}" if getattr(call, name, None) is None else f"--{name}"
+        return "invalid_option", f"{place} is not valid: {reason}."
+    from service.client import ClientError
+
+    if isinstance(error, ClientError):
+        hint = " Set PERCEPTRON_API_KEY." if error.code == "unauthorized" else ""
+        return error.code, error.detail + hint
+    raise error

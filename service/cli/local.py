@@ -1,0 +1,123 @@
+"""Commands with no server: the server's own operations, run here on a store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from model_core.artifact import loads
+from model_core.errors import PerceptronError
+from model_core.perceptron import Perceptron
+from model_core.readers import read_rows
+from service import operations, schemas
+from service.cli.admin import settings_of
+from service.cli.backend import Given, Listener, Rows, Scoring
+from service.cli.streams import Json
+from service.csv_answer import predictions_csv
+from service.errors import ServiceError
+from service.records import (
+    LIVE,
+    JobKind,
+    Loaded,
+    ModelFile,
+    ModelInfo,
+    Page,
+    Reference,
+    VersionInfo,
+)
+from service.store import Store
+
+_REQUESTS: dict[str, Any] = {
+    "train": schemas.TrainRequest,
+    "cross_validate": schemas.CrossValidateRequest,
+    "predict": schemas.PredictRequest,
+    "explain": schemas.ScoreRequest,
+    "evaluate": schemas.EvaluateRequest,
+    "compare": schemas.CompareRequest,
+}
+
+
+class Local:
+    def __init__(self, location: str | None, *, creates: bool, needs_models: bool) -> None:
+        settings = settings_of(location)
+        self._limits = settings.limits
+        # The user's own files need no fence, so `source` starts from here unless one is set.
+        self._sources = operations.SourceSettings(
+            settings.data_root or ".", settings.dask_scheduler
+        )
+        self._store = Store(settings.store, create=creates)
+        file = self._store.database.backend.file
+        if needs_models and file and not file.exists():
+            raise ServiceError(
+                "model_not_found",
+                f"There are no models in {self._store}. Train one first, or name another place "
+                "with --store or --url.",
+            )
+
+    def learn(self, kind: JobKind, rows: Rows, given: Given, progress: Listener) -> Json:
+        with self._read(kind, rows, given) as (table, options):
+            start = options.continue_from
+            base = None if start is None else self._load(options.model, start).model
+            live = self._live(options.model, must_open=kind == "train")
+            outcome = getattr(operations, kind)(table, options, self._limits, progress, base, live)
+        if outcome.file is None:
+            return dict(outcome.result)
+        stored = self._store.models.add(options.model, outcome.file, promote=outcome.promote)
+        return {"model": stored.model, "version": stored.version, **outcome.result}
+
+    def score(self, kind: Scoring, rows: Rows, given: Given) -> Json:
+        with self._read(kind, rows, given) as (table, options):
+            loaded = self._load(options.model, options.version)
+            if kind == "predict":
+                return operations.predict(loaded, table, options, self._limits)[0]
+            if kind == "compare":
+                baseline = self._load(options.model, options.baseline)
+                return operations.compare(loaded, baseline, table, options)
+            return dict(getattr(operations, kind)(loaded, table, options, self._limits))
+
+    def predict_csv(self, rows: Rows, given: Given) -> tuple[bytes, list[Json]]:
+        with self._read("predict", rows, given) as (table, options):
+            loaded = self._load(options.model, options.version)
+            answer = operations.predict(loaded, table, options, self._limits)[0]
+        return predictions_csv(answer, loaded.model, options), answer["warnings"]
+
+    def models(self, limit: int, offset: int) -> Page[ModelInfo]:
+        return self._store.models.page(limit, offset)
+
+    def versions(self, name: str, limit: int, offset: int) -> Json:
+        models = self._store.models
+        page = models.versions(name, limit, offset)
+        return models.get(name).model_dump(mode="json") | page.model_dump(mode="json")
+
+    def promote(self, name: str, version: Reference, alias: str) -> VersionInfo:
+        return self._store.models.set_alias(name, alias, version)
+
+    def download(self, name: str, version: Reference) -> tuple[int, bytes]:
+        return self._store.models.artifact(name, version)
+
+    def upload(self, name: str, file: bytes, promote: bool) -> VersionInfo:
+        return self._store.models.add(name, ModelFile.of(loads(file)), promote=promote)
+
+    def close(self) -> None:
+        self._store.close()
+
+    @contextmanager
+    def _read(self, kind: str, rows: Rows, given: Given) -> Iterator[tuple[Any, Any]]:
+        """The rows, as a table or a source, and the options."""
+        if "source" not in given:
+            yield read_rows(rows, _REQUESTS[kind], given, None, self._limits)
+            return
+        options = _REQUESTS[kind].parse(given)
+        with operations.source_rows(options.source, options, self._limits, self._sources) as source:
+            yield source, options
+
+    def _load(self, name: str, reference: Reference) -> Loaded:
+        version, artifact = self._store.models.artifact(name, reference)
+        return Loaded(name, version, loads(artifact))
+
+    def _live(self, name: str, must_open: bool) -> Perceptron | None:
+        """The version that a training replaces. One that cannot be opened is no obstacle."""
+        if must_open:  # Before the training, whose result would have nowhere to go.
+            self._store.check()
+        with suppress(ServiceError, PerceptronError):
+            return self._load(name, LIVE).model
+        return None

@@ -1,0 +1,131 @@
+"""Answers laid out for reading."""
+
+from datetime import datetime
+
+from service.cli.confusion import confusion
+from service.cli.streams import Json
+from service.cli.text import counted, shown, table
+
+_SCORES = ("precision", "recall", "f1")
+_FIGURES = (
+    *("accuracy", *_SCORES, "balanced_accuracy", "mcc"),
+    *("roc_auc", "average_precision", "log_loss", "baseline_accuracy"),
+)
+
+
+def training(answer: Json, promoted: bool) -> str:
+    train, test = answer["metrics"]["train"], answer["metrics"]["test"]
+    features = sum(column["use"] == "feature" for column in answer["columns"])
+    rows = answer["rows"]["train"] + answer["rows"]["test"]
+    heading = (
+        f"Trained {_named(answer)} in {answer['seconds']:.2f} s. "
+        f"It is {'now' if promoted else 'not'} live.\n"
+        f"{counted(rows, 'row')}, {counted(features, 'feature')}, "
+        f"{counted(len(answer['classes']), 'class')}, {answer['options']['loss']} loss."
+    )
+    if answer["positive_label"] is not None:
+        label, threshold = shown(answer["positive_label"]), shown(answer["threshold"])
+        heading += f"\nThe positive label is {label}, predicted above a probability of {threshold}."
+    if test is None:
+        where = f"On the {counted(train['rows'], 'training row')}, as none were held out:"
+        return _blocks(heading, where, _figures(train, "train"), *_by_class(train))
+    where = f"On {counted(test['rows'], 'held-out row')}:"
+    return _blocks(heading, where, _figures(test, "test", train=train), *_by_class(test))
+
+
+def evaluation(answer: Json) -> str:
+    metrics = answer["metrics"]
+    heading = f"Measured {_named(answer)} on {counted(metrics['rows'], 'row')}."
+    return _blocks(heading, _figures(metrics, "value"), *_by_class(metrics))
+
+
+def cross_validation(answer: Json) -> str:
+    folds, pooled = answer["folds"], answer["pooled"]
+    heading = (
+        f"{len(folds)} folds of {counted(pooled['rows'], 'row')}, in {answer['seconds']:.2f} s."
+    )
+    if answer["positive_label"] is not None:
+        heading += f" The positive label is {shown(answer['positive_label'])}."
+    rows: list[list[object]] = [["", "mean", "sem", "lowest", "highest"]]
+    for name in _FIGURES:
+        values = [fold[name] for fold in folds if fold[name] is not None]
+        ends = min(values, default=None), max(values, default=None)
+        rows.append([name, answer["mean"].get(name), answer["sem"].get(name), *ends])
+    return _blocks(heading, table(rows), "All the folds together:", *_by_class(pooled))
+
+
+def comparison(answer: Json) -> str:
+    metrics, baseline = answer["metrics"], answer["baseline_metrics"]
+    heading = (
+        f"Measured {_named(answer)} against version {answer['baseline']}, "
+        f"on {counted(metrics['rows'], 'row')}."
+    )
+    versions = (f"version {answer[which]}" for which in ("version", "baseline"))
+    rows: list[list[object]] = [["", *versions, "difference", "95% interval", ""]]
+    for name, difference in answer["difference"].items():
+        low, high = difference["interval"]
+        verdict = "" if low <= 0 <= high else "better" if (low > 0) != ("loss" in name) else "worse"
+        change = f"{difference['value']:+.4f}", f"{low:+.4f} to {high:+.4f}"
+        rows.append([name, metrics[name], baseline[name], *change, verdict])
+    note = "Where an interval holds 0, these rows do not tell the two apart."
+    return _blocks(heading, table(rows), note)
+
+
+def models(answer: Json) -> str:
+    if not answer["items"]:
+        return "There are no models. Train one: perceptron train FILE --target COLUMN"
+    rows: list[list[object]] = [["model", "target", "versions", "live", *_HEADLINE]]
+    for model in answer["items"]:
+        live = model["live"] or {}
+        counts = model["versions"], live.get("version")
+        rows.append([model["name"], live.get("target"), *counts, *_headline(live)])
+    return table(rows, left=2)
+
+
+def versions(answer: Json) -> str:
+    rows: list[list[object]] = [["version", "aliases", "created", "loss", *_HEADLINE]]
+    for version in answer["items"]:
+        created = f"{datetime.fromisoformat(version['created_at']).astimezone():%Y-%m-%d %H:%M}"
+        aliases = ",".join(version["aliases"])
+        rows.append([version["version"], aliases, created, version["loss"], *_headline(version)])
+    return table(rows, left=4)
+
+
+def stored(version: Json) -> str:
+    aliases = " and ".join(version["aliases"]) or "stored, with no alias"
+    return f"Version {version['version']} of {shown(version['model'])} is {aliases}."
+
+
+_HEADLINE = ("rows", "accuracy", "f1", "split")
+
+
+def _headline(version: Json) -> list[object]:
+    found = version | version.get("metrics", {})
+    return [found.get(name) for name in _HEADLINE]
+
+
+def _named(answer: Json) -> str:
+    return f"version {answer['version']} of {shown(answer['model'])}"
+
+
+def _figures(metrics: Json, title: str, **others: Json) -> str:
+    rows: list[list[object]] = [["", title, "95% interval", *others]]
+    for name in _FIGURES:
+        interval = " to ".join(map(shown, metrics["intervals"].get(name, ())))
+        rows.append([name, metrics[name], interval, *(other[name] for other in others.values())])
+    return table(rows)
+
+
+def _by_class(metrics: Json) -> tuple[str, str]:
+    """The classification report, and the confusion matrix."""
+    rows: list[list[object]] = [["class", *_SCORES, "support"]]
+    for scores in metrics["per_class"]:
+        rows.append([scores[name] for name in ("label", *_SCORES, "support")])
+    for average in ("macro", "weighted"):
+        scores = [metrics[average][name] for name in _SCORES]
+        rows.append([f"{average} average", *scores, metrics["rows"]])
+    return table(rows), confusion(**metrics["confusion_matrix"])
+
+
+def _blocks(*blocks: str) -> str:
+    return "\n\n".join(blocks)

@@ -1,0 +1,166 @@
+"""The calls that take rows."""
+
+import json
+import uuid
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self, cast
+
+import httpx
+
+from model_core.errors import InputError, Notice
+from model_core.options import Options
+from model_core.reports import CrossValidation
+from service import schemas
+from service.client.bodies import Listener
+from service.client.connection import Connection
+from service.client.errors import ClientError, as_api_errors
+from service.client.jobs import Jobs
+from service.client.models import Models
+from service.client.paths import query_of
+from service.client.rows import rows_body
+from service.records import JobKind
+
+
+class CsvAnswer(NamedTuple):
+    """Predictions as the bytes of a CSV file."""
+
+    content: bytes
+    version: int
+    warnings: list[Notice]
+
+
+class Client:
+    """Calls the service at `url`, which may end in a path prefix. Threads can share one.
+
+    `X` is an array, lists, records, a data frame, or a file: its path, its bytes or the open
+    file. Keyword options are those of the endpoint, and `feature_names`.
+
+    `timeout` bounds each silence of the server, in seconds. A training may take any time, since
+    it is followed as a job. Other `settings` go to `httpx.Client`.
+    """
+
+    def __init__(
+        self,
+        url: str = "http://localhost:8000",
+        api_key: str | None = None,
+        *,
+        timeout: float | None = 300,
+        retries: int = 3,
+        **settings: Any,
+    ) -> None:
+        self._connection = Connection(url, api_key, timeout, retries, **settings)
+        self.models = Models(self._connection)
+        self.jobs = Jobs(self._connection)
+
+    def __repr__(self) -> str:
+        return f"Client({self._connection.address!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.http.close()
+
+    def train(
+        self, X: Any = None, y: Any = None, *, progress: Listener | None = None, **options: Any
+    ) -> schemas.TrainAnswer:
+        """Make the next version of `model`. An interrupt cancels the training."""
+        return cast(schemas.TrainAnswer, self._run("train", X, y, progress, options))
+
+    def cross_validate(
+        self, X: Any = None, y: Any = None, *, progress: Listener | None = None, **options: Any
+    ) -> CrossValidation:
+        """Measure what `train` would give, over `folds` folds. Nothing is saved."""
+        return cast(CrossValidation, self._run("cross_validate", X, y, progress, options))
+
+    def submit(
+        self,
+        kind: JobKind,
+        X: Any = None,
+        y: Any = None,
+        *,
+        idempotency_key: str | None = None,
+        progress: Listener | None = None,
+        **options: Any,
+    ) -> schemas.JobAnswer:
+        """Start a `train` or `cross_validate` job. The same key never starts a second one."""
+        request = {"train": schemas.TrainRequest, "cross_validate": schemas.CrossValidateRequest}
+        headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
+        options |= {"wait": False}
+        response = self._post(f"/{kind}", request[kind], X, y, options, headers, progress)
+        return self._connection.parse(schemas.JobAnswer, response)
+
+    def predict(self, X: Any, **options: Any) -> schemas.PredictAnswer:
+        """Each row's label, and with `probabilities=True` each class's probability."""
+        response = self._post("/predict", schemas.PredictRequest, X, None, options)
+        return self._connection.parse(schemas.PredictAnswer, response)
+
+    def predict_csv(self, X: Any, **options: Any) -> CsvAnswer:
+        """`predict`, as a table that is safe to open in a spreadsheet."""
+        accept = {"Accept": "text/csv"}
+        response = self._post("/predict", schemas.PredictRequest, X, None, options, accept)
+        if "perceptron-version" not in response.headers:
+            raise self._connection.unexpected(response)
+        warnings = [Notice(**each) for each in json.loads(response.headers["perceptron-warnings"])]
+        return CsvAnswer(response.content, int(response.headers["perceptron-version"]), warnings)
+
+    def decision_function(self, X: Any, **options: Any) -> schemas.DecisionAnswer:
+        """The scores that `predict` decides by."""
+        response = self._post("/decision_function", schemas.ScoreRequest, X, None, options)
+        return self._connection.parse(schemas.DecisionAnswer, response)
+
+    def explain(self, X: Any, **options: Any) -> schemas.ExplainAnswer:
+        """Each column's share of each row's score."""
+        response = self._post("/explain", schemas.ScoreRequest, X, None, options)
+        return self._connection.parse(schemas.ExplainAnswer, response)
+
+    def evaluate(self, X: Any = None, y: Any = None, **options: Any) -> schemas.EvaluateAnswer:
+        """Metrics against `y`, or against the target column of `X`."""
+        response = self._post("/evaluate", schemas.EvaluateRequest, X, y, options)
+        return self._connection.parse(schemas.EvaluateAnswer, response)
+
+    def compare(self, X: Any, y: Any = None, **options: Any) -> schemas.CompareAnswer:
+        """Measure `version` and `baseline` on the same labelled rows."""
+        response = self._post("/compare", schemas.CompareRequest, X, y, options)
+        return self._connection.parse(schemas.CompareAnswer, response)
+
+    def _run(
+        self, kind: JobKind, X: Any, y: Any, progress: Listener | None, options: dict[str, Any]
+    ) -> schemas.TrainAnswer | CrossValidation:
+        if not options.get("wait", True):
+            raise ClientError("invalid_option", "To start a job and not wait, call `submit`.")
+        job = self.submit(kind, X, y, progress=progress, **options)
+        try:
+            return self.jobs.wait(job.id, progress=progress)
+        except KeyboardInterrupt as interrupt:
+            ended = self.jobs.cancel(job.id)
+            made = f", and made version {ended.version}" if ended.version else ""
+            interrupt.add_note(f"The job {job.id} ended as {ended.status}{made}.")
+            raise
+        except ClientError as error:
+            error.add_note(f"The job's id is {job.id}.")
+            raise
+
+    def _post(
+        self,
+        path: str,
+        request: type[Options],
+        X: Any,
+        y: Any,
+        options: dict[str, Any],
+        headers: Mapping[str, str] | None = None,
+        progress: Listener | None = None,
+    ) -> httpx.Response:
+        names = options.pop("feature_names", None)
+        with as_api_errors():
+            query = query_of(request, options)
+            if y is not None and "target" in query:
+                raise InputError("invalid_option", "Both `y` and `target` are given. Drop one.")
+            body = rows_body(X, y, names)
+        body.progress = progress
+        if body.target:
+            query["target"] = body.target
+        return self._connection.send("POST", path, query, body, headers, repeatable=True)

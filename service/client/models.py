@@ -1,0 +1,76 @@
+"""The calls on stored models."""
+
+from os import PathLike
+from pathlib import Path
+
+import orjson
+
+from service.client.bodies import Body, file_body
+from service.client.connection import Connection
+from service.client.paths import path_of
+from service.records import LIVE, ModelInfo, Page, Reference, VersionInfo
+from service.schemas import ModelVersions, VersionDetails
+
+
+class Models:
+    """`Client.models`. A `version` is a number or an alias."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def list(self, limit: int = 100, offset: int = 0) -> Page[ModelInfo]:
+        """The models by name, with their aliases and live versions."""
+        return self._connection.get(Page[ModelInfo], "/models", limit=limit, offset=offset)
+
+    def get(self, name: str, limit: int = 100, offset: int = 0) -> ModelVersions:
+        """A model, with its versions in `items`, newest first."""
+        path = path_of("models", name)
+        return self._connection.get(ModelVersions, path, limit=limit, offset=offset)
+
+    def version(self, name: str, version: Reference = LIVE) -> VersionDetails:
+        """A version's training answer, and its weights."""
+        return self._connection.get(VersionDetails, path_of("models", name, "versions", version))
+
+    def promote(self, name: str, version: Reference, alias: str = LIVE) -> VersionInfo:
+        """Point `alias` at a version: a promotion, or a rollback."""
+        path = path_of("models", name, "aliases", alias)
+        body = Body([orjson.dumps({"version": str(version)})], "application/json")
+        response = self._connection.send("PUT", path, body=body, repeatable=False)
+        return self._connection.parse(VersionInfo, response)
+
+    def download(
+        self, name: str, version: Reference = LIVE, to: str | PathLike[str] | None = None
+    ) -> bytes:
+        """A version's `.joblib` file, which is also written to the path `to` if one is given."""
+        path = path_of("models", name, "versions", version, "artifact")
+        response = self._connection.send("GET", path, repeatable=True)
+        if "perceptron-version" not in response.headers:
+            raise self._connection.unexpected(response)
+        if to is not None:
+            Path(to).write_bytes(response.content)
+        return response.content
+
+    def upload(
+        self, name: str, file: str | PathLike[str] | bytes, *, promote: bool = True
+    ) -> VersionInfo:
+        """Store a model file as the next version."""
+        path, query = path_of("models", name, "versions"), {"promote": promote}
+        response = self._connection.send("POST", path, query, file_body(file), repeatable=False)
+        return self._connection.parse(VersionInfo, response)
+
+    def delete(self, name: str) -> None:
+        """Delete a model with all its versions."""
+        self._delete(name)
+
+    def delete_version(self, name: str, version: Reference) -> None:
+        """Delete a version that has no alias."""
+        self._delete(name, "versions", version)
+
+    def delete_alias(self, name: str, alias: str) -> None:
+        """Remove any alias but `live`."""
+        self._delete(name, "aliases", alias)
+
+    def _delete(self, *parts: object) -> None:
+        response = self._connection.send("DELETE", path_of("models", *parts), repeatable=False)
+        if response.status_code != 204:
+            raise self._connection.unexpected(response)
