@@ -42,6 +42,7 @@ def main() -> int:
     # Before NumPy is imported, and for every process that follows.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An install keeps its bytecode.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 
     rows: list[Row] = []

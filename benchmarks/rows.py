@@ -1,6 +1,8 @@
 """A row of results: our figure, the peers', and whether the target is met."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 HIGHER_IS_BETTER = {"requests/s", "score"}
 
@@ -98,3 +100,12 @@ class Row:
         details = [self.shown_peers, self.note, self.fault]
         lines = [f"{head}  {target:<20} {self.verdict}".rstrip(), *filter(None, details)]
         return "\n      ".join(lines)
+
+
+def disagreement(ours: Mapping[str, Any], theirs: Mapping[str, Any], tolerance: float) -> str:
+    """The fault of a row whose figures differ from the peer's, or nothing."""
+    return "; ".join(
+        f"{name} is {ours[name]:.6g} to the peer's {value:.6g}"
+        for name, value in theirs.items()
+        if not abs(ours[name] - value) <= tolerance
+    )

@@ -1,0 +1,117 @@
+"""Cross-validating, evaluating, explaining and comparing, beside scikit-learn and NumPy."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from joblib.externals.loky import get_reusable_executor
+from sklearn.metrics import f1_score
+from sklearn.model_selection import StratifiedKFold, cross_validate
+from threadpoolctl import threadpool_limits
+
+import model_core
+import model_core.library  # Imported once, before the contenders' processes fork.
+from benchmarks import data
+from benchmarks.peers.pipelines import figures, logistic, on_frames, on_numbers
+from benchmarks.rows import Row, disagreement
+from benchmarks.run import Run
+from benchmarks.timing import apart, timed
+
+L2, FOLDS, RESAMPLES = 1e-4, 5, 200
+
+
+def measure(run: Run) -> None:
+    for table in ("200,000 × 32", "pulsar", "adult"):
+        run.case(f"cross-validate, {table}", cross_validation, table)
+    run.case("evaluate, 1,000,000 × 32", evaluation)
+    run.case("explain, 10,000 × 32", explanation)
+    run.case("compare, 50,000 × 32", comparison)
+
+
+def cross_validation(run: Run, name: str, table: str) -> Iterator[Row]:
+    real, budget = table in data.REAL_TABLES, run.size(1, 0)
+    X, y = data.real_table(table) if real else data.generated(run.size(200_000, 9000), 32, run.seed)
+    X, y = (X[:9000], y[:9000]) if run.quick else (X, y)
+    X = np.ascontiguousarray(X) if table == "pulsar" else X
+    options = {"folds": FOLDS, "l2": L2, "threshold": "none", "seed": run.seed}
+    seconds, ours = apart(timed, partial(model_core.cross_validate, X, y, **options), budget)
+    row = Row(name, "s", seconds, times=3)
+
+    def peer(solver: str, jobs: int) -> tuple[float, dict[str, Any]]:
+        estimator = logistic(C=1 / (L2 * len(y) * (1 - 1 / FOLDS)), solver=solver)
+        model = on_frames(estimator) if table == "adult" else on_numbers(estimator)
+        splits = StratifiedKFold(FOLDS, shuffle=True, random_state=run.seed)
+        threadpool_limits(1)
+        os.environ["PYTHONWARNINGS"] = "ignore"  # joblib's helper reports each folder it clears.
+        call = partial(cross_validate, model, X, y, cv=splits, scoring=figures, n_jobs=jobs)
+        answer = timed(call, budget)
+        get_reusable_executor().shutdown()
+        return answer
+
+    for solver, jobs in run.size(
+        [("lbfgs", 1), ("lbfgs", 2), ("newton-cholesky", 2)], [("lbfgs", 2)]
+    ):
+        row.peers[f"scikit-learn {solver}, n_jobs={jobs}"], scores = apart(peer, solver, jobs)
+        # The two sides draw their own folds, so the means agree only to sampling error.
+        theirs = {key[5:]: each.mean() for key, each in scores.items() if key.startswith("test_")}
+        row.fault = row.fault or disagreement(ours.mean, theirs, run.size(0.01, 0.02))
+    yield row
+
+
+def twins(X: data.Array, y: data.Array) -> tuple[model_core.Perceptron, Any]:
+    """Our model, and scikit-learn's with the same weights and so with no need of a scaler."""
+    ours = apart(partial(model_core.train, X, y, test_size=0, threshold="none"))
+    theirs, parameters = logistic(), ours.parameters()
+    theirs.coef_, theirs.intercept_ = np.array(parameters.weights), np.array(parameters.bias)
+    theirs.classes_ = np.array(ours.classes)
+    return ours, theirs
+
+
+def evaluation(run: Run, name: str) -> Iterator[Row]:
+    X, y = data.generated(run.size(1_000_000, 20_000), 32, run.seed)
+    model, twin = twins(X[:5000], y[:5000])
+    seconds, ours = apart(timed, partial(model.evaluate, X, y), run.size(1, 0))
+    peer_seconds, theirs = apart(timed, partial(figures, twin, X, y), run.size(2, 0))
+    fault = disagreement(ours.model_dump(), theirs, 1e-9)
+    yield Row(name, "s", seconds, {"scikit-learn": peer_seconds}, times=10, fault=fault)
+
+
+def explanation(run: Run, name: str) -> Iterator[Row]:
+    X, y = data.generated(run.size(10_000, 1000), 32, run.seed)
+    model, twin = twins(X, y)
+    names, mean = model.report.feature_names, X.mean(axis=0)
+
+    def by_hand() -> tuple[list[int], list[dict[str, float]]]:
+        shares = ((X - mean) * twin.coef_[0]).tolist()
+        return twin.predict(X).tolist(), [dict(zip(names, row, strict=True)) for row in shares]
+
+    seconds, ours = apart(timed, partial(model.explain, X), run.size(1, 0))
+    peer_seconds, (labels, shares) = apart(timed, by_hand, run.size(1, 0))
+    faults = (disagreement(*pair, 1e-8) for pair in zip(ours.contributions, shares, strict=True))
+    fault = next(filter(None, faults), "" if ours.predictions == labels else "the labels differ")
+    yield Row(name, "s", seconds, {"NumPy, to the same records": peer_seconds}, fault=fault)
+
+
+def comparison(run: Run, name: str) -> Iterator[Row]:
+    X, y = data.generated(run.size(50_000, 2000), 32, run.seed)
+    (new, new_twin), (old, old_twin) = twins(X[:1500], y[:1500]), twins(X[:300], y[:300])
+
+    def by_bootstrap() -> tuple[dict[str, float], float]:
+        after, before = figures(new_twin, X, y), figures(old_twin, X, y)
+        rows = np.stack([y, new_twin.predict(X), old_twin.predict(X)])
+        random = np.random.default_rng(run.seed)
+        draws = (rows[:, random.integers(0, len(y), len(y))] for _ in range(RESAMPLES))
+        gains = [f1_score(truth, a) - f1_score(truth, b) for truth, a, b in draws]
+        low, high = np.quantile(gains, [0.025, 0.975])
+        return {key: after[key] - before[key] for key in after}, high - low
+
+    seconds, ours = apart(timed, partial(model_core.compare, new, old, X, y), run.size(1, 0))
+    peer_seconds, (theirs, width) = apart(timed, by_bootstrap, run.size(1, 0))
+    differences = {key: difference.value for key, difference in ours.difference.items()}
+    low, high = ours.difference["f1"].interval
+    widths = ({"the width of F1's interval": each} for each in (high - low, width))
+    fault = disagreement(differences, theirs, 1e-9) or disagreement(*widths, 0.3 * width)
+    peers = {f"scikit-learn, with F1 over {RESAMPLES} resamples": peer_seconds}
+    yield Row(name, "s", seconds, dict(peers), fault=fault)
