@@ -135,10 +135,16 @@ def evaluate(
     return _signed(loaded, loaded.model.measure(rows, options, limits))
 
 
-def compare(loaded: Loaded, baseline: Loaded, table: Table, options: CompareRequest) -> Json:
+def compare(
+    loaded: Loaded,
+    baseline: Loaded,
+    table: Table,
+    options: CompareRequest,
+    limits: Limits | None = None,
+) -> Json:
     from model_core.comparison import compare as compare_models
 
-    comparison = compare_models(loaded.model, baseline.model, table, options)
+    comparison = compare_models(loaded.model, baseline.model, table, options, limits)
     return _signed(loaded, comparison) | {"baseline": baseline.version}
 
 

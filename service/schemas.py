@@ -24,7 +24,7 @@ from model_core.reports import (
     Report,
 )
 from service.errors import Code
-from service.records import LIVE, NAME_PATTERN, Job, ModelInfo, VersionInfo, check_name
+from service.records import LIVE, NAME_PATTERN, Job, ModelInfo, Page, VersionInfo, check_name
 
 
 def _checked_name(name: str) -> str:
@@ -169,6 +169,14 @@ class VersionDetails(Parameters, TrainAnswer):
 
     stored: VersionInfo
     """Its aliases, age and file."""
+
+
+class ModelPage(Page[ModelInfo]):
+    """A part of the list of models."""
+
+
+class JobPage(Page[Job]):
+    """A part of the list of jobs."""
 
 
 class ModelVersions(ModelInfo):

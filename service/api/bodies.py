@@ -11,7 +11,8 @@ from model_core.table import Table
 
 IN_MEMORY = 2**20
 """The bytes of a body or answer past which it is kept in a file."""
-LIGHT_BYTES = {"json": IN_MEMORY, "npy": IN_MEMORY, "arrow": IN_MEMORY, "csv": 2**15}
+LIGHT_TEXT = 2**18
+LIGHT_BYTES = {"json": IN_MEMORY, "npy": IN_MEMORY, "arrow": IN_MEMORY, "csv": 2**12}
 """What is parsed in milliseconds. Size says nothing of what gzip, xlsx or Parquet cost."""
 
 
@@ -28,7 +29,8 @@ class Upload:
         if not isinstance(self.body, bytes):
             return None
         kind = format_of(self.body, self.media_type)
-        return kind if len(self.body) <= LIGHT_BYTES.get(kind, 0) else None
+        is_light = len(self.body) <= LIGHT_BYTES.get(kind, 0)
+        return kind if is_light and not (kind == "json" and is_wordy(self.body)) else None
 
     def read(self, options_type: type[AnyOptions], limits: Limits) -> tuple[Table, AnyOptions]:
         return read_rows(self.body, options_type, self.given, self.media_type, limits)
@@ -38,6 +40,11 @@ class Upload:
 
     def read_bytes(self) -> bytes:
         return self.body if isinstance(self.body, bytes) else self.body.read_bytes()
+
+
+def is_wordy(json: bytes) -> bool:
+    """Whether it holds much text, which costs many times what numbers do."""
+    return len(json) > LIGHT_TEXT and json.count(b'"') > 1000
 
 
 def tightened(limits: Limits, **caps: int) -> Limits:

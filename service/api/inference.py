@@ -5,11 +5,12 @@ from importlib.metadata import version as release_of
 
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
-from model_core.perceptron import Perceptron
 
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Options
+from model_core.perceptron import Perceptron
 from service.api import inference_tasks
+from service.api.bodies import LIGHT_TEXT, is_wordy
 from service.api.call import Call, ThisService
 from service.api.inference_schemas import (
     ModelMetadata,
@@ -43,9 +44,10 @@ async def infer(call: Call) -> Reply:
         loaded = await service.load(name, version or LIVE)
         json_length = _json_length(call)
         is_packed = call.headers.get(b"content-encoding", b"").lower() in ENCODINGS
-        if isinstance(upload.body, bytes) and not is_packed:
+        body = upload.body
+        if isinstance(body, bytes) and not is_packed and _is_light(body, json_length):
             try:
-                return inference_tasks.infer(loaded, upload.body, json_length, service.light_limits)
+                return inference_tasks.infer(loaded, body, json_length, service.light_limits)
             except TooLargeError:
                 pass  # Costlier than it looked. A child holds it to the real limits.
         return await service.reply_from_child(
@@ -53,6 +55,13 @@ async def infer(call: Call) -> Reply:
         )
     finally:
         discard(upload.body)
+
+
+def _is_light(body: bytes, json_length: int | None) -> bool:
+    if len(body) <= LIGHT_TEXT:
+        return True
+    head = body[:json_length]
+    return b'"BYTES"' not in head and not is_wordy(head)
 
 
 def _json_length(call: Call) -> int | None:

@@ -30,7 +30,7 @@ class InputTensor(Message):
     """A matrix of rows × features, or the one column that it is named for."""
 
     name: str
-    shape: list[Size] = Field(min_length=1, max_length=2)
+    shape: list[Size] = Field(min_length=1, max_length=2, fail_fast=True)
     datatype: Datatype
     parameters: TensorParameters | None = None
     data: Data = None
@@ -66,7 +66,7 @@ class InferenceRequest(Message):
     id: str | None = None
     """Comes back in the answer."""
     parameters: InferenceParameters | None = None
-    inputs: list[InputTensor] = Field(min_length=1)
+    inputs: list[InputTensor] = Field(min_length=1, fail_fast=True)
     outputs: list[RequestedOutput] | None = Field(None, max_length=3)
     """All three when not given."""
 

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Path, Query, Response
 from service.api.call import ThisService
 from service.api.parameters import Limit, Offset
 from service.records import NAME_PATTERN, Job, JobStatus, Page
-from service.schemas import JobAnswer
+from service.schemas import JobAnswer, JobPage
 
 JobId = Annotated[str, Path(description="The `id` that `wait=false` answered with.")]
 
 router = APIRouter(tags=["Jobs"])
 
 
-@router.get("/jobs")
+@router.get("/jobs", response_model=JobPage)
 def list_jobs(
     service: ThisService,
     limit: Limit = 100,

@@ -14,7 +14,7 @@ from service.api.parameters import Limit, ModelName, Offset, VersionOrAlias
 from service.api.spool import discard
 from service.api.uploads import receive_upload
 from service.records import ModelInfo, Page, VersionInfo, check_name
-from service.schemas import AliasRequest, ImportRequest, ModelVersions, VersionDetails
+from service.schemas import AliasRequest, ImportRequest, ModelPage, ModelVersions, VersionDetails
 
 Alias = Annotated[str, Path(description="`live` answers by default.", examples=["live"])]
 BINARY = "application/octet-stream"
@@ -23,7 +23,7 @@ MAX_ALIAS_BYTES = 2**12
 router = APIRouter(tags=["Models"])
 
 
-@router.get("/models")
+@router.get("/models", response_model=ModelPage)
 def list_models(service: ThisService, limit: Limit = 100, offset: Offset = 0) -> Page[ModelInfo]:
     """List the models by name, with their aliases and live versions."""
     return service.store.models.page(limit, offset)

@@ -55,7 +55,7 @@ def compare(
     loaded: Loaded, baseline: Loaded, upload: Upload, options: CompareRequest, limits: Limits
 ) -> Reply:
     table = upload.read(type(options), limits)[0]
-    return Reply(to_json(operations.compare(loaded, baseline, table, options)))
+    return Reply(to_json(operations.compare(loaded, baseline, table, options, limits)))
 
 
 def learn(

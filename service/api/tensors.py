@@ -63,7 +63,8 @@ def _plain(value: Any, key: str = "") -> Any:
     if isinstance(value, simdjson.Object):
         if len(value) > MAX_KEYS:  # Each look-up is a search.
             raise ValueError(f"an object has more than {MAX_KEYS} keys")
-        return {key: _plain(value[key], key) for key in value}
+        # The protocol has no key with a NUL, and simdjson cannot look one up.
+        return {key: _plain(value[key], key) for key in value if "\0" not in key}
     if isinstance(value, simdjson.Array) and key != "data":
         return [_plain(item) for item in value] if key == "inputs" else value.as_list()
     return value

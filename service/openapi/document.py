@@ -79,9 +79,11 @@ def _schemas(known: Json) -> Json:
     bodies = {rows.body_name(route): rows.json_body(route) for route in ROW_ROUTES}
     schemas = known | found["$defs"] | bodies
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    for name in ("InputTensor", "InferenceParameters"):
-        for field in schemas[name]["properties"].values():
-            field.pop("default", None)  # Or generators would make it a required key.
+    for name, schema in schemas.items():
+        for field in schema["properties"].values():
+            # Generators take a key with a default for one that is always there.
+            if field.get("default") is None or name == "InferenceParameters":
+                field.pop("default", None)
     return dict(sorted(schemas.items()))
 
 

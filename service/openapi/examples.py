@@ -39,6 +39,7 @@ BY_PATH: dict[str, dict[str, Any]] = {
     "/cross_validate": {"Three folds": _TRAINING | {"folds": 3}},
     "/compare": {"The live version and the first": _LABELLED | {"baseline": 1}},
     "/explain": {"One record": _RECORD},
+    "/inspect": {"Vectors": {"features": NEW_ROWS, "feature_names": NAMES}},
 }
 INFERENCE = {
     "One matrix": {

@@ -1,12 +1,14 @@
 """The OpenAPI document: current, complete, and true of the running server."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import get_args
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from model_core.errors import ErrorCode, NoticeCode
 from service.app import create_app
@@ -72,6 +74,31 @@ def test_the_examples_run_as_they_stand(fresh):
             assert answer.is_success, (path, answer.text)
             ran += 1
     assert ran > 20
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_page_trains_on_an_upload_and_predicts_with_no_internet(fresh):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        asked = []
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(f"{fresh.url}/docs")
+
+        def execute(name, file=None):
+            operation = page.locator(f"#operations-Rows-{name}")
+            operation.locator(".opblock-summary-control").click()
+            if file:
+                kinds = operation.get_by_label("Request content type")
+                kinds.select_option("multipart/form-data")
+                operation.locator("input[type=file]").set_input_files(file)
+            with page.expect_response(f"**/{name}*") as answer:
+                operation.get_by_role("button", name="Execute").click()
+            assert answer.value.ok, answer.value.text()
+            return answer.value.json()
+
+        assert execute("train", IRIS)["rows"] == {"train": 120, "test": 30}
+        assert execute("predict")["predictions"] == ["setosa", "versicolor", "virginica"]
+    assert all(url.startswith((fresh.url, "data:", "blob:")) for url in asked)
 
 
 def test_schemathesis_finds_no_fault(fresh, tmp_path):

@@ -17,7 +17,7 @@ CALLS = [
     (method.upper(), re.sub(r"\{\w+\}", "absent", path)) for path in PATHS for method in PATHS[path]
 ]
 OPEN = ["/health", "/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json"]
-SCORING = re.compile(r"/(predict|decision_function|evaluate|compare|explain|v2/.*/infer)")
+SCORING = re.compile(r"/(predict|decision_function|evaluate|compare|explain|inspect|v2/.*/infer)")
 LISTED = "https://app.example.com"
 
 
@@ -46,7 +46,7 @@ def test_each_route_needs_its_key(keyed, method, path):
     assert send("bearer writer-secret").status_code in (200, 404, 422)
 
 
-@pytest.mark.parametrize("path", [*OPEN, "/docs/swagger-ui.css"])
+@pytest.mark.parametrize("path", [*OPEN, "/docs/swagger-ui.css", "/"])
 def test_open_routes_need_no_key(keyed, path):
     with keyed.connect() as anyone:
         assert anyone.get(path, headers={"Host": "api.example.com"}).status_code == 200
