@@ -64,6 +64,8 @@ class Inspection(Answer):
     rows: int
     named: bool
     """Whether the table gave its columns' names."""
+    labelled: bool
+    """Whether `labels` came beside the rows, so that training needs no `target`."""
     columns: list[InspectedColumn]
     sample: list[list[Label | float | None]]
     """Rows drawn at random, in the table's order, as they were read; null is missing."""
@@ -99,6 +101,7 @@ def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Insp
     return Inspection(
         rows=table.rows,
         named=table.names is not None,
+        labelled=table.labels is not None,
         columns=columns,
         sample=list(map(list, zip(*samples, strict=True))),
         warnings=list(table.notices),

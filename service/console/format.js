@@ -19,8 +19,13 @@ export const METRICS = {
 export const count = (value) => value.toLocaleString(LOCALE);
 export const counted = (value, one, many = `${one}s`) =>
   `${count(value)} ${value === 1 ? one : many}`;
-export const score = (value) => (value == null ? NONE : value.toFixed(3).replace("-", "−"));
-export const signedScore = (value) => (value > 0 ? "+" : "") + score(value);
+export const score = (value, digits = 3) =>
+  value == null ? NONE : value.toFixed(digits).replace("-", "−");
+/** A difference between scores, which is often small. */
+export const gain = (value) => (value > 0 ? "+" : "") + score(value, 4);
+/** A weight or a share of a score. */
+export const effect = (value) =>
+  (value > 0 ? "+" : "") + (Math.abs(value) < 1000 ? score(value) : amount(value));
 export const range = ([low, high], format = score) => `${format(low)} to ${format(high)}`;
 
 /** Never 0% or 100% unless it is exactly that. */
@@ -36,8 +41,6 @@ export function amount(value) {
   const plain = size === 0 || (size >= 1e-4 && size < 1e7);
   return (plain ? significant.format(value) : value.toExponential(2)).replace("-", "−");
 }
-
-export const signedAmount = (value) => (value > 0 ? "+" : "") + amount(value);
 
 /** A cut-off, with more digits near 1. Rounding it down keeps the row that it came from. */
 export function cutOff(probability) {

@@ -2,8 +2,12 @@
 
 import { h } from "../dom.js";
 
-/** Each item is `{ name, value, text }`. With a negative one, bars start from the middle. */
-export function bars(label, items, full = Math.max(...items.map(({ value }) => Math.abs(value)))) {
+/**
+ * Each item is `{ name, value, text }`. With a negative one, bars start from the middle.
+ * A full bar stands for the largest value, or for `least` if that is more.
+ */
+export function bars(label, items, least = 0) {
+  const full = Math.max(least, ...items.map(({ value }) => Math.abs(value)));
   const zero = items.some(({ value }) => value < 0) ? 0.5 : 0;
   const rows = items.map(({ name, value, text }) => {
     const length = (Math.abs(value) / (full || 1)) * (1 - zero);

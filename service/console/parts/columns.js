@@ -14,6 +14,9 @@ const SINGLES = [
   ["order_by", "Time: test on later rows"],
 ];
 
+const brief = (value) =>
+  shortened(typeof value === "number" && value % 1 ? Number(value.toPrecision(6)) : value, 24);
+
 function usesOf({ kind, problem }) {
   if (problem)
     return [
@@ -27,9 +30,12 @@ function usesOf({ kind, problem }) {
   return [["", "Feature"], ...asCategories, ["ignore", "Leave out"], ...SINGLES];
 }
 
-/** The table, and the options of `/train` that its choices stand for. */
-export function columnChooser({ columns, sample }) {
-  const uses = new Map();
+/** The table, and the options of `/train` that its choices stand for. They are kept in `uses`. */
+export function columnChooser({ columns, sample }, uses) {
+  const offered = new Map(columns.map((column) => [column.name, usesOf(column)]));
+  for (const [name, use] of uses) {
+    if (!offered.get(name)?.some(([each]) => each === use)) uses.delete(name);
+  }
   const controls = new Map();
   let target = null;
 
@@ -47,26 +53,26 @@ export function columnChooser({ columns, sample }) {
     mark.hidden = name !== target;
   }
 
-  function useCell(column) {
-    const { name } = column;
+  function useCell({ name }) {
     const onchange = () => choose(name, control.value);
-    const control = select(usesOf(column), { "aria-label": `Use of ${name}`, onchange });
+    const control = select(offered.get(name), { "aria-label": `Use of ${name}`, onchange });
     const mark = h("span.badge.accent", "Target");
     controls.set(name, { control, mark });
     refresh({ control, mark }, name);
     return [control, mark];
   }
 
-  function examples({ place, problem, kind, commonest }) {
-    if (problem) return h("span.problem", sentence(problem));
+  function examples({ place, kind, distinct, commonest }) {
     const values =
-      kind === "category" ? commonest.map(({ value }) => value) : sample.map((row) => row[place]);
+      kind === "category" || distinct === commonest.length
+        ? commonest.map(({ value }) => value)
+        : sample.map((row) => row[place]);
     const shown = [...new Set(values)].filter((value) => value !== null).slice(0, 3);
-    return shown.map((value) => shortened(value, 24)).join(" · ");
+    return shown.map(brief).join(" · ");
   }
 
   const layout = [
-    ["Column", ({ name }) => name],
+    ["Column", ({ name, problem }) => [name, problem && h("small.problem", sentence(problem))]],
     ["Read as", ({ kind, problem }) => (problem ? "unclear" : kind)],
     ["Missing", ({ missing }) => count(missing), "figure optional"],
     ["Distinct", ({ distinct }) => count(distinct), "figure optional"],

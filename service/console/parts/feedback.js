@@ -4,9 +4,9 @@ import { fill, h } from "../dom.js";
 
 const latest = new WeakMap();
 
-/** A sentence of the server's, in which names of options stand between backticks. */
+/** A sentence of the server's, in which names stand between backticks. */
 export const sentence = (text) =>
-  text.split(/`([\w=./-]+)`/).map((part, place) => (place % 2 ? h("code", part) : part));
+  text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h("code", part) : part));
 
 export const failure = (error, ...actions) =>
   h("div.notice.error", { role: "alert" }, h("p", sentence(error.message)), actions);

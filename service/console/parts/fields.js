@@ -34,6 +34,16 @@ export function valuesOf(container) {
   );
 }
 
+/** The reverse of `valuesOf`. A choice that is no longer on offer is passed over. */
+export function restore(container, values = {}) {
+  for (const control of container.querySelectorAll("[name]")) {
+    const value = values[control.name];
+    const isGone = control.options && ![...control.options].some((each) => each.value === value);
+    if (value === undefined || isGone) continue;
+    control[control.type === "checkbox" ? "checked" : "value"] = value;
+  }
+}
+
 export function form(onSubmit, ...children) {
   const onsubmit = (event) => {
     event.preventDefault();

@@ -10,8 +10,13 @@ export function lossCurve({ history, options, converged }) {
   const data = history.map(({ epoch, loss, accuracy }) => ({ x: epoch, y: loss, accuracy }));
   const box = chart({
     label: `The loss went from ${amount(data[0].y)} to ${amount(data.at(-1).y)}`,
-    x: { title: step === "epoch" ? "Epoch" : "Iteration", bounds: "data", ticks: { precision: 0 } },
-    y: { title: "Loss", min: 0 },
+    x: {
+      title: step === "epoch" ? "Epoch" : "Iteration",
+      min: 0,
+      max: data.at(-1).x,
+      ticks: { precision: 0, includeBounds: false },
+    },
+    y: { title: "Loss", grace: "5%" },
     datasets: [line(data, { pointRadius: data.length > 30 ? 0 : 3 })],
     describe: ({ x, y, accuracy }) => [
       `Loss ${amount(y)} at ${step} ${x}`,

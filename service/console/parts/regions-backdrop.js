@@ -1,27 +1,35 @@
 // Paints the decision regions behind a chart.
 
+import { shortened } from "../format.js";
+import { colour } from "./chart.js";
+
 /** Scores are taken at this many places along each axis. */
 export const GRID = 21;
 const PIXELS = 600;
+/** A region of fewer pixels on the screen has no room for its name. */
+const SMALLEST_NAMED = 1500;
 const FIRST_COLOURS = ["#3f74e8", "#e08a1e", "#1fa187", "#c2569e", "#8a6fdf", "#8d9a2b"];
 
 export const classColour = (place) =>
   FIRST_COLOURS[place] ?? `hsl(${(place * 137.5) % 360} 55% ${place % 2 ? 45 : 60}%)`;
 
 /** A Chart.js plugin. `scores` holds each class's score at each place, row by row upwards. */
-export function regionsBackdrop(scores) {
+export function regionsBackdrop(scores, classes) {
   const picture = new OffscreenCanvas(PIXELS, PIXELS);
   const pen = picture.getContext("2d");
-  const classes = scores[0].map((_, place) => place);
+  const areas = classes.map((label) => ({ label, size: 0, x: 0, y: 0 }));
   for (let row = 0; row < PIXELS; row++) {
     const level = alongRow(scores, (PIXELS - row - 0.5) / PIXELS);
     let start = 0;
-    let winner = winnerAt(level, classes, 0);
+    let winner = winnerAt(level, 0);
     for (let pixel = 1; pixel <= PIXELS; pixel++) {
-      const next = pixel < PIXELS ? winnerAt(level, classes, (pixel + 0.5) / PIXELS) : -1;
+      const next = pixel < PIXELS ? winnerAt(level, (pixel + 0.5) / PIXELS) : -1;
       if (next === winner) continue;
       pen.fillStyle = classColour(winner);
       pen.fillRect(start, row, pixel - start, 1);
+      areas[winner].size += pixel - start;
+      areas[winner].x += ((pixel - start) * (pixel + start)) / 2;
+      areas[winner].y += (pixel - start) * row;
       [start, winner] = [pixel, next];
     }
   }
@@ -33,7 +41,27 @@ export function regionsBackdrop(scores) {
       ctx.drawImage(picture, left, top, width, height);
       ctx.restore();
     },
+    afterDatasetsDraw: (chart) => nameRegions(chart, areas),
   };
+}
+
+/** Among many classes, colour alone does not tell the regions apart. */
+function nameRegions({ ctx, chartArea: { left, top, width, height } }, areas) {
+  const [across, down] = [width / PIXELS, height / PIXELS];
+  ctx.save();
+  ctx.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
+  ctx.textAlign = "center";
+  ctx.lineWidth = 3;
+  ctx.lineJoin = "round";
+  ctx.strokeStyle = colour("surface")();
+  ctx.fillStyle = colour("text")();
+  for (const { label, size, x, y } of areas) {
+    if (size * across * down < SMALLEST_NAMED) continue;
+    const text = [shortened(label, 16), left + (x / size) * across, top + (y / size) * down];
+    ctx.strokeText(...text);
+    ctx.fillText(...text);
+  }
+  ctx.restore();
 }
 
 // Scores are linear, or made of a few linear pieces, so a coarse grid gives the ones between.
@@ -49,13 +77,13 @@ function alongRow(scores, height) {
     );
 }
 
-function winnerAt(level, classes, across) {
+function winnerAt(level, across) {
   const place = across * (GRID - 1);
   const left = level[Math.floor(place)];
   const right = level[Math.floor(place) + 1];
   let winner = 0;
   let best = -Infinity;
-  for (const own of classes) {
+  for (let own = 0; own < left.length; own++) {
     const score = between(left[own], right[own], place % 1);
     if (score > best) {
       winner = own;

@@ -9,15 +9,14 @@ import { load } from "./feedback.js";
 import { field, pick } from "./fields.js";
 import { filePicker } from "./file-picker.js";
 import { classColour, GRID, regionsBackdrop } from "./regions-backdrop.js";
+import { rowsOf, sampleOf, trainingSample } from "./sample.js";
 
-const SAMPLE = 600;
 const MOST_FEATURES = 1000;
 const MOST_CLASSES = 50;
 const SHAPES = ["circle", "triangle", "rect", "rectRot"];
 const SHAPE_SIGNS = ["●", "▲", "■", "◆"];
 
-/** `trainingBody` makes a call's body of the training file, if this page still has it. */
-export function regions(version, trainingBody) {
+export function regions(version) {
   const features = featuresOf(version);
   const numeric = features.filter(({ kind }) => kind === "number");
   const isTooLarge = features.length > MOST_FEATURES || version.classes.length > MOST_CLASSES;
@@ -30,10 +29,10 @@ export function regions(version, trainingBody) {
     .sort((a, b) => a - b)
     .map((selectedIndex) => pick(names, { selectedIndex, onchange: show }));
   const picker = filePicker({ prompt: "Choose a file to show its rows here", onChange: read });
-  let rows = null;
+  let sample = trainingSample(version);
 
   function read() {
-    rows = null;
+    sample = sampleOf(picker.snapshot());
     show();
   }
 
@@ -41,10 +40,11 @@ export function regions(version, trainingBody) {
     const [x, y] = axes.map(({ selectedIndex }) => numeric[selectedIndex]);
     return load(body, async () => {
       if (x === y) return h("p.empty", "Choose two different columns.");
-      const makeBody = trainingBody ?? (picker.file && picker.body);
-      rows ??=
-        makeBody && (await post("inspect", makeBody({ sample: SAMPLE })).catch(picker.explain));
-      return draw(version, x, y, rows ? pointsOf(rows, version, x, y) : []);
+      const found = await sample?.().catch(picker.explain);
+      const points = (found ? rowsOf(found, [x, y], version) : [])
+        .filter(({ cells }) => cells.every((cell) => typeof cell === "number"))
+        .map(({ cells, place }) => ({ x: cells[0], y: cells[1], place }));
+      return draw(version, x, y, points);
     });
   }
 
@@ -54,7 +54,7 @@ export function regions(version, trainingBody) {
       ? "The shade is the prediction, and a point is a row in its true class's colour."
       : "The shade is the prediction with every other column at its usual value, so a row can " +
         "lie in another class's shade and still be predicted right.";
-  const section = card("Decision regions", lead, body, !trainingBody && picker.element);
+  const section = card("Decision regions", lead, body, !sample && picker.element);
   section.firstChild.append(h("div.actions", field("Across", axes[0]), field("Up", axes[1])));
   return section;
 }
@@ -67,26 +67,6 @@ function weightiest({ terms, weights }, names) {
     sizes.set(column, sizes.get(column) + size);
   });
   return [...names.keys()].sort((a, b) => sizes.get(names[b]) - sizes.get(names[a]));
-}
-
-function pointsOf({ columns, sample }, { target, classes }, x, y) {
-  const loose = (text) => String(text).toLowerCase();
-  const find = (texts, wanted) => {
-    const exact = texts.findIndex((text) => String(text) === String(wanted));
-    return exact >= 0 ? exact : texts.findIndex((text) => loose(text) === loose(wanted));
-  };
-  const names = columns.map(({ name }) => name);
-  const [across, up, truth] = [x.name, y.name, target].map((name) => find(names, name));
-  if (across < 0 || up < 0) {
-    const message = `The file needs the columns “${x.name}” and “${y.name}”. Choose another.`;
-    throw Object.assign(new Error(message), { code: "missing_column" });
-  }
-  // A column of labels such as 01 and 02 is read as numbers when it is not named as the target.
-  const classOf = (cell) =>
-    typeof cell === "number" ? classes.map(Number).indexOf(cell) : find(classes, cell);
-  return sample
-    .filter((row) => typeof row[across] === "number" && typeof row[up] === "number")
-    .map((row) => ({ x: row[across], y: row[up], place: truth < 0 ? -1 : classOf(row[truth]) }));
 }
 
 function extent(values, { mean, std }) {
@@ -147,7 +127,7 @@ async function draw(version, x, y, points) {
     y: { title: shortened(y.name, 45), ...up },
     datasets,
     describe: (point) => `${classes[point.place] ?? "No class"}: ${point.x}, ${point.y}`,
-    plugins: [regionsBackdrop(scores)],
+    plugins: [regionsBackdrop(scores, classes)],
   });
   box.classList.add("tall");
   const legend = classes.map((label, place) => {

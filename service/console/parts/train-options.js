@@ -2,7 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { count, counted, shortened } from "../format.js";
-import { checkbox, choices, field, more, number, select, valuesOf } from "./fields.js";
+import { checkbox, choices, field, more, number, restore, select, valuesOf } from "./fields.js";
 
 const LABEL_NAME = /(^|[\W_])(target|label|class|outcome|y)($|[\W_])/i;
 const LOSSES = [
@@ -24,7 +24,8 @@ function likelyTarget(columns) {
   return named ?? wordy ?? (ends[0].classes ? ends[0] : null);
 }
 
-function targetSelect(columns) {
+function targetSelect({ columns, labelled }) {
+  if (labelled) return select([["", "The file's own labels"]], { name: "target" });
   const group = (label, members) =>
     members.length > 0 &&
     h("optgroup", { label }, choices(members.map(({ name }) => [name, name])));
@@ -65,9 +66,13 @@ function nameFor(fileName) {
   );
 }
 
-/** `liveVersionOf(name)` gives the number of that model's live version, if it has one. */
-export function trainOptions({ columns, fileName, onTarget, liveVersionOf }) {
-  const target = targetSelect(columns);
+/**
+ * `found` is the answer of `/inspect`, and `earlier` holds values to start from.
+ * `liveVersionOf(name)` gives the number of that model's live version, if it has one.
+ */
+export function trainOptions({ found, fileName, earlier, onTarget, liveVersionOf }) {
+  const { columns } = found;
+  const target = targetSelect(found);
   const model = h("input", { name: "model", required: true, value: nameFor(fileName) });
   const positive = h("select", { name: "positive_label" });
   const threshold = number({ name: "threshold", min: 0, max: 1, placeholder: "Chosen for you" });
@@ -92,7 +97,7 @@ export function trainOptions({ columns, fileName, onTarget, liveVersionOf }) {
     const live = liveVersionOf(model.value);
     aboutModel.textContent = live
       ? `Version ${live} of this model is live now.`
-      : "Letters, digits, dots, dashes and underscores.";
+      : "No spaces; ASCII only.";
   }
 
   const element = h(
@@ -134,7 +139,9 @@ export function trainOptions({ columns, fileName, onTarget, liveVersionOf }) {
   );
   target.onchange = showTarget;
   model.oninput = showModel;
+  restore(element, earlier);
   showTarget();
+  restore(element, earlier); // Again, now that the positive class has its choices.
   showModel();
   return { element, values: () => valuesOf(element), refresh: showModel };
 }

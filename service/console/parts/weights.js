@@ -1,7 +1,7 @@
 // The weights that move the score most.
 
 import { card, fill, h } from "../dom.js";
-import { signedAmount } from "../format.js";
+import { effect } from "../format.js";
 import { bars, largest } from "./bars.js";
 import { field, pick } from "./fields.js";
 
@@ -16,7 +16,7 @@ export function weights({ terms, weights: units, classes, positive_label: positi
     // A weight alone depends on its column's unit.
     const effects = terms.map(({ name, std }, place) => {
       const value = units[chosen.selectedIndex][place] * std;
-      return { name, value, text: signedAmount(value) };
+      return { name, value, text: effect(value) };
     });
     const moving = effects.filter(({ value }) => value !== 0);
     fill(body, moving.length ? bars("Largest weights", largest(moving, MOST)) : "All are zero.");

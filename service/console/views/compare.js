@@ -2,7 +2,7 @@
 
 import { get, getAll, path, post } from "../api.js";
 import { card, h, heading, href } from "../dom.js";
-import { counted, METRICS, range, score, signedScore } from "../format.js";
+import { counted, METRICS, range, score, gain } from "../format.js";
 import { confusion, FEW_CLASSES } from "../parts/confusion.js";
 import { empty, load, warnings } from "../parts/feedback.js";
 import { field, select } from "../parts/fields.js";
@@ -39,6 +39,7 @@ export async function compareView(model) {
 }
 
 function verdict(metric, [low, high]) {
+  if (low === 0 && high === 0) return h("span.muted", "Same");
   if (low <= 0 && high >= 0) return h("span.muted", "Unclear");
   const isBetter = low > 0 !== (metric === "log_loss");
   return isBetter ? h("span.badge.accent", "Better") : h("span.badge.against", "Worse");
@@ -50,12 +51,8 @@ async function comparison(found) {
     ["Metric", (name) => METRICS[name]],
     [`Version ${version}`, (name) => score(metrics[name]), "figure optional"],
     [`Version ${baseline}`, (name) => score(theirs[name]), "figure optional"],
-    ["Difference", (name) => signedScore(difference[name].value), "figure"],
-    [
-      "95% interval",
-      (name) => range(difference[name].interval, signedScore),
-      "figure muted optional",
-    ],
+    ["Difference", (name) => gain(difference[name].value), "figure"],
+    ["95% interval", (name) => range(difference[name].interval, gain), "figure muted optional"],
     ["Verdict", (name) => verdict(name, difference[name].interval), "figure"],
   ];
   const names = Object.keys(METRICS).filter((name) => name in difference);

@@ -16,12 +16,12 @@ export async function crossValidationView(id) {
   const { folds, mean, sem, pooled, positive_label: positive, warnings } = job.result;
   const rows = [
     { ...mean, name: h("strong", "Mean") },
-    { ...sem, name: h("strong", "Standard error") },
+    { ...sem, digits: 4, name: h("strong", "Standard error") },
     ...folds.map((fold, place) => ({ ...fold, name: `Fold ${place + 1}` })),
   ];
   const columns = [
     ["Fold", ({ name }) => name],
-    ...SHOWN.map((metric) => [METRICS[metric], (row) => score(row[metric]), "figure"]),
+    ...SHOWN.map((metric) => [METRICS[metric], (row) => score(row[metric], row.digits), "figure"]),
     ["Rows", (row) => row.rows !== undefined && count(row.rows), "figure"],
   ];
   const lead =
@@ -32,7 +32,11 @@ export async function crossValidationView(id) {
     heading("Cross-validation", lead, h("a.button", { href: href() }, "Back to the options")),
     headline,
     notices,
-    card("Folds", "How much the figures vary with the rows.", table("Folds", columns, rows)),
+    card(
+      "Folds",
+      "Each fold by itself. The other figures pool all the folds' predictions.",
+      table("Folds", columns, rows),
+    ),
     details,
   ];
 }

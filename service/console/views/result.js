@@ -8,12 +8,6 @@ import { metricsReport } from "../parts/metrics.js";
 import { regions } from "../parts/regions.js";
 import { weights } from "../parts/weights.js";
 
-// The service keeps no rows, so points can be drawn only from a file that this page was given.
-const trainingFiles = new Map();
-
-export const rememberTrainingFile = ({ fingerprint }, makeBody) =>
-  trainingFiles.set(fingerprint, makeBody);
-
 function provenance({ rows, options, threshold }) {
   const measured = rows.test
     ? `Measured on ${counted(rows.test, "held-out row")}, after learning from ${counted(rows.train, "other")}.`
@@ -35,6 +29,6 @@ export function resultTab(version) {
         h("a", { href: evaluate }, "Draw its curves from a labelled file"),
       ),
     h("div.halves", weights(version), lossCurve(version)),
-    regions(version, trainingFiles.get(version.fingerprint)),
+    regions(version),
   ];
 }

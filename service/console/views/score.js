@@ -7,8 +7,9 @@ import { bars } from "../parts/bars.js";
 import { empty, load, warnings } from "../parts/feedback.js";
 import { checkbox, field, number, valuesOf } from "../parts/fields.js";
 import { filePicker } from "../parts/file-picker.js";
+import { placeOf } from "../parts/sample.js";
 
-export function scoreTab({ model, version, threshold, options: trained }) {
+export function scoreTab({ model, version, classes, threshold, options: trained }) {
   const answer = h("div.sections", empty("The predictions will appear here."));
   const run = () => picker.file && load(answer, score, "Scoring…");
   const picker = filePicker({
@@ -37,14 +38,14 @@ export function scoreTab({ model, version, threshold, options: trained }) {
     );
     return [
       warnings(JSON.parse(call.getResponseHeader("Perceptron-Warnings") ?? "[]")),
-      await summary(call.response, name),
+      await summary(call.response, name, classes, values.probabilities),
     ];
   }
 
   return [picker.element, h("div.halves.top-aligned", card("Options", null, options), answer)];
 }
 
-async function summary(csv, name) {
+async function summary(csv, name, classes, hasProbabilities) {
   const onclick = async () => saveFile(await forSpreadsheets(csv), name);
   const download = h(
     "div.actions",
@@ -55,9 +56,9 @@ async function summary(csv, name) {
   // The answer may be past the limit on what is sent. It can still be saved.
   const found = await post("inspect", body).catch(() => null);
   if (!found) return card("Predictions", name, download);
-  const labels = found.columns.findLast((column) => !column.name.startsWith("probability_"));
-  const tally = (labels?.commonest ?? []).map(({ value, rows }) => ({
-    name: value,
+  const { commonest } = found.columns.at(hasProbabilities ? -1 - classes.length : -1);
+  const tally = commonest.map(({ value, rows }) => ({
+    name: classes[placeOf(value, classes)] ?? value,
     value: rows,
     text: count(rows),
   }));

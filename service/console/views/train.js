@@ -8,8 +8,8 @@ import { done, failure, load, warnings } from "../parts/feedback.js";
 import { field, form, select } from "../parts/fields.js";
 import { filePicker } from "../parts/file-picker.js";
 import { runJob } from "../parts/job.js";
+import { rememberTrainingFile } from "../parts/sample.js";
 import { trainOptions } from "../parts/train-options.js";
-import { rememberTrainingFile } from "./result.js";
 
 const CASES = [
   ["", "Work it out"],
@@ -19,13 +19,13 @@ const CASES = [
 
 // Built once, so that the file, the choices and a running job outlast a visit to another view.
 let page = null;
-let options = null;
+let latest = null;
 let models = [];
 
 export async function trainView() {
   // This is also what asks for a key, before any file is sent.
   models = (await getAll("models")).items;
-  options?.refresh();
+  latest?.chosen.refresh();
   page ??= buildPage();
   return page;
 }
@@ -65,14 +65,18 @@ function buildPage() {
 async function readFile(picker, lock) {
   const [file, makeBody] = [picker.file, picker.snapshot()];
   const found = await post("inspect", makeBody({})).catch(picker.explain);
-  const columns = columnChooser(found);
+  // Reading the same file in another way should not undo the choices made so far.
+  const before = latest?.file === file ? latest : null;
+  const uses = before?.uses ?? new Map();
+  const columns = columnChooser(found, uses);
   const chosen = trainOptions({
-    columns: found.columns,
+    found,
     fileName: file.name,
+    earlier: before?.chosen.values(),
     onTarget: columns.setTarget,
     liveVersionOf: (wanted) => models.find(({ name }) => name === wanted)?.aliases.live,
   });
-  options = chosen;
+  if (file === picker.file) latest = { file, chosen, uses };
   const outcome = h("div");
   const buttons = h(
     "div.actions",

@@ -2,22 +2,41 @@
 
 import { post } from "../api.js";
 import { card, h } from "../dom.js";
-import { amount, cutOff, percent, signedAmount } from "../format.js";
+import { amount, cutOff, percent, effect } from "../format.js";
 import { bars, largest } from "../parts/bars.js";
 import { curl } from "../parts/curl.js";
 import { featuresOf, usualValue } from "../parts/features.js";
 import { empty, load, warnings } from "../parts/feedback.js";
 import { field, form, number, select } from "../parts/fields.js";
+import { placeOf, rowsOf, trainingSample } from "../parts/sample.js";
 
 const MOST_CLASSES = 6;
 const MOST_COLUMNS = 10;
+/** Shares below this hardly move a probability, and should not look as if they did. */
+const NOTABLE_SHARE = 0.5;
+const MOST_UNSCROLLED = 40;
 const MISSING = ["", "(missing)"];
 
+const choicesOf = ({ kind, categories }) => (kind === "boolean" ? [true, false] : categories);
+
 function controlFor(column) {
-  const value = String(usualValue(column) ?? "");
-  if (column.kind === "number") return number({ value, placeholder: MISSING[1] });
-  const values = column.kind === "boolean" ? [true, false] : column.categories;
-  return select([...values.map((each) => [each, each]), MISSING], { value });
+  const control =
+    column.kind === "number"
+      ? number({ placeholder: MISSING[1] })
+      : select([...choicesOf(column).map((each) => [each, each]), MISSING]);
+  setValue(control, column, usualValue(column));
+  return control;
+}
+
+function setValue(control, column, cell) {
+  if (column.kind === "number" || cell === null) {
+    control.value = cell ?? "";
+    return;
+  }
+  const choice = choicesOf(column)[placeOf(cell, choicesOf(column))];
+  // A rare category has no weight of its own, and so is not among the choices.
+  if (choice === undefined) control.add(new Option(cell, cell));
+  control.value = choice ?? cell;
 }
 
 function valueOf({ kind }, { value }) {
@@ -30,27 +49,43 @@ export function tryTab(version) {
   const controls = features.map(controlFor);
   const answer = h("div.sections", empty("Fill in a row and press Predict."));
 
-  async function submit() {
-    const row = features.map((column, place) => [column.name, valueOf(column, controls[place])]);
-    await load(answer, () => predict(version, Object.fromEntries(row)));
+  const sample = trainingSample(version);
+  let taken = 0;
+
+  async function takeRow() {
+    const rows = rowsOf(await sample(), features, version);
+    // The sample is in the file's order, which is often by class, so stride through it.
+    const { cells, place } = rows[Math.floor(((taken++ * 0.618) % 1) * rows.length)];
+    cells.forEach((cell, index) => setValue(controls[index], features[index], cell));
+    return version.classes[place];
+  }
+
+  async function submit(button) {
+    await load(answer, async () => {
+      const truth = button?.value === "take" ? await takeRow() : undefined;
+      const row = features.map((column, place) => [column.name, valueOf(column, controls[place])]);
+      return predict(version, Object.fromEntries(row), truth);
+    });
     answer.firstChild.scrollIntoView({ block: "nearest" });
   }
 
   const fields = h(
-    "div.fields.row",
+    features.length > MOST_UNSCROLLED ? "div.fields.row.long" : "div.fields.row",
     features.map(({ name }, place) => field(name, controls[place])),
   );
   const lead = "It starts with each column's usual value. An empty one counts as missing.";
-  const row = form(submit, fields, h("div.actions", h("button.primary", "Predict")));
+  const take =
+    sample && h("button", { value: "take", formNoValidate: true }, "Take a row from the file");
+  const row = form(submit, fields, h("div.actions", h("button.primary", "Predict"), take));
   return h("div.halves.top-aligned", card("A row", lead, row), answer);
 }
 
-async function predict(details, features) {
+async function predict(details, features, truth) {
   const call = { model: details.model, version: details.version, features };
   const body = { ...call, probabilities: true };
   const [predicted, explained] = await Promise.all([post("predict", body), post("explain", call)]);
   return [
-    prediction(predicted, details),
+    prediction(predicted, details, truth),
     warnings(predicted.warnings),
     explanation(explained, details.positive_label),
     card("The same call", null, curl("predict", body)),
@@ -60,6 +95,7 @@ async function predict(details, features) {
 function prediction(
   { predictions, classes, probabilities },
   { threshold, positive_label: positive },
+  truth,
 ) {
   const items = probabilities[0].map((value, place) => ({
     name: classes[place],
@@ -67,6 +103,7 @@ function prediction(
     text: percent(value),
   }));
   const notes = [
+    truth !== undefined && `In the file, this row is “${truth}”.`,
     threshold !== null && `It says “${positive}” from a probability of ${cutOff(threshold)}.`,
     classes.length > MOST_CLASSES && `The ${MOST_CLASSES} likeliest of ${classes.length} classes.`,
   ];
@@ -80,7 +117,7 @@ function prediction(
 }
 
 function explanation({ predictions, base: [base], contributions }, positive) {
-  const item = (name, value) => ({ name, value, text: signedAmount(value) });
+  const item = (name, value) => ({ name, value, text: effect(value) });
   const sum = (items) => items.reduce((total, { value }) => total + value, 0);
   const shares = Object.entries(contributions[0]).map(([name, value]) => item(name, value));
   const shown = largest(shares, MOST_COLUMNS);
@@ -89,5 +126,5 @@ function explanation({ predictions, base: [base], contributions }, positive) {
   const lead =
     `An average row scores ${amount(base)} for “${positive ?? predictions[0]}”. ` +
     `These shares bring this one to ${amount(base + sum(shares))}.`;
-  return card("Why", lead, bars("Shares of the score", shown));
+  return card("Why", lead, bars("Shares of the score", shown, NOTABLE_SHARE));
 }
