@@ -61,6 +61,8 @@ class Service:
         """Get ready ahead of the first request. A store that is away may yet come back."""
         try:
             await asyncio.to_thread(self.store.check)
+            # A killed server leaves unfinished jobs and spool files.
+            await asyncio.to_thread(self.store.jobs.fail_lost)
         except ServiceError as error:
             logger.error("The service is not ready. %s", error)
         self.runner.warm()

@@ -109,3 +109,13 @@ def test_an_upload_that_is_broken_off_leaves_no_file(tight):
         connection.sendall(bytes(LIMIT // 2))
         wait_for(lambda: spooled_files(tight))
     wait_for(lambda: any(line.get("status") == 499 for line in tight.log_lines()))
+
+
+def test_a_killed_servers_upload_is_swept_up_by_the_next(tight):
+    with begin(tight, "/train", f"Content-Length: {LIMIT}") as connection:
+        connection.sendall(bytes(LIMIT // 2))
+        wait_for(lambda: spooled_files(tight))
+        tight.kill()
+    assert spooled_files(tight)
+    tight.start()
+    wait_for(lambda: not spooled_files(tight), seconds=10)
