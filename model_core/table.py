@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.columns.storage import Column, ListColumn, array_column
+from model_core.columns.storage import CodedColumn, Column, ListColumn, array_column
 from model_core.columns.tables import MatrixTable, RecordTable, RowTable, Table, check_size
 from model_core.errors import InputError
 from model_core.spelling import clean, loose_key, quote, spell
@@ -41,10 +41,12 @@ def as_column(cells: Any) -> Column:
         return ListColumn(cells)
     if hasattr(cells, "to_pylist"):
         return ListColumn(cells.to_pylist())
+    if hasattr(cells, "factorize") and cells.dtype.name in ("category", "str", "string"):
+        return CodedColumn(*cells.factorize())
     array = _unmasked(cells)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
-    if array.ndim != 1:
+    if array.ndim != 1 or array.dtype.kind in "cV":
         raise InputError("invalid_rows", "Labels and columns must be lists of one value a row.")
     return array_column(array)
 

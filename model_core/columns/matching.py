@@ -51,11 +51,15 @@ class ColumnFinder:
         top = table.top
         if top is None:
             return table
-        found = list(map(self._count_names, top.rows))
-        best = found.index(max(found))
-        if found[best] * 2 > min(len(self._used), table.width):
-            return table if best == top.header else top.reread(best)
-        if top.header is None or found[top.header]:
+        enough = min(len(self._used), table.width) // 2 + 1
+        found = 0 if top.header is None else self._count_names(top.rows[top.header])
+        if found >= enough:
+            return table
+        for index, row in enumerate(top.rows):
+            # One word that is also a name is too little reason to pass over the rows above it.
+            if self._count_names(row) >= max(enough, 2 if index else 1):
+                return top.reread(index)
+        if top.header is None or found:
             return table
         is_data = self._is_data(top.rows[top.header], columns, alone=not table.rows)
         return top.reread(None) if is_data else table

@@ -1,7 +1,7 @@
 """Columns as they were sent. Each gives numbers, or its distinct cells, when asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -13,7 +13,8 @@ from model_core.examples import Codes, Floats
 
 NUMBER_TYPES = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
 _NUMBER_OR_NULL = NUMBER_TYPES | {type(None)}
-_TEXT_OR_NULL = frozenset({str, type(None)})
+_PLAIN_TYPES = frozenset({str, type(None), int, float})
+_PLAIN_TYPES_WITH_BOOL = frozenset({str, type(None), bool})
 _LONGEST_INTEGER = 1000
 
 
@@ -67,13 +68,35 @@ class ListColumn(Column):
 
     def distinct(self) -> Distinct:
         cells = self.cells
-        places: dict[Any, int] = {}
-        if _TEXT_OR_NULL.issuperset(map(type, cells)):
-            codes = [places.setdefault(cell, len(places)) for cell in cells]
-            return Distinct(np.array(codes, np.int32), list(places))
+        if len(cells) == 1:
+            return Distinct(np.zeros(1, np.int32), [scalar(cells[0])])
+        types = set(map(type, cells))
+        plain = types <= _PLAIN_TYPES or types <= _PLAIN_TYPES_WITH_BOOL
         # With the type in the key, `true` is not taken for 1.
-        codes = [places.setdefault((type(c), c), len(places)) for c in map(scalar, cells)]
-        return Distinct(np.array(codes, np.int32), [cell for _, cell in places])
+        keys = cells if plain else [(type(cell), cell) for cell in map(scalar, cells)]
+        places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+        codes = np.fromiter(map(places.__getitem__, keys), np.int32, len(keys))
+        return Distinct(codes, [scalar(key) if plain else key[1] for key in places])
+
+
+class CodedColumn(Column):
+    """A column that came as indices into its values, where -1 is empty."""
+
+    def __init__(self, codes: NDArray[np.integer], values: Iterable[Any]) -> None:
+        cells = list(map(scalar, values))
+        if (codes < 0).any():
+            codes, cells = codes + 1, [None, *cells]
+        self._distinct = Distinct(codes.astype(np.int32), cells)
+
+    def __len__(self) -> int:
+        return len(self._distinct.codes)
+
+    def numbers(self) -> Floats | None:
+        numbers = plain_numbers(self._distinct.cells)
+        return None if numbers is None else numbers[self._distinct.codes]
+
+    def distinct(self) -> Distinct:
+        return self._distinct
 
 
 class ArrayColumn(Column):

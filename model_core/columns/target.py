@@ -66,6 +66,8 @@ class Labels:
         texts = self._spellings(case_sensitive)
         present = {text for text in texts if text is not None}
         self._check_count(present, categorical, limits)
+        if not case_sensitive:
+            self._refuse_full_stops(present)
         labels = self._typed_labels(present)
         classes = sorted(set(labels.values()))
         places = {label: place for place, label in enumerate(classes)}
@@ -162,6 +164,16 @@ class Labels:
                 if not marks:
                     break
         return marks
+
+    def _refuse_full_stops(self, texts: set[str]) -> None:
+        """`yes` beside `yes.` is a slip, or two files put together, far more often than not."""
+        if twins := sorted(text for text in texts if f"{text}." in texts):
+            row, cell = self._distinct.first_row([text == f"{twins[0]}." for text in self._texts])
+            raise InputError(
+                "ambiguous_value",
+                f"{self._where} holds both {quote(twins[0])} and, in row {row}, {quote(cell)}. "
+                "Spell them alike, or set `case_sensitive` to true if they are two classes.",
+            )
 
     def _refuse_fractions(self, known: Sequence[Label] = ()) -> None:
         if any(isinstance(label, str) for label in known):

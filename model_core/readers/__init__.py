@@ -110,7 +110,7 @@ def _read_file(
     if kind == "npy":
         from model_core.readers.npy import read_npy
 
-        return read_npy(bytes_of(body), limits)
+        return read_npy(bytes_of(body))
     if kind in ("arrow", "parquet"):
         from model_core.readers.arrow_files import read_arrow, read_parquet
 

@@ -14,6 +14,7 @@ from model_core.readers.arrow_table import from_arrow
 from model_core.readers.body import Body, check_bytes, unreadable
 
 _LZ4_FRAME, _ZSTD_FRAME = 0x184D2204, 0xFD2FB528
+_VIEWS = (pa.string_view().id, pa.binary_view().id)
 _BATCH_CELLS = 2**20
 
 
@@ -36,8 +37,10 @@ def read_arrow(body: bytes, limits: Limits) -> Table:
         arrow = opener(pa.py_buffer(body)).read_all()
         check_size(arrow.num_rows, arrow.num_columns, limits)
         arrow.validate(full=True)
-        # Columns of runs, or of nulls alone, take no room in the file but do once they are read.
-        check_bytes(arrow.num_rows * arrow.num_columns, limits)
+        # Nulls, and views of one long text, take next to no room until they are read.
+        views = [place for place, kind in enumerate(arrow.schema.types) if kind.id in _VIEWS]
+        viewed = sum(_viewed_size(c) for place in views for c in arrow.column(place).chunks)
+        check_bytes(arrow.num_rows * arrow.num_columns + viewed, limits)
         return from_arrow(arrow)
 
 
@@ -53,6 +56,12 @@ def _inflated_size(body: bytes) -> int:
     return int(sizes[(halves[frames + 1] != 0) & (sizes < 2**40)].sum())
 
 
+def _viewed_size(array: Any) -> int:
+    """Each view is 16 bytes, of which the first four are its text's length."""
+    views = np.frombuffer(array.buffers()[1] or b"", "<u4", 4 * len(array), 16 * array.offset)
+    return int(views[::4].sum(dtype=np.uint64))
+
+
 def read_parquet(body: Body, limits: Limits) -> Table:
     source = pa.BufferReader(body) if isinstance(body, bytes) else pa.OSFile(str(body))
     with source, reading("Parquet"):
@@ -63,8 +72,10 @@ def read_parquet(body: Body, limits: Limits) -> Table:
         check_size(rows, metadata.num_columns, limits)
         check_bytes(rows * row_bytes(file), limits)
         check_bytes(sum(group.total_byte_size for group in groups), limits)
+        lists = [p for p in range(len(file.schema)) if file.schema.column(p).max_repetition_level]
+        check_bytes(8 * sum(group.column(p).num_values for group in groups for p in lists), limits)
         batches, size = [], 0
-        for batch in parquet_batches(file, range(len(groups)), _BATCH_CELLS):
+        for batch in parquet_batches(file, range(len(groups)), _BATCH_CELLS, limits):
             # A text column's dictionary is counted in the row groups' sizes.
             size += sum(getattr(column, "indices", column).nbytes for column in batch.columns)
             check_bytes(size, limits)
@@ -78,11 +89,21 @@ def open_parquet(source: Any, limits: Limits) -> Any:
 
     metadata = parquet.read_metadata(source)
     check_size(1, metadata.num_columns, limits)
-    columns = (metadata.schema.column(place) for place in range(metadata.num_columns))
-    texts = [place for place, column in enumerate(columns) if column.physical_type == "BYTE_ARRAY"]
+    texts = [place for place, size in _delta_sizes(metadata).items() if not size]
     return parquet.ParquetFile(
         source, metadata=metadata, read_dictionary=texts, pre_buffer=False, buffer_size=2**16
     )
+
+
+def _delta_sizes(metadata: Any) -> dict[int, int]:
+    """For each text column, its largest delta-encoded chunk. Those cannot be dictionaries."""
+    sizes = {}
+    for place in range(metadata.num_columns):
+        if metadata.schema.column(place).physical_type == "BYTE_ARRAY":
+            chunks = (metadata.row_group(g).column(place) for g in range(metadata.num_row_groups))
+            deltas = (chunk for chunk in chunks if "DELTA" in "".join(chunk.encodings))
+            sizes[place] = max((chunk.total_uncompressed_size for chunk in deltas), default=0)
+    return sizes
 
 
 def row_bytes(file: Any) -> int:
@@ -92,8 +113,10 @@ def row_bytes(file: Any) -> int:
     return sum(max(column.length, sizes.get(column.physical_type, 8)) for column in columns)
 
 
-def parquet_batches(file: Any, groups: Sequence[int], cells: int) -> Iterator[Any]:
-    rows = max(cells // max(file.metadata.num_columns, row_bytes(file) // 8, 1), 1)
-    for batch in file.iter_batches(rows, groups) if groups else ():
+def parquet_batches(file: Any, groups: Sequence[int], cells: int, limits: Limits) -> Iterator[Any]:
+    rows = cells // max(file.metadata.num_columns, row_bytes(file) // 8, 1)
+    # One delta-encoded cell can be as long as its whole chunk.
+    rows = min(rows, 8 * limits.max_bytes // max(sum(_delta_sizes(file.metadata).values()), 1))
+    for batch in file.iter_batches(max(rows, 1), groups) if groups else ():
         batch.validate(full=True)
         yield batch

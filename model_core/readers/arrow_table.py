@@ -198,8 +198,6 @@ def _simplified(array: Any) -> Any:
         return array.cast(pa.large_string() if types.is_string_view(kind) else pa.large_binary())
     if types.is_dictionary(kind) and types.is_string_view(kind.value_type):
         return array.cast(pa.dictionary(pa.int32(), pa.large_string()))
-    if types.is_run_end_encoded(kind):
-        return _simplified(pc.run_end_decode(array))
     if types.is_decimal32(kind) or types.is_decimal64(kind):
         return array.cast(pa.decimal128(kind.precision, kind.scale))
     if isinstance(kind, pa.BaseExtensionType):

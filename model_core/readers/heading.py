@@ -16,6 +16,7 @@ from model_core.spelling import loose_key, quote
 Row = list[str]
 TOP_ROWS = 50
 """The header is among this many rows that are not empty."""
+_DETAIL_ROWS = 8
 _JUDGED_COLUMNS = 64
 _PLACE_NAME = re.compile(r"c\d+")
 
@@ -52,19 +53,22 @@ class Sample:
         """Go down to the first row of data. The header is the fullest row of names above it."""
         if self._options.header is False:
             return self.with_header(None)
-        best, header = (0, 0), None
+        best, header, after_data = (0, 0), None, False
         for index, row in enumerate(self.rows[:TOP_ROWS]):
             names = set(filter(None, row))
             full = sum(map(bool, row)) * 4 > len(self._used) * 3
             if not full and len(names) * 2 <= len(self._used):
                 continue  # A title, or the names of groups of columns.
             wanted = sum(loose_key(name) in self._wanted for name in names) if self._wanted else 0
-            if wanted or self._names_columns(index):
-                if (wanted, len(names)) > best:
+            if self._names_columns(index) or (wanted and not after_data):
+                if (wanted, len(names)) > best and (wanted or not after_data):
                     best, header = (wanted, len(names)), index
                 if full and wanted:
                     break
-            elif full and len(row) == self.width:
+            else:
+                after_data = after_data or (full and len(row) == self.width)
+            # In a narrow table, `Exported,2024-01-05` passes for data: look on for a wanted name.
+            if after_data and (index >= _DETAIL_ROWS or not self._wanted):
                 break
         if header is None and self._options.header:
             header = self.with_header(None).start
@@ -116,7 +120,7 @@ class Sample:
         """Note on `table` what was passed over, and how to `read` it with another header."""
         table.notices = self.notices(heading)
         if self._options.header is None:
-            rows = self.rows[: min(heading.start + 3, TOP_ROWS)]
+            rows = self.rows[: min(heading.start + _DETAIL_ROWS, TOP_ROWS)]
             table.top = Top(rows, heading.header, lambda header: read(self.with_header(header)))
         return table
 

@@ -8,21 +8,35 @@ from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy_format
+from numpy.typing import NDArray
 
 from model_core.errors import InputError
-from model_core.options import Limits
 from model_core.readers.body import unreadable
-from model_core.table import Table, as_table, check_size
+from model_core.table import Table, as_table
 
 _LONGEST_HEADER = 2**16
 
 
-def read_npy(body: bytes, limits: Limits) -> Table:
-    """A table over the body's own bytes."""
-    length_end = 10 if body[6:7] == b"\x01" else 12
-    start = length_end + min(int.from_bytes(body[8:length_end], "little"), _LONGEST_HEADER)
+def read_npy(body: bytes) -> Table:
+    """A table over the body's own bytes. A second array, saved after the first, is the labels."""
+    rows, end = _read_array(body, 0)
+    if end < len(body):
+        labels, end = _read_array(body, end)
+        if end < len(body):
+            raise unreadable("npy", "after the rows there may only be one array, of their labels")
+        return as_table(rows, labels)
+    table = as_table(rows)
+    if table.form == "vectors":
+        table.form = "array file"
+    return table
+
+
+def _read_array(body: bytes, at: int) -> tuple[NDArray[Any], int]:
+    """The array that begins `at` a byte, and where it ends."""
+    length_end = at + (10 if body[at + 6 : at + 7] == b"\x01" else 12)
+    start = length_end + min(int.from_bytes(body[at + 8 : length_end], "little"), _LONGEST_HEADER)
     try:
-        shape, by_column, dtype = _read_header(body[:start])
+        shape, by_column, dtype = _read_header(body[at:start])
         if dtype.hasobject:
             raise InputError(
                 "invalid_file",
@@ -37,11 +51,7 @@ def read_npy(body: bytes, limits: Limits) -> Table:
         raise
     except (ValueError, TypeError, OverflowError, SyntaxError, RecursionError, TokenError) as error:
         raise unreadable("npy", error) from None
-    table = as_table(array)
-    check_size(table.rows, table.width, limits)
-    if table.form == "vectors":
-        table.form = "array file"
-    return table
+    return array, start + array.nbytes
 
 
 @lru_cache(maxsize=32)

@@ -71,7 +71,7 @@ class _RowGroups:
         row = self.first_row
         with reading("Parquet"):
             parquet = open_parquet(file, self.limits)
-            batches = parquet_batches(parquet, self.groups, self.size // 8)
+            batches = parquet_batches(parquet, self.groups, self.size // 8, self.limits)
             # Small row groups were put together to make one table. A large one comes in batches.
             for run in [list(batches)] if len(self.groups) > 1 else ([b] for b in batches):
                 table = from_arrow(pa.Table.from_batches(run))

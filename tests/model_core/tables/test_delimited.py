@@ -223,3 +223,9 @@ def test_the_delimiter_option():
     assert learn("x:y\n1:a\n2:b\n", target="y", delimiter=":").rows == [[1], [2]]
     with refused("invalid_option", "`delimiter`"):
         read("x,y\n", delimiter="::")
+
+
+def test_export_details_as_wide_as_the_table():
+    text = "Exported,2024-01-05\nRows,3\nx,y\n1,a\n2,b\n3,a\n"
+    learned = learn(text, target="y")
+    assert learned.rows == learned.score(text) == [[1], [2], [3]]

@@ -136,6 +136,15 @@ def test_npy_with_fields_has_names():
     assert learn(as_npy(array), target="y").content == (["x"], [[1.5], [2.5]], "['a', 'b']")
 
 
+def test_npy_with_labels_after_the_rows():
+    X, y = np.arange(60.0).reshape(30, 2), np.array(["a", "b"] * 15)
+    assert learn(as_npy(X) + as_npy(y)).content == (["c1", "c2"], X.tolist(), repr(y.tolist()))
+    with refused("invalid_labels", "30 rows"):
+        read(as_npy(X) + as_npy(y[:5]))
+    with refused("invalid_file"):
+        read(as_npy(X) + as_npy(y) + as_npy(y))
+
+
 def test_npy_is_never_unpickled(tmp_path):
     class Trap:
         def __reduce__(self):
@@ -205,3 +214,31 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True, cwd=ROOT)
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_text_in_any_encoding(encoding):
+    body = as_parquet(COLUMNS, use_dictionary=False, column_encoding={"town": encoding})
+    assert learn(body, target="y", categorical="zip").rows == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("array", "kind"),
+    [
+        (pa.array([b"p", b"\xff"]), "category"),
+        (pa.array(["p", "q"], pa.string_view()), "category"),
+        (pa.array([b"p" * 16, b"q" * 16], pa.uuid()), "category"),
+        (pa.array([1, 2], pa.time32("s")), "date"),
+        (pa.array([1, 2**62], pa.timestamp("s")), "date"),
+        (pa.array([1, None], pa.duration("ms")), "number"),
+        (pa.array([Decimal("1.5"), None], pa.decimal32(3, 1)), "number"),
+        (pa.array([1, None], pa.float16()), "number"),
+        (pa.array([[1], [2]]), "text"),
+        (pa.array([{"a": 1}, None]), "text"),
+        (pa.nulls(2), "constant"),
+        (pa.DictionaryArray.from_arrays([2, 0], ["1.5", "unused", "2"]), "number"),
+    ],
+    ids=lambda value: str(getattr(value, "type", "")),
+)
+def test_rare_arrow_types(array, kind):
+    assert learn(as_arrow({"it": array, "x": [1, 2], "y": [0, 1]}), target="y").kinds["it"] == kind

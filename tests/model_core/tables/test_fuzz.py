@@ -45,6 +45,7 @@ SEEDS = {
     "arrow": as_arrow(COLUMNS),
     "arrow in lz4": as_arrow(COLUMNS, pa.ipc.new_file, "lz4"),
     "npy": as_npy(np.arange(12.0).reshape(4, 3)),
+    "npy with labels": as_npy(np.array([["1", "p"], ["2", "q"]])) + as_npy(np.array(["a", "b"])),
 }
 CELLS = [
     *(None, True, False, 0, 1, -1, 2.5, 1e308, 2**63, 2**64 + 1, 10**30, [], [1], {"a": 1}),

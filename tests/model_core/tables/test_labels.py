@@ -150,3 +150,10 @@ def test_evaluating_needs_labels():
 )
 def test_find_label(label, classes, place):
     assert find_label(label, classes) == place
+
+
+def test_labels_that_differ_by_a_full_stop():
+    text = in_file(["low", "high", "high."])
+    with refused("ambiguous_value", "`high.`", "row 3"):
+        learn(text, target="y")
+    assert len(learn(text, target="y", case_sensitive=True).examples.classes) == 3

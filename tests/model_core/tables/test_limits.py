@@ -22,6 +22,7 @@ from tests.model_core.tables.helpers import (
 )
 
 SMALL = Limits(max_bytes=2**20)
+VIEW = (30_000).to_bytes(4, "little") + b"xxxx" + bytes(8)
 ZEROS = {"a": np.zeros(500_000)}
 
 
@@ -53,6 +54,13 @@ BOMBS = {
     "parquet": lambda: as_parquet(ZEROS),
     "parquet of text": lambda: as_parquet({"a": ["x" * 2**21]}, compression="zstd"),
     "parquet of lists": lambda: as_parquet({"a": [ZEROS["a"]]}),
+    "arrow of views": lambda: as_arrow(
+        {
+            "a": pa.Array.from_buffers(
+                pa.string_view(), 100, [None, pa.py_buffer(VIEW * 100), pa.py_buffer(b"x" * 30_000)]
+            )
+        }
+    ),
     "arrow in lz4": lambda: as_arrow(ZEROS, compression="lz4"),
     "arrow in zstd": lambda: as_arrow(ZEROS, pa.ipc.new_file, "zstd", batch=10_000),
 }
