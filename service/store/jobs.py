@@ -81,9 +81,7 @@ class Jobs:
         if status is not None:
             query = query.where(jobs.c.status == status)
         if model is not None:
-            query = query.where(
-                jobs.c.model == (model if re.fullmatch(NAME_PATTERN, model) else "")
-            )
+            query = query.filter_by(model=model if re.fullmatch(NAME_PATTERN, model) else "")
         self.fail_lost()
         with self._database.read() as connection:
             query, total = paged(connection, query, limit, offset)
@@ -193,12 +191,15 @@ class Jobs:
 
     def _prune(self, connection: Connection) -> None:
         """Forget old jobs. One with a key keeps its full time, since a retry may yet come."""
+        now = connection.execute(select(self._database.now)).scalar_one()
         by_age = select(jobs.c.created_at).order_by(jobs.c.created_at.desc())
-        oldest_kept = connection.scalar(by_age.offset(KEEP_COUNT).limit(1)) or 0
-        surplus = jobs.c.key.is_(None) & (jobs.c.created_at <= oldest_kept)
-        surplus &= jobs.c.finished_at < self._database.now - GRACE_SECONDS
-        expired = jobs.c.finished_at < self._database.now - KEEP_SECONDS
-        connection.execute(delete(jobs).where(surplus | expired))
+        crowded_out = connection.scalar(by_age.offset(KEEP_COUNT).limit(1)) or 0
+        # Each `which` can use an index, so that pruning does not read every job.
+        for which, seconds in (
+            (jobs.c.created_at < now - KEEP_SECONDS, KEEP_SECONDS),
+            (jobs.c.key.is_(None) & (jobs.c.created_at <= crowded_out), GRACE_SECONDS),
+        ):
+            connection.execute(delete(jobs).where(which, jobs.c.finished_at < now - seconds))
 
 
 def _note(connection: Connection, id: str, running: Running | None) -> None:

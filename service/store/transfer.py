@@ -3,7 +3,9 @@
 import hashlib
 import os
 import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ from service.store.database import Query, mark_changed
 from service.store.faults import disk_errors
 from service.store.jobs import IS_ACTIVE
 from service.store.models import DESCRIBED
-from service.store.tables import aliases, jobs, models, versions
+from service.store.tables import REVISION_TABLE, aliases, jobs, models, versions
 
 ATTEMPTS = 5
 
@@ -39,8 +41,10 @@ class _Overtaken(Exception):
 def backup(store: Store, file: str | os.PathLike[str]) -> Copied:
     """Write the store, as it is at one moment, to `file`: whole, or not at all."""
     file = Path(file).absolute()
-    if file.is_dir() or not file.parent.is_dir() or _is_database_of(store, file):
-        detail = f"A backup cannot be written to {file}. Name a new file in a folder that exists."
+    if not file.parent.is_dir():
+        raise ServiceError("bad_request", f"There is no folder {file.parent} for the backup.")
+    if file.exists() and not _is_replaceable(file):
+        detail = f"{file} exists and is no earlier backup, so it is kept. Name another file."
         raise ServiceError("bad_request", detail)
     with disk_errors(), tempfile.TemporaryDirectory(prefix=".backup-", dir=file.parent) as folder:
         with Store(folder) as draft:
@@ -89,9 +93,18 @@ def copy(source: Store, target: Store, *, replace: bool = False) -> Copied:
     raise ServiceError("conflict", "Versions kept being deleted during the copy. Try again.")
 
 
-def _is_database_of(store: Store, file: Path) -> bool:
-    database = store.database.backend.file
-    return database is not None and database.resolve() == file.resolve()
+def _is_replaceable(file: Path) -> bool:
+    """Whether `file` is empty or an earlier backup, and not a store's own database."""
+    if not file.is_file() or file.resolve().name == DATABASE_FILE:
+        return False
+    if file.stat().st_size == 0:
+        return True
+    try:
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
+            connection.execute(f"SELECT 1 FROM {REVISION_TABLE}")
+    except sqlite3.Error:
+        return False
+    return True
 
 
 def _empty(target: Connection, name: str, replace: bool) -> None:

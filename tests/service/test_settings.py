@@ -3,6 +3,7 @@ from pydantic import ValidationError
 
 from model_core.options import Limits
 from service.settings import Settings
+from tests.service.servers import ROOT
 
 
 @pytest.fixture
@@ -46,3 +47,8 @@ def test_secrets_are_not_shown(settings_from):
 def test_a_wrong_value_is_refused(settings_from, wrong):
     with pytest.raises(ValidationError, match=next(iter(wrong)).lower()):
         settings_from(**wrong)
+
+
+def test_every_setting_is_in_the_manual():
+    page = (ROOT / "docs" / "operations.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in page] == []

@@ -128,7 +128,8 @@ def test_old_jobs_are_forgotten_but_not_active_ones_or_fresh_keys(place, store, 
         store.jobs.succeed(job.id, TRAINED)
 
     def left_after(seconds):
-        place.execute(f"UPDATE perceptron_jobs SET finished_at = finished_at - {seconds}")
+        for moment in ("created_at", "finished_at"):
+            place.execute(f"UPDATE perceptron_jobs SET {moment} = {moment} - {seconds}")
         store.jobs.create("train", "other")
         return {job.id for job in store.jobs.page(model="m").items}
 

@@ -114,16 +114,23 @@ def test_a_damaged_version_does_not_stop_a_backup(place, store, tmp_path):
 def test_a_backup_that_fails_keeps_the_one_before(folder_store, small_disk):
     populate(folder_store)
     file = small_disk / "backup.db"
-    file.write_bytes(b"yesterday")
+    file.touch()
+    for _ in range(2):
+        backup(folder_store, file)
+    before = file.read_bytes()
+    folder_store.models.add("spam", model_file())
     with filled(small_disk, leave=200_000), refused("store_full"):
         backup(folder_store, file)
-    assert [path.read_bytes() for path in small_disk.iterdir()] == [b"yesterday"]
+    assert [path.read_bytes() for path in small_disk.iterdir()] == [before]
 
 
-def test_a_store_is_never_written_over_itself(folder_store, tmp_path):
+def test_nothing_but_a_backup_is_written_over(folder_store, tmp_path):
     populate(folder_store)
-    with refused("bad_request"):
-        backup(folder_store, tmp_path / "folder" / "store.db")
+    (tmp_path / "rows.csv").write_text("a,b")
+    for name in ("folder/store.db", "folder", "rows.csv", "absent/backup.db"):
+        with refused("bad_request"):
+            backup(folder_store, tmp_path / name)
+    assert (tmp_path / "rows.csv").read_text() == "a,b"
     with refused("bad_request"):
         copy(folder_store, folder_store, replace=True)
     assert folder_store.models.page().total == 2
