@@ -1,11 +1,14 @@
 """The rows that the suites share: real tables kept beside the repository, and generated ones."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import csv
 
 from benchmarks.environments import ROOT
 from benchmarks.rows import NotRun
@@ -76,3 +79,28 @@ def mixed_frame(
     if gaps:
         frame.loc[random.random(rows) < 0.03, "x0"] = np.nan
     return frame, y
+
+
+def write_table(path: Path, rows: int, seed: int, *, mixed: bool = False) -> Path:
+    """A generated table of 16 features and the label `y`, in the format that `path` ends in."""
+    frame, y = (mixed_frame if mixed else numeric_frame)(rows, 16, seed)
+    frame["y"] = y
+    if path.suffix == ".csv":
+        plain = csv.WriteOptions(quoting_style="none")
+        csv.write_csv(pa.Table.from_pandas(frame), path, plain)
+    else:
+        writers = {
+            ".gz": partial(frame.to_csv, index=False),
+            ".xlsx": partial(frame.to_excel, index=False),
+            ".json": partial(frame.to_json, orient="records"),
+            ".parquet": frame.to_parquet,
+            ".arrow": frame.to_feather,
+        }
+        writers[path.suffix](path)
+    return path
+
+
+def write_sized(path: Path, size: float, seed: int, *, mixed: bool = False) -> Path:
+    """Such a table of about `size` bytes."""
+    row_bytes = write_table(path, 2000, seed, mixed=mixed).stat().st_size / 2000
+    return write_table(path, round(size / row_bytes), seed, mixed=mixed)

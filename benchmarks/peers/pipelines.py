@@ -9,8 +9,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks.data import Array
-
 
 def on_frames(estimator: Any, numbers: Any = None) -> Any:
     """Impute and scale numbers, or transform them by `numbers`; one-hot the other columns."""
@@ -31,7 +29,7 @@ def logistic(**options: Any) -> Any:
     return LogisticRegression(max_iter=1000, **options)
 
 
-def figures(model: Any, X: Any, y: Array) -> dict[str, float]:
+def figures(model: Any, X: Any, y: Any) -> dict[str, float]:
     """What our `Metrics` holds for two classes, under its names, less the intervals."""
     probability = model.predict_proba(X)[:, 1]
     predicted = (probability > 0.5).astype(y.dtype)

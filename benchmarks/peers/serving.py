@@ -1,0 +1,65 @@
+"""How each peer server is started."""
+
+import json
+import shutil
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+from benchmarks.environments import python_of
+from benchmarks.servers import Server, free_port, launched, on_core
+
+APPS = Path(__file__).with_name("apps")
+HOST = ["--host", "127.0.0.1"]
+FASTAPI, MLSERVER = "FastAPI + scikit-learn", "MLServer"
+
+
+def fastapi(folder: Path, port: int) -> list[str]:
+    app = ["fastapi_app:app", "--app-dir", str(APPS), "--no-access-log"]
+    return [sys.executable, "-m", "uvicorn", *app, *HOST, "--port", str(port)]
+
+
+def mlserver(folder: Path, port: int, batch: int) -> list[str]:
+    home = folder / f"mlserver-{port}"
+    for name, content in (("vectors", "np"), ("records", "pd")):
+        model = {
+            "name": name,
+            "implementation": "mlserver_sklearn.SKLearnModel",
+            "parameters": {"uri": str(folder / f"{name}.joblib"), "content_type": content},
+        }
+        batching = {"max_batch_size": batch, "max_batch_time": 0.002} if batch > 1 else {}
+        (home / name).mkdir(parents=True)
+        (home / name / "model-settings.json").write_text(json.dumps(model | batching))
+    ports = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port()}
+    lean = {"parallel_workers": 0, "debug": False, "metrics_endpoint": None, "gzip_enabled": False}
+    (home / "settings.json").write_text(json.dumps(ports | lean))
+    return [str(python_of("mlserver").with_name("mlserver")), "start", str(home)]
+
+
+def litserve(folder: Path, port: int, batch: int) -> list[str]:
+    return [str(python_of("litserve")), str(APPS / "litserve_app.py"), str(port), str(batch)]
+
+
+def bentoml(folder: Path, port: int) -> list[str]:
+    shutil.copy(APPS / "bentoml_app.py", folder)
+    command = str(python_of("bentoml").with_name("bentoml"))
+    return [command, "serve", "bentoml_app:Models", *HOST, "--port", str(port)]
+
+
+PEERS: dict[str, Callable[[Path, int], list[str]]] = {
+    FASTAPI: fastapi,
+    MLSERVER: partial(mlserver, batch=1),
+    f"{MLSERVER}, batching": partial(mlserver, batch=16),
+    "LitServe": partial(litserve, batch=1),
+    "LitServe, batching": partial(litserve, batch=16),
+    "BentoML": bentoml,
+}
+
+
+def peer_server(name: str, folder: Path) -> AbstractContextManager[Server]:
+    """On one core, with the models in `folder`. It may not be answering yet."""
+    port = free_port()
+    env = {"BENTOML_DO_NOT_TRACK": "true", "BENTOML_HOME": str(folder / "bentoml")}
+    return launched([*on_core(0), *PEERS[name](folder, port)], port, folder, env)
