@@ -8,10 +8,12 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, Typ
 
 from model_core.examples import Floats
 
+_WRITTEN = TypeAdapter(tuple[tuple[int] | tuple[int, int], str])
+
 
 def _read(value: Any) -> Floats:
     if not isinstance(value, np.ndarray):
-        shape, data = TypeAdapter(tuple[tuple[int] | tuple[int, int], str]).validate_python(value)
+        shape, data = _WRITTEN.validate_python(value)
         value = np.frombuffer(b64decode(data), "<f8").reshape(shape)
     if not np.isfinite(value).all():
         raise ValueError("an array holds a number that is not finite")

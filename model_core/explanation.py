@@ -12,12 +12,12 @@ from model_core.schema import Schema
 def describe_layer(layer: Layer, schema: Schema) -> Parameters:
     return Parameters(
         terms=layer.encoding.terms(schema),
-        weights=layer.weights.tolist(),
-        bias=(layer.folded_bias - layer.weights @ layer.encoding.origin).tolist(),
+        weights=layer.folded.weights.tolist(),
+        bias=(layer.folded.bias - layer.folded.weights @ layer.encoding.origin).tolist(),
         probability_map=ProbabilityMap(
             link="softmax" if layer.positive is None else "sigmoid",
-            slope=layer.calibration.slope.tolist(),
-            intercept=layer.folded_intercept.tolist(),
+            slope=layer.folded.slope.tolist(),
+            intercept=layer.folded.intercept.tolist(),
         ),
     )
 
@@ -27,8 +27,8 @@ def column_shares(layer: Layer, matrix: Matrix, chosen: Indices) -> tuple[Floats
     encoding = layer.encoding
     units = chosen if layer.positive is None else np.zeros_like(chosen)
     average = encoding.mean - encoding.origin
-    terms = (matrix.dense()[:, :-1] - average) * layer.weights[units]
+    terms = (matrix.dense()[:, :-1] - average) * layer.folded.weights[units]
     by_column = encoding.term_columns.argsort(kind="stable")
     firsts = np.flatnonzero(np.diff(encoding.term_columns[by_column], prepend=-1))
     shares = np.add.reduceat(terms[:, by_column], firsts, axis=1)
-    return (layer.folded_bias + layer.weights @ average)[units], shares
+    return (layer.folded.bias + layer.folded.weights @ average)[units], shares

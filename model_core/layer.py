@@ -1,7 +1,7 @@
 """The one layer: terms → scores → probabilities and predictions."""
 
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -33,6 +33,15 @@ class Calibration(Saved):
         return float((logit - self.intercept[0]) / self.slope[0])
 
 
+class Folded(NamedTuple):
+    """A layer with its way of deciding folded into the weights, and its calibration to match."""
+
+    weights: Floats
+    bias: Floats
+    slope: Floats
+    intercept: Floats
+
+
 class Layer(Saved):
     """Two classes share one unit, which is for `positive`. More have a unit each."""
 
@@ -46,6 +55,8 @@ class Layer(Saved):
     """The raw score above which the positive class is predicted."""
     threshold: float | None = None
     """The probability at `cut`."""
+    likeliest: bool = False
+    """With more than two classes: predict the most probable, not the largest raw score."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -61,21 +72,21 @@ class Layer(Saved):
         return max(len(self.bias), 2)
 
     @cached_property
-    def folded_bias(self) -> Floats:
-        return self.bias - self.cut
-
-    @cached_property
-    def folded_intercept(self) -> Floats:
-        return self.calibration.intercept + self.calibration.slope * self.cut
+    def folded(self) -> Folded:
+        slope, intercept = self.calibration.slope, self.calibration.intercept
+        if self.likeliest:
+            weights, bias = self.weights * slope[:, None], self.bias * slope + intercept
+            return Folded(weights, bias, np.ones_like(slope), np.zeros_like(slope))
+        return Folded(self.weights, self.bias - self.cut, slope, intercept + slope * self.cut)
 
     def scores(self, matrix: Matrix) -> Floats:
-        """Units × rows, with the cut folded in."""
-        return matrix.scores(self.weights, self.folded_bias)
+        """Units × rows: above 0 for the positive class, or largest for the predicted one."""
+        return matrix.scores(self.folded.weights, self.folded.bias)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Classes × rows."""
-        logits = scores * self.calibration.slope[:, None]
-        logits += self.folded_intercept[:, None]
+        logits = scores * self.folded.slope[:, None]
+        logits += self.folded.intercept[:, None]
         if self.positive is None:
             return softmax(logits)
         shares = np.empty((2, scores.shape[1]))

@@ -34,11 +34,13 @@ def _as_label(value: Any) -> Any:
 def _as_weights(value: Any) -> Any:
     value = json.loads(value) if isinstance(value, str) else value
     if isinstance(value, Mapping):
+        if len(value) > 10_000:
+            raise ValueError("it names more labels than a target can have")
         return {str(label): weight for label, weight in value.items()}
     return value
 
 
-Names = Annotated[list[str], BeforeValidator(_as_list)]
+Names = Annotated[list[str], Field(fail_fast=True), BeforeValidator(_as_list)]
 Share = Annotated[float, Field(ge=0, le=1)]
 ClassWeights = Annotated[
     dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]], BeforeValidator(_as_weights)
@@ -167,7 +169,8 @@ class TrainOptions(LabelledOptions):
     positive_label: Annotated[Label, BeforeValidator(_as_label)] | None = None
     """Two classes only: the class that precision, recall and the threshold are about."""
     threshold: Literal["auto", "none", "f1"] | Annotated[float, Field(gt=0, lt=1)] = "auto"
-    """`none` (the score as trained), a probability, `f1`, or `auto`: `f1` for a rare class."""
+    """`none` (the score as trained), a probability, or `f1`. `auto` is `f1` for a rare positive
+    class, and with more than two classes and no balancing it predicts the most probable."""
     min_recall: Share | None = None
     """Pick the most precise threshold that keeps this recall."""
     min_precision: Share | None = None

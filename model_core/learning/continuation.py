@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from model_core.examples import Indices
+from model_core.examples import Floats, Indices
 from model_core.layer import Layer
 from model_core.learning.learner import Learner, Prior, Task, scaling_of
 from model_core.matrix import Block
@@ -37,18 +37,22 @@ class Base:
                 theta = signs[:, None] * theta / (2 if task.criterion.softmax else 1)
             old, theta = theta, np.zeros((len(counts), theta.shape[1]))
             theta[self.places] = old
-        rows = counts.sum()
-        rates = np.full(len(counts), 1 / len(self.places)) * (counts > 0)
-        rates = (rates if task.options.balance != "none" else counts / rows)[task.criterion.units]
+        units = task.criterion.units
+        rates = counts / counts.sum()
+        if task.options.balance != "none":
+            rates = np.full(len(counts), 1 / len(self.places))
         scaling = scaling_of(encoding)
         squares = np.where(scaling.rarity > 0, encoding.mean, (encoding.std * scaling.factor) ** 2)
-        hold = np.outer(_TRAINED_CURVATURE * rows * rates * (1 - rates), np.append(squares, 1))
-        if task.options.loss == "hinge":
-            # A hinge unit's scores can be tiny, and then a small step changes much.
-            steepness = np.ones(len(hold))
-            steepness[self.places if len(hold) > 1 else [0]] = layer.calibration.slope.clip(1)
-            hold *= steepness[:, None]
-        return Prior(theta[:, :-1], theta[:, -1], hold, int(rows))
+        spread = np.maximum(rates * (1 - rates), 1 / counts.sum())[units]
+        curvature = np.outer(_TRAINED_CURVATURE * spread, np.append(squares, 1))
+        rows = np.zeros(len(units))
+        rows[self.places if len(units) > 1 else [0]] = counts.sum() * self._steepness(task)
+        return Prior(theta[:, :-1], theta[:, -1], rows, curvature)
+
+    def _steepness(self, task: Task) -> Floats | float:
+        """A rare class's hinge weights can be all but zero, and then a small step changes much."""
+        slope = self.layer.calibration.slope
+        return np.maximum(slope / 3, 1) ** 2 if task.options.loss == "hinge" else 1.0
 
     def rehearsal(self, seed: int) -> Block:
         """Stand-ins for the earlier rows. Without them a new class would have nothing to lose to."""
@@ -62,9 +66,8 @@ def learn_new_units(learner: Learner, base: Base, sample: Block) -> Prior:
     prior, task = learner.prior, learner.task
     block = base.rehearsal(task.options.seed) + sample
     counts = np.bincount(block.labels, minlength=len(task.classes))
-    known = prior.hold[:, -1:] > 0
-    frozen = replace(prior, hold=known * np.full_like(prior.hold, 1e6 * prior.rows))
-    l2 = learner.l2 * len(sample) / (len(sample) + prior.rows)
-    first = replace(learner, prior=frozen, l2=l2).learn(Whole(block), counts)
-    hold = np.where(known, prior.hold, 1e6 * prior.rows)
-    return Prior(first.weights, first.bias, hold, prior.rows * 1000)
+    known, fixed = prior.rows > 0, 1e6 * prior.rows.max()
+    l2 = learner.l2 * len(sample) / block.row_weights().sum()
+    first = replace(learner, prior=replace(prior, rows=known * fixed), l2=l2)
+    learned = first.learn(Whole(block), counts)
+    return Prior(learned.weights, learned.bias, np.where(known, prior.rows, fixed), prior.curvature)

@@ -8,10 +8,9 @@ import numpy as np
 from model_core.errors import Notice
 from model_core.examples import Floats, Indices
 from model_core.layer import Calibration, Layer
-from model_core.learning.balance import Balance
 from model_core.learning.calibration import calibrate
 from model_core.learning.continuation import Base
-from model_core.learning.learner import Learned, Learner, Task
+from model_core.learning.learner import Learned, Learner
 from model_core.learning.splits import inner_folds
 from model_core.learning.threshold import choose_cut
 from model_core.matrix import Block
@@ -23,20 +22,29 @@ Threshold = Literal["auto", "none", "f1"] | float
 
 RARE = 0.4
 """A class with a smaller share of the rows is rare."""
-_FEWEST_TO_TUNE_ON = 20
+_FEWEST_TO_TUNE_ON = 10
 # With this many rows outside the largest class for each weight, training scores hardly flatter.
-_ROWS_PER_WEIGHT = 20
+_ROWS_PER_WEIGHT = 10
 _SAMPLE_CELLS = 2**24
 
 
-def resolve_threshold(task: Task, counts: Indices, balance: Balance) -> Threshold:
-    """What `auto` means here. It stays `auto` beside `min_recall` or `min_precision`."""
-    options = task.options
+def resolve_threshold(learner: Learner, counts: Indices) -> Threshold:
+    """`auto` stays so where no other value says the same."""
+    options, positive = learner.task.options, learner.task.positive
     if options.threshold != "auto" or (options.min_recall, options.min_precision) != (None, None):
         return options.threshold
-    if task.positive is None or options.balance != "none" or not balance.even:
+    if options.balance != "none" or not learner.balance.even:
         return "none"
-    return "f1" if _FEWEST_TO_TUNE_ON <= counts[task.positive] < RARE * counts.sum() else "none"
+    if positive is None:
+        return "none" if _calibrated_as_trained(learner) else "auto"
+    return "f1" if _FEWEST_TO_TUNE_ON <= counts[positive] < RARE * counts.sum() else "none"
+
+
+def _calibrated_as_trained(learner: Learner) -> bool:
+    """The optimum of the plain logistic loss is."""
+    task, options = learner.task, learner.task.options
+    plain = options.loss == "logistic" and not options.by_sgd and learner.balance.even
+    return plain and (task.positive is not None or task.criterion.softmax)
 
 
 def decide(
@@ -49,9 +57,7 @@ def decide(
 ) -> tuple[Layer, list[Notice]]:
     task, options, positive = learner.task, learner.task.options, learner.task.positive
     calibration, cut, notices = Calibration.identity(len(learned.bias)), 0.0, list[Notice]()
-    # The optimum of the plain logistic loss is calibrated as it stands.
-    plain = options.loss == "logistic" and not options.by_sgd and learner.balance.even
-    calibrates = not plain or (positive is None and not task.criterion.softmax)
+    calibrates = not _calibrated_as_trained(learner)
     tunes = threshold in ("auto", "f1") and positive is not None and counts.all()
     if base and not base.gains_classes and not _speaks_for_all(counts, base):
         calibration, calibrates = base.layer.calibration, False
@@ -77,6 +83,8 @@ def decide(
         cut, probability = calibration.score_at(threshold), threshold
     elif positive is not None:
         probability = calibration.probability_at(cut)
+    # A perceptron that makes no error is left as it is.
+    faultless = options.loss == "perceptron" and learned.solution.converged
     layer = Layer(
         encoding=learner.encoding,
         weights=learned.weights,
@@ -85,6 +93,7 @@ def decide(
         positive=positive,
         cut=cut,
         threshold=probability,
+        likeliest=positive is None and threshold == "auto" and not faultless,
     )
     return layer, notices
 

@@ -38,13 +38,14 @@ class Task:
 
 @dataclass(frozen=True)
 class Prior:
-    """Weights learned from `rows` earlier rows, to stay near."""
+    """Weights learned from earlier rows, to stay near."""
 
     weights: Floats
     bias: Floats
-    hold: Floats
-    """The curvature of those rows' summed loss, by each standardised weight and bias."""
-    rows: int
+    rows: Floats
+    """The earlier rows that hold each unit."""
+    curvature: Floats
+    """Of one such row's loss, by each standardised weight and bias."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,7 @@ class Learned:
 def default_l2(encoding: Encoding, rows: int) -> float:
     """A Gaussian prior on the weights, narrower when there are more columns to be misled by."""
     columns = encoding.columns + len(encoding.vocabularies)
-    return float(L2(columns) / rows)
-
-
-L2 = lambda columns: np.sqrt(columns) / 5
+    return float(np.sqrt(columns) / 16 / rows)
 
 
 def scaling_of(encoding: Encoding) -> Scaling:
@@ -136,7 +134,9 @@ class Learner:
         anchor = np.zeros_like(penalty)
         if self.prior:
             anchor = scaling.to_theta(self.prior.weights, self.prior.bias)
-            penalty += 0 if options.by_sgd else self.prior.hold / rows
+            penalty += (
+                0 if options.by_sgd else self.prior.curvature * self.prior.rows[:, None] / rows
+            )
         return Problem(blocks, counts, masses, scaling, criterion, penalty, anchor, options.seed)
 
     def _run_epochs(self, problem: Problem, watch: Callable[[Step], None]) -> Learned:
@@ -154,7 +154,7 @@ class Learner:
         theta = solution.theta
         if prior := self.prior:
             # SGD forgets where it began, so it moves the weights only by the new rows' share.
-            kept = (prior.hold[:, -1:] > 0) * prior.rows / (prior.rows + problem.rows)
+            kept = (prior.rows / (prior.rows + problem.rows))[:, None]
             theta = kept * problem.anchor + (1 - kept) * theta
         chosen = {"batch_size": schedule.batch_size, "learning_rate": schedule.learning_rate}
         return Learned(*to_weights(theta), solution, {**chosen, "epochs": len(solution.losses)})

@@ -73,7 +73,7 @@ def fit_pipeline(
     on_step = partial(_on_step, watch, encoding, done)
     learned = learner.learn(blocks, counts, on_step)
 
-    threshold = resolve_threshold(task, counts, balance)
+    threshold = resolve_threshold(learner, counts)
     layer, notices = decide(learner, learned, blocks, counts, threshold, base)
     solver = "sgd" if options.by_sgd else "auto"
     resolved = {**learned.chosen, "solver": solver, "l2": learner.l2, "threshold": threshold}

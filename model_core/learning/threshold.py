@@ -20,7 +20,7 @@ def choose_cut(
     hits, calls = np.cumsum(weights * members)[ends], np.cumsum(weights)[ends]
     recall, precision, f1 = hits / hits[-1], hits / calls, 2 * hits / (calls + hits[-1])
     if options.min_recall is None and options.min_precision is None:
-        return float(cuts[_middle_of_peak(f1, ends, int(members.sum()))]), []
+        return float(cuts[_middle_of_peak(f1, int(members.sum()))]), []
 
     allowed = recall >= (options.min_recall or 0) - 1e-12
     kept = allowed & (precision >= (options.min_precision or 0) - 1e-12)
@@ -36,12 +36,9 @@ def choose_cut(
     return float(cuts[best]), [Notice(code="threshold_not_met", message=message)]
 
 
-def _middle_of_peak(f1: Floats, ends: NDArray[np.intp], members: int) -> int:
+def _middle_of_peak(f1: Floats, members: int) -> int:
     """The exact top of a measured F1 curve is luck, so take the middle of the cuts near it."""
     best = float(f1.max())
-    noise = SPREAD * np.sqrt(best * (1 - best) / members) + 1e-9
+    noise = 0.25 * np.sqrt(best * (1 - best) / members) + 1e-9
     pull = np.cumsum(np.exp((f1 - best) / noise))
     return int(pull.searchsorted(pull[-1] / 2))
-
-
-SPREAD = 0.25

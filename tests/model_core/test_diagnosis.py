@@ -16,7 +16,7 @@ def test_a_sound_training_has_no_warnings(seed, shape):
 
 
 def test_noise_is_no_better_than_the_baseline_and_wide_noise_overfits():
-    assert warnings_for(*noisy_rows(2000, signal=0.0)) == {"no_better_than_baseline"}
+    assert warnings_for(*noisy_rows(6000, signal=0.0)) == {"no_better_than_baseline"}
     assert "overfit" in warnings_for(*noisy_rows(200, 150, signal=0.0))
 
 
@@ -38,7 +38,7 @@ def test_a_column_that_gives_the_label_away_is_named(classes, leak):
 
 
 def test_copies_are_counted_unless_chance_explains_them():
-    X, y = noisy_rows(300)
+    X, y = noisy_rows(2000)
     assert warnings_for(np.tile(X, (2, 1)), np.tile(y, 2)) == {"copied_rows"}
     X, y = noisy_rows(2000, 3, signal=2.0)
     assert not warnings_for(X > X.mean(axis=0), y)

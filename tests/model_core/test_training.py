@@ -158,6 +158,16 @@ def test_a_threshold_is_a_cut_on_the_probability(options):
         assert (model.predict(X, threshold=threshold) == (shares > threshold)).all()
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"loss": "hinge"}, {"loss": "perceptron"}, {"multiclass": "ovr"}]
+)
+def test_with_more_classes_the_most_probable_is_predicted(options):
+    X, y = noisy_rows(1500, classes=4, lean=2.0)
+    model = model_core.train(X, y, **options)
+    assert (model.predict(X) == model.predict_proba(X).argmax(axis=1)).all()
+    assert (model.predict(X) == model.decision_function(X).argmax(axis=1)).all()
+
+
 def test_tuned_thresholds_hold_on_new_rows():
     X, y = noisy_rows(40_000, lean=4.0)
 
