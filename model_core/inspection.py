@@ -94,8 +94,8 @@ def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Insp
     drawn = np.sort(np.random.default_rng(options.seed).choice(table.rows, size, replace=False))
 
     columns, samples = [], []
-    for place in range(len(names)):
-        column, reading = _inspect_column(cells, place, options.case_sensitive, limits)
+    for place, kind in enumerate(_kinds(cells, range(len(names)))):
+        column, reading = _inspect_column(cells, place, kind, options.case_sensitive, limits)
         columns.append(column)
         samples.append([_value(reading, code) for code in reading.codes[drawn].tolist()])
     return Inspection(
@@ -108,14 +108,32 @@ def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Insp
     )
 
 
+def _kinds(cells: Cells, places: range) -> list[ColumnKind | InputError]:
+    """Each column's kind, or the fault that keeps it from having one."""
+    bare = cells.table.names is None and cells.table.form != "sheet"
+    try:
+        kinds = kinds_of(cells, places, bare)  # A matrix is judged all at once.
+    except InputError as error:
+        if len(places) == 1:
+            return [error]
+        return [kind for place in places for kind in _kinds(cells, range(place, place + 1))]
+    # Training leaves no column of bare vectors out for looking like names.
+    return ["category" if bare and kind in ("identifier", "text") else kind for kind in kinds]
+
+
 def _inspect_column(
-    cells: Cells, place: int, case_sensitive: bool | None, limits: Limits
+    cells: Cells,
+    place: int,
+    judged: ColumnKind | InputError,
+    case_sensitive: bool | None,
+    limits: Limits,
 ) -> tuple[InspectedColumn, _Reading]:
     kind: ColumnKind = "text"
     problem = None
     try:
-        bare = cells.table.names is None and cells.table.form != "sheet"
-        kind = kinds_of(cells, [place], bare)[0]
+        if isinstance(judged, InputError):
+            raise judged
+        kind = judged
         reading = _read(cells, place, kind, case_sensitive)
     except InputError as error:
         problem, reading = error.detail, _spellings(cells, place)

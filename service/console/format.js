@@ -58,7 +58,10 @@ export function bytes(size) {
 export const moment = (text) =>
   new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
+/** Cut in the middle, since long names often differ only at their ends. */
 export function shortened(value, length) {
   const letters = [...String(value)];
-  return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : String(value);
+  if (letters.length <= length) return String(value);
+  const tail = Math.floor(length / 3);
+  return [...letters.slice(0, length - tail - 1), "…", ...letters.slice(-tail)].join("");
 }

@@ -1,6 +1,9 @@
 """The console as a user works it: by the names of its links, buttons and fields."""
 
+import json
+import os
 import re
+import subprocess
 
 from playwright.sync_api import expect
 
@@ -76,3 +79,14 @@ class Console:
 
     def is_too_wide(self):
         return self.page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+    def run_curl(self, **env):
+        command = self.field("curl command").inner_text()
+        env = {"PATH": os.environ["PATH"], **env}
+        done = subprocess.run(["sh", "-c", command], capture_output=True, check=True, env=env)
+        return json.loads(done.stdout)
+
+    def download(self, button):
+        with self.page.expect_download() as started:
+            self.button(button).click()
+        return started.value.path().read_bytes()

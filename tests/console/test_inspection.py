@@ -103,6 +103,12 @@ def test_bare_vectors_with_labels(http):
     assert answer["sample"] == [[1, None], [2, 3], [4, 5]]
 
 
+def test_a_list_in_a_cell_is_the_problem_that_training_has(http, name):
+    body = '{"features": [[1, 2], [2, [3]]], "labels": ["a", "b"]}'
+    refusal = http.post(f"/train?model={name}", content=body).json()
+    assert [c["problem"] for c in inspect(http, body)["columns"]] == [None, refusal["detail"]]
+
+
 @pytest.mark.parametrize("body", ["", '{"features": []}', "a,a\n1,2\n", '{"features": [[1], []]}'])
 def test_bad_rows_are_refused(http, body):
     assert http.post("/inspect", content=body).status_code == 422

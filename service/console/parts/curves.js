@@ -93,7 +93,7 @@ function classCurves(curve, metrics, canBeSet) {
       "div.thirds",
       figure("Precision and recall", precisionChart),
       figure("ROC", rocChart),
-      figure("Calibration", calibrationChart(curve)),
+      figure("Calibration (larger dots hold more rows)", calibrationChart(curve)),
     ),
   ];
 }
@@ -120,11 +120,16 @@ function nearestToModel(curve, { labels, matrix }) {
 }
 
 function calibrationChart({ mean_probability: said, observed_rate: seen, bin_rows: rows }) {
+  // Dots by size and no line, so that a bin of one row does not look like a swing.
+  const pointRadius = rows.map((size) => 2 + Math.min(Math.log2(size) * 0.6, 5));
   return chart({
     label: "The observed rate over the predicted probability",
     x: share("Predicted probability"),
     y: share("Observed rate"),
-    datasets: [line(points(said, seen), { pointRadius: 3 }), diagonal()],
+    datasets: [
+      line(points(said, seen), { pointRadius, pointHoverRadius: 8, showLine: false }),
+      diagonal(),
+    ],
     describe: ({ x, y, place }) =>
       `${counted(rows[place], "row")}: said ${score(x)}, saw ${score(y)}`,
   });

@@ -1,13 +1,15 @@
 // The main metrics, each with its interval.
 
 import { h } from "../dom.js";
-import { METRICS, range, score } from "../format.js";
+import { METRICS, range, score, shortened } from "../format.js";
 
 const MAIN = ["accuracy", "precision", "recall", "f1"];
 
 export function headline(metrics, positiveLabel) {
   const ofOneClass = positiveLabel !== null && metrics.per_class.length === 2;
-  const scope = ofOneClass ? `Of the class “${positiveLabel}”` : "Mean over the classes";
+  const scope = ofOneClass
+    ? `Of the class “${shortened(positiveLabel, 30)}”`
+    : "Mean over the classes";
   const tiles = MAIN.map((name) => {
     const [low, high] = metrics.intervals[name];
     const baseline = name === "accuracy" ? metrics.baseline_accuracy : null;

@@ -18,10 +18,11 @@ const BALANCES = [
 
 /** A column that is named like a target; else the last or the first. None if it is unclear. */
 function likelyTarget(columns) {
-  const ends = [columns.at(-1), columns[0]];
-  const named = columns.findLast(({ name, classes }) => classes && LABEL_NAME.test(name));
-  const wordy = ends.find(({ kind, classes }) => classes && kind !== "number");
-  return named ?? wordy ?? (ends[0].classes ? ends[0] : null);
+  const fitting = columns.filter((column) => column.can_be_target);
+  const ends = [columns.at(-1), columns[0]].filter((column) => column.can_be_target);
+  const named = fitting.findLast(({ name }) => LABEL_NAME.test(name));
+  const wordy = ends.find(({ kind }) => kind !== "number");
+  return named ?? wordy ?? (columns.at(-1).classes ? columns.at(-1) : null);
 }
 
 function targetSelect({ columns, labelled }) {
