@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from model_core.columns.cells import Cells, recode
 from model_core.columns.dates import looks_like_date, parse_date
 from model_core.columns.numbers import is_number
-from model_core.columns.storage import Distinct, Nested
+from model_core.columns.storage import Column, Distinct, Nested
 from model_core.columns.tables import MatrixTable
 from model_core.examples import Floats
 from model_core.reports import ColumnKind
@@ -20,6 +20,7 @@ NUMERIC_SHARE = 0.95
 ROWS_TO_JUDGE = 20
 """In fewer rows, it means nothing that all of a column's values differ."""
 _UNIQUE_SHARE = 0.9
+_UNIQUE_HEAD = 20_000
 _SAMPLE = 200
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|uid)$|^id[\W_]|^unnamed: 0$)|[a-z]I[dD]$")
 
@@ -37,21 +38,28 @@ def _kind_of(cells: Cells, place: int, bare: bool) -> ColumnKind:
     column = cells.table.column(place)
     numbers = column.numbers()
     if numbers is None:
-        kind = _written_kind(cells, place, column.distinct())
+        kind = _unique_kind(column) or _written_kind(cells, place, column.distinct())
         if kind != "number":
             return kind
         numbers = cells.known_numbers[place]
     return _numeric_kinds(numbers[:, None], [cells.names[place]], bare)[0]
 
 
+def _unique_kind(column: Column) -> ColumnKind | None:
+    """The kind of a long column of text whose first rows all differ. It is then not read whole."""
+    if len(column) < 5 * _UNIQUE_HEAD or len(column.head(100).distinct().cells) < 100:
+        return None
+    head = column.head(_UNIQUE_HEAD).distinct().cells
+    sample = list(map(spell, head[:: _UNIQUE_HEAD // _SAMPLE]))
+    if len(head) < _UNIQUE_HEAD or any(map(is_number, sample)):
+        return None
+    return _text_kind(sample, 1.0, nested=False)
+
+
 def _written_kind(cells: Cells, place: int, distinct: Distinct) -> ColumnKind:
     """The kind of a column that does not plainly hold numbers."""
     rows = len(distinct.codes)
     nested = Nested in map(type, distinct.cells)
-    if len(distinct.cells) > max(_UNIQUE_SHARE * rows, 10 * _SAMPLE):  # A sample will do.
-        sample = [spell(cell) for cell in distinct.cells[:: rows // _SAMPLE]]
-        if not any(map(is_number, sample)):
-            return _text_kind(sample, 1.0, nested)
     texts = cells.texts(distinct)
     counts = np.where([text is None for text in texts], 0, distinct.counts())
     values = [text for text in texts if text is not None]

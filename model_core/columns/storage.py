@@ -51,6 +51,11 @@ class Column(ABC):
     def distinct(self) -> Distinct:
         """The cells as Python values. Every one of them is in some row."""
 
+    def head(self, rows: int) -> "Column":
+        """The first rows."""
+        codes, cells = self.distinct()
+        return ListColumn([cells[code] for code in codes[:rows].tolist()])
+
 
 class ListColumn(Column):
     """Python values of any types."""
@@ -65,6 +70,9 @@ class ListColumn(Column):
 
     def numbers(self) -> Floats | None:
         return plain_numbers(self.cells)
+
+    def head(self, rows: int) -> Column:
+        return ListColumn(self.cells[:rows])
 
     def distinct(self) -> Distinct:
         cells = self.cells

@@ -77,6 +77,9 @@ class ArrowColumn(Column):
             return None if numbers is None else np.append(numbers, np.nan)[codes]
         return None
 
+    def head(self, rows: int) -> Column:
+        return ArrowColumn(self.array[:rows])
+
     def _cast(self, texts: Sequence[Any]) -> Floats | None:
         chunks = []
         for text in texts:

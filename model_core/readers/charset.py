@@ -6,6 +6,7 @@ from model_core.errors import InputError
 from model_core.readers.body import BLOCK, Body, bytes_of, head_of, open_body, unknown_format
 
 UTF8 = "utf-8"
+_NOT_FOR_FILES = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 
 
 def as_utf8(body: Body, charset: str | None) -> Body:
@@ -41,7 +42,7 @@ def detect(data: bytes) -> str:
 
 def transcode(data: bytes, charset: str) -> bytes:
     try:
-        if codecs.lookup(charset).name in ("punycode", "idna"):  # They take quadratic time.
+        if codecs.lookup(charset).name in _NOT_FOR_FILES:
             raise LookupError("it is no encoding of files")
         return data.decode(charset).encode()
     except (LookupError, ValueError) as error:

@@ -70,6 +70,8 @@ def read_records(body: Body, layout: Layout) -> Table:
         arrow = _parse_irregular(body, layout)
     if layout.quoted and any(map(_has_line_ends, arrow.itercolumns())):
         check_quotes(bytes_of(body)[layout.start :], layout)
+    if size_of(body) > 16 * BLOCK:  # NumPy cannot reuse what the parser's allocator holds on to.
+        pa.default_memory_pool().release_unused()
     places = list(range(layout.width))
     names = None
     if layout.names is not None:

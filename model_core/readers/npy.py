@@ -2,6 +2,7 @@
 
 import io
 import math
+import sys
 from functools import lru_cache
 from tokenize import TokenError
 from typing import Any
@@ -46,12 +47,22 @@ def _read_array(body: bytes, at: int) -> tuple[NDArray[Any], int]:
         if min(shape, default=0) < 0:
             raise ValueError("its shape is negative")
         array = np.frombuffer(body, dtype, math.prod(shape), start)
+        _check_text(array)
         array = array.reshape(shape, order="F" if by_column else "C")
     except InputError:
         raise
     except (ValueError, TypeError, OverflowError, SyntaxError, RecursionError, TokenError) as error:
         raise unreadable("npy", error) from None
     return array, start + array.nbytes
+
+
+def _check_text(array: NDArray[Any]) -> None:
+    for name in array.dtype.names or ():
+        _check_text(array[name])
+    if array.dtype.kind == "U" and array.nbytes:
+        points = np.ascontiguousarray(array).view(f"{array.dtype.byteorder}u4")
+        if points.max() > sys.maxunicode:
+            raise ValueError("its text is not Unicode")
 
 
 @lru_cache(maxsize=32)

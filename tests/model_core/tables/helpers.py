@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -139,4 +140,16 @@ def as_arrow(columns, new=pa.ipc.new_stream, compression=None, batch=None):
 def as_npy(array):
     out = io.BytesIO()
     np.save(out, array)
+    return out.getvalue()
+
+
+def with_member(workbook, name, content):
+    out = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook)) as old,
+        zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for other in set(old.namelist()) - {name}:
+            new.writestr(other, old.read(other))
+        new.writestr(name, content)
     return out.getvalue()

@@ -240,3 +240,18 @@ def test_a_schema_is_plain_data():
     restored = Schema.model_validate_json(learned.schema.model_dump_json())
     assert restored == learned.schema
     assert learned._replace(schema=restored).score("r,1\n") == rows == [[1, "r"]]
+
+
+def test_long_columns_of_codes():
+    rows = np.arange(100_000)
+    columns = {
+        "code": [f"k{n}" for n in rows],
+        "shop": [f"s{n % 5000}" for n in rows],
+        "y": rows % 2,
+    }
+    for table in (
+        as_table(columns),
+        as_table(pd.DataFrame(columns)),
+        pd.DataFrame(columns).to_csv(index=False),
+    ):
+        assert list(learn(table, target="y").kinds.values())[:2] == ["identifier", "category"]

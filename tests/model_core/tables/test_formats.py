@@ -145,6 +145,11 @@ def test_npy_with_labels_after_the_rows():
         read(as_npy(X) + as_npy(y) + as_npy(y))
 
 
+def test_npy_text_that_is_not_unicode():
+    with refused("invalid_file", "Unicode"):
+        read(as_npy(np.array([["a"]]))[:-1] + b"\x7f")
+
+
 def test_npy_is_never_unpickled(tmp_path):
     class Trap:
         def __reduce__(self):

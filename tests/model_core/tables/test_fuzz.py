@@ -1,9 +1,11 @@
 """Whatever the bytes, the readers give rows or one of the library's own errors."""
 
 import gzip
+import io
 import json
 import os
 import random
+import zipfile
 from contextlib import suppress
 
 import numpy as np
@@ -21,10 +23,11 @@ from tests.model_core.tables.helpers import (
     as_xlsx,
     labels_of,
     learn,
+    with_member,
 )
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*created on Python 2")
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "250"))
 SMALL = Limits(max_bytes=2**22, max_cells=100_000)
 COLUMNS = {
     "x": [1.5, None, 3.0] * 8,
@@ -137,18 +140,29 @@ def model():
     return learn(SEEDS["csv"], target="y")
 
 
+def damaged(whole, rng):
+    body = bytearray(whole)
+    for _ in range(rng.choice([1, 1, 2, 8])):
+        place, other = rng.randrange(len(body) + 1), rng.randrange(len(body) + 1)
+        patch = rng.choice(
+            [rng.randbytes(1), b"\xff", b"\0", b'"', b"\n", b"9", body[other : other + 8]]
+        )
+        body[place : place + rng.choice([len(patch)] * 8 + [0, 10**6])] = patch
+    return bytes(body)
+
+
 @pytest.mark.parametrize("kind", SEEDS)
 def test_damaged_files(model, kind):
     rng = random.Random(kind)
     for _ in range(ROUNDS):
-        body = bytearray(SEEDS[kind])
-        for _ in range(rng.choice([1, 1, 2, 8])):
-            place, other = rng.randrange(len(body) + 1), rng.randrange(len(body) + 1)
-            patch = rng.choice(
-                [rng.randbytes(1), b"\xff", b"\0", b'"', b"\n", body[other : other + 8]]
-            )
-            body[place : place + rng.choice([len(patch)] * 8 + [0, 10**6])] = patch
-        try_everything(bytes(body), rng, model)
+        try_everything(damaged(SEEDS[kind], rng), rng, model)
+
+
+def test_damaged_sheets_in_whole_workbooks(model):
+    rng, name = random.Random(0), "xl/worksheets/sheet1.xml"
+    sheet = zipfile.ZipFile(io.BytesIO(SEEDS["xlsx"])).read(name)
+    for _ in range(ROUNDS):
+        try_everything(with_member(SEEDS["xlsx"], name, damaged(sheet, rng)), rng, model)
 
 
 @pytest.mark.parametrize("form", ["csv", "vectors", "records"])

@@ -1,8 +1,6 @@
 """Input past a limit is refused before it is inflated."""
 
 import gzip
-import io
-import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -19,23 +17,12 @@ from tests.model_core.tables.helpers import (
     learn,
     read,
     refused,
+    with_member,
 )
 
 SMALL = Limits(max_bytes=2**20)
 VIEW = (30_000).to_bytes(4, "little") + b"xxxx" + bytes(8)
 ZEROS = {"a": np.zeros(500_000)}
-
-
-def with_member(workbook, name, content):
-    out = io.BytesIO()
-    with (
-        zipfile.ZipFile(io.BytesIO(workbook)) as old,
-        zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new,
-    ):
-        for other in set(old.namelist()) - {name}:
-            new.writestr(other, old.read(other))
-        new.writestr(name, content)
-    return out.getvalue()
 
 
 def sheet_of(rows):
