@@ -106,7 +106,7 @@ class _ParsedColumn(ArrowColumn):
 
 
 def _parse(
-    body: Body, layout: Layout, kinds: dict[int, Any], on_ragged: Any = None, block: int = BLOCK
+    body: Body, layout: Layout, kinds: dict[int, Any], on_ragged: Any = None, block: int = 4 * BLOCK
 ) -> Any:
     size = size_of(body)
     if size <= layout.start:
