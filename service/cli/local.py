@@ -71,7 +71,7 @@ class Local:
                 return operations.predict(loaded, table, options, self._limits)[0]
             if kind == "compare":
                 baseline = self._load(options.model, options.baseline)
-                return operations.compare(loaded, baseline, table, options)
+                return operations.compare(loaded, baseline, table, options, self._limits)
             return dict(getattr(operations, kind)(loaded, table, options, self._limits))
 
     def predict_csv(self, rows: Rows, given: Given) -> tuple[bytes, list[Json]]:

@@ -77,6 +77,11 @@ def parse(arguments: Sequence[str]) -> Call:
         hint = f" Did you mean {close[0]}?" if close else ""
         parser.error(f"unrecognized arguments: {' '.join(unknown)}.{hint}")
     call.options = {field: value for field, value in vars(call).items() if field in flags}
+    for field, value in call.options.items():
+        try:
+            "".join(value if isinstance(value, str | list) else "").encode()
+        except UnicodeEncodeError:
+            parser.error(f"{flags[field]} is not UTF-8. Check the terminal's encoding.")
     return call
 
 

@@ -26,7 +26,8 @@ def rows_body(X: Any, y: Any = None, names: Sequence[str] | None = None) -> Body
             detail = "A file holds its own labels and names. Name the labels' column in `target`."
             raise InputError("invalid_option", detail)
         return file_body(X)
-    if isinstance(X, list | tuple | Mapping):
+    of_arrays = isinstance(X, Mapping) and any(getattr(cells, "ndim", 0) for cells in X.values())
+    if isinstance(X, list | tuple | Mapping) and not of_arrays:
         return _json(X, y, names)
     return _binary(X, y, names)
 
@@ -44,7 +45,7 @@ def _binary(X: Any, y: Any, names: Sequence[str] | None) -> Body:
         if arrays[0].dtype.kind in "fiub" and arrays[-1].dtype.kind in "fiubU":
             return Body([part for array in arrays for part in _npy(array)], "application/x-npy")
     if table.form in ("vector", "records"):  # One row, such as a pandas series.
-        return _json(X.to_dict() if table.form == "records" else X, labels, names)
+        return _json(dict(X) if table.form == "records" else X, labels, names)
     columns = [_cells(table.column(place)) for place in range(table.width)]
     if table.names and (body := _arrow(columns, table.names, labels, getattr(y, "name", None))):
         return body
@@ -102,6 +103,10 @@ def _unused_name(wanted: Any, names: list[str]) -> str:
 
 
 def _json(X: Any, y: Any, names: Sequence[str] | None) -> Body:
+    if not isinstance(y, list | None):
+        from model_core.table import as_column
+
+        y = _cells(as_column(y))
     given = {"features": X, "labels": y, "feature_names": names}
     document = {key: value for key, value in given.items() if value is not None}
     try:

@@ -1,0 +1,91 @@
+"""Runs the ```bash and ```python examples of each page from top to bottom, on a fresh server."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.service.servers import ROOT, running
+
+EXAMPLE = re.compile(r"^( *)```(bash|python)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+# Variables last from one example to the next, and an HTTP error fails the page wherever it is.
+SHELL = """set -aeo pipefail; [ ! -f "$STATE" ] || source "$STATE"; trap 'export -p >"$STATE"' EXIT
+curl() { command curl --fail --show-error "$@" || { touch "$STATE.failed"; return 22; }; }
+"""
+RUNNER = """
+import os, subprocess, textwrap
+names = {"__name__": "__main__"}
+for place, language, code in EXAMPLES:
+    print("---", place, flush=True)
+    if language == "python":
+        exec(compile(textwrap.dedent(code), place, "exec"), names)
+    elif subprocess.run(["bash", "-c", SHELL + textwrap.dedent(code)]).returncode:
+        raise SystemExit(f"{place} failed")
+    if os.path.exists(os.environ["STATE"] + ".failed"):
+        raise SystemExit(f"a curl of {place} failed")
+"""
+
+
+def examples_of(text, name="page"):
+    return [
+        (f"{name}:{len(text[: found.start()].splitlines()) + 1}", found[2], found[3])
+        for found in EXAMPLE.finditer(text)
+    ]
+
+
+def run_examples(examples, folder, url):
+    """The exit code, and all that was written."""
+    address = url.removeprefix("http://")
+    examples = [
+        (place, language, re.sub(r"(localhost|127\.0\.0\.1):8000", address, code))
+        for place, language, code in examples
+    ]
+    env = {name: v for name, v in os.environ.items() if not name.startswith("PERCEPTRON_")}
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    env |= {"PYTHONPATH": str(ROOT), "STATE": str(folder / ".variables")}
+    program = f"EXAMPLES, SHELL = {examples!r}, {SHELL!r}\n{RUNNER}"
+    with (folder / ".output").open("w+", errors="replace") as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        process = subprocess.Popen(
+            [sys.executable, "-c", program], cwd=folder, env=env, start_new_session=True, **streams
+        )
+        try:
+            code = process.wait(400)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        output.seek(0)
+        return code, output.read()
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
+)
+def test_examples_run(page, tmp_path):
+    folder = tmp_path / "checkout"
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    with running(tmp_path, store=folder / "perceptron-data") as server:
+        code, output = run_examples(examples_of(page.read_text(), page.name), folder, server.url)
+    assert code == 0, output[-3000:]
+
+
+def test_a_broken_example_fails_its_page(tmp_path_factory):
+    def passes(*examples):
+        text = "".join(f"```{example}\n```\n" for example in examples)
+        return run_examples(examples_of(text), tmp_path_factory.mktemp("page"), server.url)[0] == 0
+
+    with running(tmp_path_factory.mktemp("server")) as server:
+        first = ("bash\nat=localhost:8000", "python\nx = 1")
+        assert passes(*first, "bash\ncurl $at/health", "python\nassert x", "sh\nfalse")
+        assert not passes("bash\ncurl -s localhost:8000/nowhere | cat")
+        assert not passes('bash\necho "$(curl -s localhost:8000/nowhere)"')
+        assert not passes("bash\nfalse\ntrue")
+        assert not passes("python\n1 / 0")
