@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import sys
+import time
 import traceback
 from datetime import UTC, datetime
 from typing import Any
@@ -14,7 +15,7 @@ logger = logging.getLogger("perceptron")
 
 # A pipe keeps a write of up to this size whole, so the lines of several workers never mix.
 WHOLE_WRITE = 4096
-FLUSH_SECONDS = 0.05
+FLUSH_SECONDS = 0.01
 
 
 def log_config(level: str) -> dict[str, Any]:
@@ -59,10 +60,16 @@ def describe(error: BaseException) -> dict[str, Any]:
     }
 
 
+# No query, header or error sentence: they may hold a key or a cell.
+REQUEST_KEYS = ("request_id", "method", "route", "path", "status", "code", "seconds", "client")
+Request = tuple[str, str, str, str | None, int, str | None, float, str | None]
+
+
 class RequestLog:
     """Logs requests through `logging`, whose handlers an outer app chooses."""
 
-    def write(self, level: int, fields: dict[str, Any]) -> None:
+    def write(self, level: int, request: Request) -> None:
+        fields = dict(zip(REQUEST_KEYS, request, strict=True))
         logger.log(level, "request", extra={"fields": fields})
 
     def flush(self) -> None:
@@ -73,28 +80,33 @@ class BatchedRequestLog(RequestLog):
     """The same lines, straight to standard error: `logging` costs more than a prediction does."""
 
     def __init__(self) -> None:
-        self._pending = bytearray()
-        self._is_flush_due = False
+        self._pending: list[tuple[float, Request]] = []
+        self._is_on = logger.isEnabledFor(logging.INFO)
 
-    def write(self, level: int, fields: dict[str, Any]) -> None:
+    def write(self, level: int, request: Request) -> None:
         if level > logging.INFO:
-            super().write(level, fields)
-        elif logger.isEnabledFor(level):
-            head = {"time": datetime.now(UTC), "level": "info", "message": "request"}
-            line = orjson.dumps(head | fields, option=orjson.OPT_APPEND_NEWLINE)
-            if len(self._pending) + len(line) > WHOLE_WRITE:
-                self._write_pending()
-            self._pending += line
-            if not self._is_flush_due:
-                self._is_flush_due = True
+            super().write(level, request)
+        elif self._is_on:
+            if not self._pending:
                 asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
+            self._pending.append((time.time(), request))
 
     def flush(self) -> None:
-        self._is_flush_due = False
-        self._write_pending()
+        pending, self._pending = self._pending, []
+        line: dict[str, Any] = {"time": None, "level": "info", "message": "request"}
+        batch = bytearray()
+        for moment, request in pending:
+            line["time"] = datetime.fromtimestamp(moment, UTC)
+            line.update(zip(REQUEST_KEYS, request, strict=True))
+            text = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+            if len(batch) + len(text) > WHOLE_WRITE:
+                _write(batch)
+                batch.clear()
+            batch += text
+        _write(batch)
 
-    def _write_pending(self) -> None:
-        pending, self._pending = self._pending, bytearray()
-        with contextlib.suppress(OSError, ValueError):  # A full or closed log stops nothing.
-            sys.stderr.buffer.write(pending)
-            sys.stderr.buffer.flush()
+
+def _write(lines: bytearray) -> None:
+    with contextlib.suppress(OSError, ValueError):  # A full or closed log stops nothing.
+        sys.stderr.buffer.write(lines)
+        sys.stderr.buffer.flush()
