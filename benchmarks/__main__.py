@@ -45,6 +45,10 @@ def main() -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An install keeps its bytecode.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 
+    if arguments.quick:
+        print(
+            "A quick run: sizes are far below those named, so a target may be missed for no fault."
+        )
     rows: list[Row] = []
     for name in arguments.suites or (() if arguments.publish else results.SUITES):
         rows += apart(run_suite, name, Run(arguments.seed, arguments.quick, arguments.only))

@@ -86,7 +86,7 @@ def as_arrow(sample: Sample) -> Request:
 
 def as_v2(sample: Sample) -> Request:
     def tensor(name: str, values: data.Array) -> dict[str, Any]:
-        kind = {"datatype": "FP64"}
+        kind: dict[str, Any] = {"datatype": "FP64"}
         if values.dtype.kind != "f":
             kind = {"datatype": "BYTES", "parameters": {"content_type": "str"}}
         return {"name": name, "shape": values.shape, "data": values.ravel().tolist(), **kind}

@@ -9,15 +9,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
 import psutil
 
-from benchmarks.timing import MIB, memory
+from benchmarks.timing import MIB, memory, reset_peak
 
+T = TypeVar("T")
 KEY = "benchmark-key"
 AUTHORIZATION = {"Authorization": f"Bearer {KEY}"}
 PERCEPTRON = str(Path(sys.executable).with_name("perceptron"))
@@ -62,14 +65,35 @@ class Server:
         last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
         raise RuntimeError(f"the server never answered: {refusal}; {last_words}")
 
-    def pids(self) -> list[int]:
-        parent = psutil.Process(self.process.pid)
-        family = [parent, *parent.children(recursive=True)]
-        return [each.pid for each in family if each.status() != psutil.STATUS_ZOMBIE]
+    def settle(self) -> None:
+        """Wait until its processes are idle: a job process imports for a while after the start."""
+        used, before = 0.0, -1.0
+        while abs(used - before) > 0.025:
+            time.sleep(0.25)
+            used, before = sum(self.each(lambda process: sum(process.cpu_times()[:2]))), used
 
     def memory(self, gauge: str = "VmRSS") -> float:
         """In MiB, summed over all its processes."""
-        return sum(memory(gauge, pid) for pid in self.pids())
+        return sum(self.each(lambda process: memory(gauge, process.pid)))
+
+    def peak_during(self, work: Callable[[], T]) -> tuple[float, T]:
+        """The sum of its processes' peaks, watched throughout, since a job's may end with it."""
+        self.each(lambda process: reset_peak(process.pid))
+        with ThreadPoolExecutor(1) as pool:
+            working, peak = pool.submit(work), 0.0
+            while wait([working], 0.03).not_done:
+                peak = max(peak, self.memory("VmHWM"))
+        return max(peak, self.memory("VmHWM")), working.result()
+
+    def each(self, call: Callable[[psutil.Process], T]) -> list[T]:
+        """`call` on the server and all that it started, less those that end meanwhile."""
+        if self.process.poll() is not None:
+            return []
+        parent, answers = psutil.Process(self.process.pid), []
+        for process in (parent, *parent.children(recursive=True)):
+            with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
+                answers.append(call(process))
+        return answers
 
 
 def checked(response: httpx.Response) -> httpx.Response:
@@ -116,19 +140,24 @@ def launched(command: list[str], port: int, folder: Path, env: dict[str, str]) -
         try:
             yield server
         finally:
-            with contextlib.suppress(psutil.Error):
-                for pid in server.pids():  # Some move to a process group of their own.
-                    with contextlib.suppress(ProcessLookupError):
-                        os.kill(pid, signal.SIGKILL)
+            server.each(psutil.Process.kill)  # Some leave its process group.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
 
-@contextlib.contextmanager
-def our_server(folder: Path, *, one_core: bool = False, **settings: object) -> Iterator[Server]:
+def start_ours(folder: Path, one_core: bool, **settings: object) -> AbstractContextManager[Server]:
     """The service as shipped, with a key set and its store in `folder`."""
     port = free_port()
     env = {f"PERCEPTRON_{k.upper()}": str(v) for k, v in (settings | {"api_key": KEY}).items()}
     command = [*on_core(0) * one_core, PERCEPTRON, "serve", "--port", str(port)]
-    with launched(command, port, folder, env) as server:
+    return launched(command, port, folder, env)
+
+
+@contextlib.contextmanager
+def our_server(folder: Path, *, one_core: bool = False, **settings: object) -> Iterator[Server]:
+    """The service, once it is ready and at rest."""
+    with start_ours(folder, one_core, **settings) as server:
         server.wait_until(lambda: checked(server.http.get("/ready")))
+        server.settle()
         yield server

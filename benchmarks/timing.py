@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import multiprocessing
+import re
 import signal
 import statistics
 import time
@@ -95,7 +96,8 @@ def timed(call: Callable[[], T], budget: float) -> tuple[float, T]:
 def memory(gauge: str, pid: int | str = "self") -> float:
     """In MiB: a process's resident memory (`VmRSS`), or its peak (`VmHWM`)."""
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition(f"{gauge}:")[2].split()[0]) / 1024
+    found = re.search(rf"{gauge}:\s*(\d+)", status)
+    return int(found[1]) / 1024 if found else 0.0  # A process that is ending has none.
 
 
 def reset_peak(pid: int | str = "self") -> None:

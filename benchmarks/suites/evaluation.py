@@ -35,7 +35,7 @@ def cross_validation(run: Run, name: str, table: str) -> Iterator[Row]:
     X, y = data.real_table(table) if real else data.generated(run.size(200_000, 9000), 32, run.seed)
     X, y = (X[:9000], y[:9000]) if run.quick else (X, y)
     X = np.ascontiguousarray(X) if table == "pulsar" else X
-    options = {"folds": FOLDS, "l2": L2, "threshold": "none", "seed": run.seed}
+    options: dict[str, Any] = {"folds": FOLDS, "l2": L2, "threshold": "none", "seed": run.seed}
     seconds, ours = apart(timed, partial(model_core.cross_validate, X, y, **options), budget)
     row = Row(name, "s", seconds, times=3)
 
@@ -111,7 +111,7 @@ def comparison(run: Run, name: str) -> Iterator[Row]:
     peer_seconds, (theirs, width) = apart(timed, by_bootstrap, run.size(1, 0))
     differences = {key: difference.value for key, difference in ours.difference.items()}
     low, high = ours.difference["f1"].interval
-    widths = ({"the width of F1's interval": each} for each in (high - low, width))
-    fault = disagreement(differences, theirs, 1e-9) or disagreement(*widths, 0.3 * width)
+    fault = disagreement({"F1's interval": high - low}, {"F1's interval": width}, 0.3 * width)
+    fault = disagreement(differences, theirs, 1e-9) or fault
     peers = {f"scikit-learn, with F1 over {RESAMPLES} resamples": peer_seconds}
     yield Row(name, "s", seconds, dict(peers), fault=fault)

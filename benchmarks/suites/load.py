@@ -19,7 +19,7 @@ FLAT = 5
 
 
 def measure(run: Run) -> None:
-    cases = {
+    cases: dict[str, Callable[..., Iterator[Row]]] = {
         "99th percentile, nothing else running": partial(latency, chore=rest),
         "99th percentile during a large training": partial(latency, chore=large_training),
         "99th percentile during a 100 MB CSV upload": partial(latency, chore=csv_upload),
@@ -78,7 +78,7 @@ def latency(run: Run, name: str, folder: Path, sample: Sample, chore: Chore) -> 
 def many_requests(run: Run, name: str, folder: Path, sample: Sample) -> Iterator[Row]:
     request, sent, fault = scoring.as_json(sample), 0, ""
     with our_server(folder) as server:
-        load_for(server, request, run.size(4, 1))  # The job process also finishes its imports.
+        load_for(server, request, run.size(2, 1))
         before = server.memory()
         while sent < run.size(1_000_000, 2000) and not fault:
             load = load_for(server, request, run.size(3, 0.5))

@@ -4,10 +4,12 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 from pyarrow import parquet
 from threadpoolctl import threadpool_limits
@@ -19,7 +21,7 @@ from benchmarks.problems import Problem, Weights
 from benchmarks.race import CLOSE_ENOUGH, Race
 from benchmarks.rows import NotRun, Row
 from benchmarks.run import Run
-from benchmarks.servers import checked, our_server, scratch
+from benchmarks.servers import Request, checked, our_server, scratch
 from benchmarks.timing import apart, once
 from model_core.options import Limits, TrainOptions
 from model_core.sources import open_source
@@ -50,9 +52,9 @@ def streamed(run: Run, name: str) -> Iterator[Row]:
     parts, rows = run.size((120, 250_000), (4, 20_000))
     with scratch() as folder, our_server(folder, data_root=folder) as server:
         apart(write_parts, folder, parts, rows, run.seed)
-        options = {"source": "part-*.parquet", "target": "y", "l2": L2}
-        seconds, answer = once(lambda: checked(server.http.post("/train", json=options)).json())
-        peak = server.memory("VmHWM")
+        options = {"source": "part-*.parquet", "target": "y", "l2": L2, "test_size": 0}
+        train = partial(server.send, Request("/train", orjson.dumps(options)))
+        peak, (seconds, answer) = server.peak_during(partial(once, train))
         model = checked(server.http.get("/models/default/versions/live")).json()
 
     # On rows that neither has seen, a fit to all the parts must match or beat one to the first.
@@ -63,10 +65,10 @@ def streamed(run: Run, name: str) -> Iterator[Row]:
     )
     ours, theirs = (unseen.objective(fit, "logistic", L2) for fit in fits)
     fault = "" if ours <= theirs * (1 + CLOSE_ENOUGH) else "it is worse than a fit to one file"
-    fault = fault if sum(answer["rows"].values()) == parts * rows else "rows were lost"
+    fault = fault if sum(answer.json()["rows"].values()) == parts * rows else "rows were lost"
     note = "the sum of each server process's peak"
     yield Row(f"{name}: peak memory", "MiB", peak, at_most=1024, fault=fault, note=note)
-    yield Row(f"{name}: default /train", "s", seconds)
+    yield Row(f"{name}: time", "s", seconds)
 
 
 @dataclass(frozen=True)

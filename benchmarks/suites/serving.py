@@ -13,7 +13,7 @@ from benchmarks.peers.serving import MLSERVER, PEERS, peer_server
 from benchmarks.rows import NotRun, Row
 from benchmarks.run import Run
 from benchmarks.scoring import Sample, as_json, as_v2
-from benchmarks.servers import Request, Server, our_server, scratch
+from benchmarks.servers import Request, Server, our_server, scratch, start_ours
 from benchmarks.timing import excuse, memory
 from benchmarks.wrk import Load, load_for
 
@@ -116,9 +116,10 @@ def footprint(run: Run, name: str, folder: Path, samples: dict[str, Sample]) -> 
             times.append(server.wait_until(partial(server.send, request)))
             for work in WORK:
                 hammer(replace(run, quick=True), server, samples, as_v2, work)
+            server.settle()
             return min(times), server.memory(), memory("VmRSS", server.process.pid)
 
-    ready, resident, main = gauge(partial(our_server, folder, one_core=True))
+    ready, resident, main = gauge(partial(start_ours, folder, one_core=True))
     peer_ready, peer_resident, _ = gauge(partial(peer_server, MLSERVER, folder))
     yield Row("time to the first prediction", "s", ready, {MLSERVER: peer_ready}, times=2)
     note = f"of all its processes; the serving one alone holds {main:.0f} MiB"
