@@ -64,7 +64,7 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         # scikit-learn reads the parameters from this signature, and wants each kept as it is.
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any) -> Self:
         y = validate_data(self, y=y)

@@ -18,7 +18,10 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 # Variables last from one example to the next, and an HTTP error fails the page wherever it is.
 SHELL = """set -aeo pipefail; [ ! -f "$STATE" ] || source "$STATE"; trap 'export -p >"$STATE"' EXIT
-curl() { command curl --fail --show-error "$@" || { touch "$STATE.failed"; return 22; }; }
+curl() {
+  [[ "$*" == *--fail* ]] || set -- --fail "$@"
+  command curl --show-error "$@" || { touch "$STATE.failed"; return 22; }
+}
 """
 RUNNER = """
 import os, subprocess, textwrap

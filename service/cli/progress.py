@@ -39,7 +39,7 @@ def _draw(stage: str, latest: list[Progress], ended: threading.Event) -> None:
     from rich.console import Console
 
     with bars.Progress(
-        bars.TextColumn("{task.description:<10}", markup=False),
+        bars.TextColumn("{task.description:<16}", markup=False),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeElapsedColumn(),

@@ -54,15 +54,26 @@ def _binary(X: Any, y: Any, names: Sequence[str] | None) -> Body:
 
 
 def _cells(column: Any) -> Any:
-    return column.cells if hasattr(column, "cells") else column.array
+    """A column's cells, as the list or array that it holds if it holds one."""
+    import numpy as np
+
+    from model_core.columns.storage import ListColumn
+
+    if isinstance(column, ListColumn):
+        return column.cells
+    if hasattr(column, "array"):
+        return column.array
+    codes, cells = column.distinct()
+    return np.array(cells, object)[codes]
 
 
 def _plain_array(labels: Any) -> Any:
     """Labels as an array: of objects, unless NumPy can hold each as it is."""
     import numpy as np
 
-    is_plain = isinstance(labels, np.ndarray) or set(map(type, labels)) in _PLAIN_LABELS
-    return np.asarray(labels, None if is_plain else object)
+    if isinstance(labels, np.ndarray) and labels.dtype != object:
+        return labels
+    return np.array(list(labels), None if set(map(type, labels)) in _PLAIN_LABELS else object)
 
 
 def _npy(array: Any) -> list[bytes | memoryview]:

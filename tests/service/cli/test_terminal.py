@@ -57,7 +57,7 @@ def test_a_bar_shows_and_ctrl_c_leaves_no_version(run, anywhere, name):
         wait_for(lambda: "epoch " in screen(), 120)
         process.send_signal(signal.SIGINT)
         code, shown = ended(process, screen)
-    assert code == 130 and "Interrupted." in shown and "Traceback" not in shown
+    assert code == -signal.SIGINT and "Interrupted." in shown and "Traceback" not in shown
     assert ("ended as cancelled" in shown) == (anywhere == "server")
     assert "There is no model" in run("models", name).err
 
