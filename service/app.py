@@ -1,5 +1,6 @@
 """The ASGI app."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
@@ -69,7 +70,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 @contextlib.asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
-    await service.open()
+    await asyncio.to_thread(service.open)
     try:
         yield
     finally:

@@ -57,15 +57,16 @@ class Service:
             discard(path)
             raise
 
-    async def open(self) -> None:
+    def open(self) -> None:
         """Get ready ahead of the first request. A store that is away may yet come back."""
         try:
-            await asyncio.to_thread(self.store.check)
-            # A killed server leaves unfinished jobs and spool files.
-            await asyncio.to_thread(self.store.jobs.fail_lost)
+            self.store.check()
+            self.store.jobs.fail_lost()  # A killed server leaves jobs and spool files.
+            # With no model, a training comes first. With some, a child may never be needed.
+            if not self.store.models.page(1, 0).total:
+                self.runner.warm()
         except ServiceError as error:
             logger.error("The service is not ready. %s", error)
-        self.runner.warm()
 
     async def close(self) -> None:
         await asyncio.to_thread(self.runner.close)

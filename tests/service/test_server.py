@@ -115,6 +115,16 @@ def test_sigterm_lets_a_training_finish_and_ends_an_endless_one(tmp_path, iris_r
         server.kill()
 
 
+def test_a_server_that_only_scores_is_one_process(tmp_path):
+    with running(tmp_path) as server:
+        train(server.client, "default")
+        server.stop()
+        server.start()
+        ok(server.client.post("/predict", json={"features": [0, 0]}))
+        assert len(server.processes()) == 1
+        assert train(server.client, "default")["version"] == 2
+
+
 def test_workers_end_with_a_killed_supervisor(tmp_path):
     with running(tmp_path, workers=2) as server:
         workers = server.processes()[1:]
