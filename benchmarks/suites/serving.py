@@ -60,9 +60,9 @@ def hammer(run: Run, server: Server, samples: dict[str, Sample], form: Form, wor
         sample = samples[model].take(start, rows)
         if scoring.labels_in(server.send(form(sample))) != sample.labels:
             raise ValueError("its labels are not scikit-learn's")
-    load_for(server, form(sample), run.size(0.7, 0.1))
+    load_for(server, form(sample), run.size(0.5, 0.1))
     server.send(form(sample))  # Waits for the requests that wrk left behind.
-    return load_for(server, form(sample), run.size(4, 0.6))
+    return load_for(server, form(sample), run.size(3, 0.6))
 
 
 def try_peer(
