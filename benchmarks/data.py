@@ -75,7 +75,7 @@ def mixed_frame(
     frame, y = numeric_frame(rows, columns - 2, seed)
     random = np.random.default_rng([seed, 0, 1])
     frame["town"] = TOWNS[random.integers(0, 37, rows) + y * random.integers(0, 4, rows)]
-    frame["plan"] = PLANS[random.integers(0, 5, rows).clip(min=y * random.integers(0, 4, rows))]
+    frame["plan"] = PLANS[random.integers(y, 5)]
     if gaps:
         frame.loc[random.random(rows) < 0.03, "x0"] = np.nan
     return frame, y
