@@ -27,8 +27,9 @@ def column_shares(layer: Layer, matrix: Matrix, chosen: Indices) -> tuple[Floats
     encoding = layer.encoding
     units = chosen if layer.positive is None else np.zeros_like(chosen)
     average = encoding.mean - encoding.origin
-    terms = (matrix.dense()[:, :-1] - average) * layer.folded.weights[units]
-    by_column = encoding.term_columns.argsort(kind="stable")
-    firsts = np.flatnonzero(np.diff(encoding.term_columns[by_column], prepend=-1))
-    shares = np.add.reduceat(terms[:, by_column], firsts, axis=1)
+    shares = matrix.dense(average)[:, :-1] * layer.folded.weights[units]
+    if encoding.width > encoding.columns:
+        by_column = encoding.term_columns.argsort(kind="stable")
+        firsts = np.flatnonzero(np.diff(encoding.term_columns[by_column], prepend=-1))
+        shares = np.add.reduceat(shares[:, by_column], firsts, axis=1)
     return (layer.folded.bias + layer.folded.weights @ average)[units], shares

@@ -67,14 +67,13 @@ class Matrix:
                 unit += np.bincount(terms, factor, self.width)
         return sums
 
-    def dense(self) -> Floats:
-        """A fresh rows × (terms + 1) array whose last column, of ones, is the bias's."""
-        dense = np.empty((len(self), self.width + 1))
-        dense[:, : self.numbers.shape[1]] = self.numbers
-        dense[:, self.numbers.shape[1] : -1] = 0
-        dense[:, -1] = 1
+    def dense(self, centre: Floats) -> Floats:
+        """A fresh array of rows × terms less `centre`, and a last column of ones for the bias."""
+        dense, count = np.empty((len(self), self.width + 1)), self.numbers.shape[1]
+        np.subtract(self.numbers, centre[:count], out=dense[:, :count])
+        dense[:, count:] = np.append(-centre[count:], 1)
         if self.slots.size:
-            np.put_along_axis(dense, self.slots, 1, axis=1)
+            np.put_along_axis(dense, self.slots, 1 - centre[self.slots], axis=1)
         return dense
 
 

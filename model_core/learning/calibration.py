@@ -5,7 +5,7 @@ import numpy as np
 from model_core.examples import Floats, Indices
 from model_core.layer import Calibration
 from model_core.losses import Logistic, SmoothLoss, Softmax
-from model_core.solvers.descent import Point, descend
+from model_core.solvers.descent import Hessian, Point, descend
 
 # Per standard deviation of the score. A flat or falling map would undo the threshold's meaning.
 _LEAST_SLOPE = 1e-3
@@ -46,7 +46,7 @@ def _fit_lines(
         gradient = np.concatenate([(slopes * scores) @ weights, slopes @ weights])
         offset = lines - anchor
 
-        def hessian() -> Floats:
+        def hessian() -> Hessian:
             whole = np.zeros((2 * units, 2 * units))
             if isinstance(loss, Softmax):
                 shares = loss.probabilities(slopes, labels) * np.sqrt(weights)
@@ -58,9 +58,9 @@ def _fit_lines(
             mixed = np.einsum("kr,kr->k", bends, scores)
             np.fill_diagonal(whole[units:], mixed)
             np.fill_diagonal(whole[:, units:], mixed)
-            return whole[None]
+            return Hessian(whole[None], units // 10)
 
         value = float(values @ weights + hold @ offset**2 / 2)
         return Point(lines, value, gradient + hold * offset, hessian)
 
-    return descend(evaluate, evaluate(anchor), tolerance=1e-8, patience=units // 50).point.theta
+    return descend(evaluate, evaluate(anchor), tolerance=1e-8).point.theta

@@ -5,9 +5,11 @@ the steps since have paid for it. Where Hessians are cheap this is Newton's meth
 dear or only diagonal, it is quasi-Newton.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
@@ -15,6 +17,16 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 from model_core.examples import Floats
 
 _MEMORY = 20
+_MOST_STEPS = 1000
+# A step that leaves more than this share of the expected gain is slow.
+_SLOW = 0.2
+
+
+class Hessian(NamedTuple):
+    blocks: Floats
+    """Square blocks along the diagonal, stacked. They may be an estimate."""
+    patience: float = 0
+    """The steps to take with it before another is worth its cost."""
 
 
 @dataclass(slots=True)
@@ -22,18 +34,17 @@ class Point:
     theta: Floats
     value: float
     gradient: Floats
-    hessian: Callable[[], Floats]
-    """Square blocks along the diagonal, stacked. It may be an estimate."""
+    hessian: Callable[[], Hessian]
 
 
-class Curvature:
-    """Divides by a Hessian."""
+class _Curvature:
+    """Divides by a Hessian with `damping` added to its diagonal."""
 
-    def __init__(self, blocks: Floats) -> None:
-        self.diagonal = np.einsum("kii->ki", blocks).copy()
+    def __init__(self, blocks: Floats, damping: float) -> None:
+        diagonal = np.einsum("kii->ki", blocks)
         # A flat direction, such as all the softmax biases together, has no gradient either.
-        floor = 1e-12 * self.diagonal + 1e-16 * self.diagonal.max() + 1e-30
-        self.diagonal += floor
+        floor = 1e-12 * diagonal + (1e-16 * diagonal.max() + 1e-30 + damping)
+        self.damping, self.diagonal = damping, diagonal + floor
         self.factors = [] if blocks.shape[1] == 1 else list(map(_factor, blocks, floor))
 
     def divide(self, vector: Floats) -> Floats:
@@ -45,8 +56,9 @@ class Curvature:
 
 def _factor(block: Floats, floor: Floats) -> Floats:
     for _ in range(12):
-        np.einsum("ii->i", block)[:] += floor
-        factor, failed = dpotrf(block.T, clean=False)
+        raised = block.copy()
+        raised.reshape(-1)[:: len(block) + 1] += floor
+        factor, failed = dpotrf(raised.T, clean=False, overwrite_a=True)
         if not failed:
             return np.asarray(factor)
         floor = floor * 100
@@ -56,51 +68,51 @@ def _factor(block: Floats, floor: Floats) -> Floats:
 @dataclass(slots=True)
 class Descent:
     point: Point
-    curvature: Curvature
     values: list[float]
     converged: bool
 
 
 def descend(
     evaluate: Callable[[Floats], Point],
-    start: Point,
+    point: Point,
     *,
     tolerance: float,
-    patience: float = 0,
-    curvature: Curvature | None = None,
-    steps: int = 1000,
+    hessian: Hessian | None = None,
     watch: Callable[[float], None] | None = None,
 ) -> Descent:
-    """Step until the gain still expected is under `tolerance`, relative to the value.
-
-    `patience` is the cost of a Hessian, in evaluations; `curvature` is one to start with.
-    """
-    point, values = start, []
-    age = 0 if curvature is None else 1
-    curvature = curvature or Curvature(point.hessian())
+    """Step until the gain still expected is under `tolerance`, relative to the value."""
+    age = 0 if hessian is None else 1
+    hessian = hessian or point.hessian()
     pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
-    expected, length = np.inf, 1.0
-    for _ in range(steps):
+    curvature, values = None, list[float]()
+    expected, length, caution = np.inf, 1.0, 0.0
+    for _ in range(_MOST_STEPS):
+        # Where a rare value is all but separable the Hessian vanishes, and a plain Newton step
+        # is huge. Once one has overshot, this bounds the next by 1 / caution.
+        damping = caution * math.sqrt(point.gradient @ point.gradient)
+        if curvature is None or not curvature.damping / 10 <= damping <= 2 * curvature.damping:
+            curvature = _Curvature(hessian.blocks, damping)
         direction = _direction(point.gradient, pairs, curvature)
         before, expected = expected, -float(point.gradient @ direction) / 2
         enough = tolerance * point.value + 1e-14
-        slow = length != 1 or expected > 0.05 * before
-        if slow and age > patience and (expected > enough or length != 1):
-            curvature, age = Curvature(point.hessian()), 0
-            if patience < 3:
-                pairs.clear()
+        slow = length < 1 or (expected > _SLOW * before and expected > enough)
+        if slow and age > hessian.patience:
+            hessian, age = point.hessian(), 0
+            curvature = _Curvature(hessian.blocks, damping)
+            pairs.clear()
             direction = _direction(point.gradient, pairs, curvature)
             expected = -float(point.gradient @ direction) / 2
         if expected <= enough:
-            return Descent(point, curvature, values, True)
+            return Descent(point, values, True)
         reached, length = _search_line(evaluate, point, direction)
         if reached is point:
-            if age == 0 and not pairs:
+            if age == 0:
                 # Rounding hides any further gain.
-                return Descent(point, curvature, values, expected <= 1e-6 * point.value + 1e-10)
-            curvature, age = Curvature(point.hessian()), 0
+                return Descent(point, values, expected <= 1e-6 * point.value + 1e-10)
+            hessian, curvature, age, length = point.hessian(), None, 0, 1.0
             pairs.clear()
             continue
+        caution = caution / 3 if length >= 1 else min(max(caution * 4, 0.5), 10)
         step, change = reached.theta - point.theta, reached.gradient - point.gradient
         if (bend := float(step @ change)) > 0:
             pairs.append((step, change, 1 / bend))
@@ -108,11 +120,11 @@ def descend(
         values.append(point.value)
         if watch:
             watch(point.value)
-    return Descent(point, curvature, values, False)
+    return Descent(point, values, False)
 
 
 def _direction(
-    gradient: Floats, pairs: deque[tuple[Floats, Floats, float]], curvature: Curvature
+    gradient: Floats, pairs: deque[tuple[Floats, Floats, float]], curvature: _Curvature
 ) -> Floats:
     direction, shares = -gradient, []
     for step, change, inverse in reversed(pairs):

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from model_core.examples import Floats
-from model_core.losses import SmoothLoss, Softmax
+from model_core.losses import Hinge, SmoothLoss, Softmax
 from model_core.matrix import Block, Matrix, chunk_slices
-from model_core.parts import add_up
-from model_core.solvers.descent import Point
+from model_core.parts import Parts, add_up
+from model_core.solvers.descent import Hessian, Point
 from model_core.solvers.problem import Problem, Scaling
 from model_core.threads import in_parallel
 
@@ -39,13 +39,26 @@ class Objective:
             self.side = units * terms
         else:
             self.side = terms if units * terms**2 <= 4 * _LARGEST_HESSIAN**2 else 1
-        row_cost = units * terms * (self.side / 40 + 4)
-        pass_cost = problem.rows * (terms * (1 + units / 8) + 12 * units) + 2e5
-        self.hessian_rows = min(problem.rows, max(pass_cost / row_cost, 12 * terms, 30 * units))
-        if self.side == 1:
-            self.hessian_rows = min(self.hessian_rows, 2000)
-        cost = self.hessian_rows * row_cost + units * terms * self.side**2 / 60
-        self.patience = max(cost / pass_cost - 1.5, 0 if self.side == units * terms else 10)
+        # In nanoseconds, roughly; only the ratios matter.
+        self._row_cost = units * terms * (self.side / 80 + 1.5) + 20
+        self._pass_cost = problem.rows * (terms * (0.4 + units / 12) + 4 * units) + 5e4
+        fewest = max(20 * terms, 100 * units) if self.side > 1 else 2000
+        self._hessian_rows = max(2 * self._pass_cost / self._row_cost, fewest)
+        self._growth = 1 if isinstance(self.loss, Hinge) or self.side < units * terms else 2
+
+    def _hessian(self, visits: Parts[list[_Visit]]) -> Hessian:
+        """Each is from more rows than the last, since the last was not good enough."""
+        problem, side = self.problem, self.side
+        share = min(self._hessian_rows / problem.rows, 1)
+        self._hessian_rows *= self._growth
+        blocks = visits.total(partial(_hessian, self.loss, problem.scaling, share, side))
+        factor = np.resize(np.append(problem.scaling.factor, 1), (len(blocks), side))
+        blocks *= factor[:, :, None] * (factor[:, None] / problem.mass)
+        np.einsum("kii->ki", blocks)[:] += problem.penalty.reshape(len(blocks), -1)
+        # Few rows are near the hinge's corner, and only those have curvature.
+        rows = min(self._hessian_rows, problem.rows) / (4 if isinstance(self.loss, Hinge) else 1)
+        price = (rows * self._row_cost + blocks.size * side / 60) / self._pass_cost
+        return Hessian(blocks, max(1.5 * price, 0 if len(blocks) == 1 else 10))
 
     def __call__(self, flat: Floats) -> Point:
         problem, scaling = self.problem, self.problem.scaling
@@ -58,15 +71,7 @@ class Objective:
         offset = theta - problem.anchor
         pull = problem.penalty * offset
         value = float(sums[0, -1] + np.vdot(pull, offset) / 2)
-
-        def hessian() -> Floats:
-            share = self.hessian_rows / problem.rows
-            blocks = visits.total(partial(_hessian, self.loss, scaling, share, self.side))
-            blocks /= problem.mass
-            np.einsum("kii->ki", blocks)[:] += problem.penalty.reshape(len(blocks), -1)
-            return blocks
-
-        return Point(flat, value, (gradient + pull).reshape(-1), hessian)
+        return Point(flat, value, (gradient + pull).reshape(-1), partial(self._hessian, visits))
 
 
 def _visit(loss: SmoothLoss, weights: Floats, bias: Floats, block: Block) -> list[_Visit]:
@@ -95,17 +100,16 @@ def _hessian(
 
     def of_run(run: slice) -> Floats:
         chunk = rows.take(run)
-        dense = chunk.matrix.dense()
-        dense[:, :-1] -= scaling.centre
-        dense[:, :-1] *= scaling.factor
-        dense *= np.sqrt(chunk.row_weights())[:, None]
-        bends = np.maximum(loss.curvature(slopes[:, run], chunk.labels), 0)
+        dense, weights = chunk.matrix.dense(scaling.centre), chunk.row_weights()
+        bends = np.maximum(loss.curvature(slopes[:, run], chunk.labels), 0) * weights
         if side == 1:
             return (bends @ np.square(dense, out=dense)).reshape(-1, 1, 1)
+        if not isinstance(loss, Softmax):
+            return _gram(np.multiply(dense, np.sqrt(bends).T, out=dense))[None]
         own = np.stack([_gram(dense * root[:, None]) for root in np.sqrt(bends)])
-        if side == terms or not isinstance(loss, Softmax):
+        if side == terms:
             return own
-        shares = loss.probabilities(slopes[:, run], chunk.labels).T
+        shares = (loss.probabilities(slopes[:, run], chunk.labels) * np.sqrt(weights)).T
         whole = -_gram(np.einsum("rk,rt->rkt", shares, dense).reshape(len(dense), side))
         np.einsum("kikj->kij", whole.reshape(units, terms, units, terms))[:] = own
         return whole[None]
@@ -125,7 +129,7 @@ def _pick_rows(
 ) -> tuple[Block, Floats]:
     """A systematic sample by curvature × leverage, so that rare classes and values get in."""
     chunk = visit.chunk
-    if share > 0.7 or not len(chunk):
+    if len(chunk) < 1000 * share or (share == 1 and not isinstance(loss, Hinge)):
         return chunk, visit.slopes
     if chunk.leverage is None:
         chunk.leverage = _leverage(chunk.matrix, scaling) * chunk.row_weights()

@@ -9,13 +9,13 @@ import numpy as np
 from model_core.examples import Floats
 from model_core.parts import Whole
 from model_core.sampling import draw_sample
-from model_core.solvers.descent import Curvature, Descent, descend
+from model_core.solvers.descent import Descent, Hessian, descend
 from model_core.solvers.objective import Objective
 from model_core.solvers.problem import Problem, Solution, Watcher
 from model_core.threads import in_parallel
 
-_FIRST_SOFTNESS = 0.25
-_SHARPENING = 5
+_FIRST_SOFTNESS = 0.15
+_SHARPENING = 4
 _SAMPLE_CELLS = 2**22
 
 _Watch = Callable[[float], None] | None
@@ -25,8 +25,12 @@ def find_optimum(
     problem: Problem, start: Floats | None = None, watch: Watcher | None = None, rough: bool = False
 ) -> Solution:
     """`rough` is close enough to choose between settings, and quicker."""
-    small = problem.rows * problem.penalty.size < 1e6
-    tolerance = 1e-5 if rough else 1e-11 if small else 1e-8
+    # Where the last digits cost next to nothing, they are had too.
+    hinge, cells = problem.criterion.name == "hinge", problem.rows * problem.penalty.shape[1]
+    if hinge:
+        tolerance = 1e-3 if rough else 1e-9 if cells < 1e5 else 1e-5
+    else:
+        tolerance = 1e-5 if rough else 1e-11 if cells * len(problem.penalty) < 1e6 else 1e-7
     iterations = count(1)
     tell = (lambda value: watch(next(iterations), value)) if watch else None
     if problem.criterion.softmax or len(problem.criterion.units) == 1:
@@ -60,20 +64,14 @@ def _solve(problem: Problem, start: Floats | None, tolerance: float, watch: _Wat
 
 def _descend(problem: Problem, start: Floats | None, tolerance: float, watch: _Watch) -> Descent:
     objective = Objective(problem, _FIRST_SOFTNESS)
-    curvature = None
+    hessian = None
     if start is None:
-        start, curvature = _warm_up(problem)
-    return descend(
-        objective,
-        objective(start.reshape(-1)),
-        tolerance=tolerance,
-        patience=objective.patience,
-        curvature=curvature,
-        watch=watch,
-    )
+        start, hessian = _warm_up(problem)
+    first = objective(start.reshape(-1))
+    return descend(objective, first, tolerance=tolerance, hessian=hessian, watch=watch)
 
 
-def _warm_up(problem: Problem) -> tuple[Floats, Curvature | None]:
+def _warm_up(problem: Problem) -> tuple[Floats, Hessian | None]:
     """Where to start: at a sample's optimum, with its Hessian, or else at the class rates."""
     units, terms = problem.penalty.shape
     size = min(problem.rows // 8, 30_000, _SAMPLE_CELLS // terms)
@@ -90,7 +88,7 @@ def _warm_up(problem: Problem) -> tuple[Floats, Curvature | None]:
         penalty=problem.penalty + np.append(np.full(terms - 1, 0.3 / size), 0),
     )
     descent = _descend(smaller, None, 0.1 * terms / size, None)
-    return descent.point.theta, Curvature(descent.point.hessian())
+    return descent.point.theta, descent.point.hessian()
 
 
 def _class_rates(problem: Problem) -> Floats:
@@ -109,24 +107,20 @@ def _sharpen(problem: Problem, start: Floats | None, tolerance: float, watch: _W
     descent = _descend(problem, start, 1e-3, None)
     theta = previous = best = descent.point.theta
     losses = [exact(theta).value]
-    softness, calm = _FIRST_SOFTNESS, 0
-    while calm < 2 and softness > 1e-11:
+    softness, gain = _FIRST_SOFTNESS, np.inf
+    # Each stage gains several times what all the later ones would.
+    while gain > (_SHARPENING - 1) * tolerance * losses[-1] + 1e-13 and softness > 1e-11:
         softness /= _SHARPENING
         objective = Objective(problem, softness)
         # Near its end the path is a straight line in the softness.
         guess = objective(theta + (theta - previous) / _SHARPENING)
         blur = (descent.point.value - losses[-1]) / max(losses[-1], 1e-12) / _SHARPENING**2
-        descent = descend(
-            objective,
-            guess,
-            tolerance=max(min(0.02 * blur, 1e-3), tolerance / 10),
-            patience=objective.patience,
-        )
+        descent = descend(objective, guess, tolerance=max(min(0.01 * blur, 1e-3), tolerance / 10))
         previous, theta = theta, descent.point.theta
         value = exact(theta).value
-        calm = calm + 1 if abs(losses[-1] - value) <= 300 * tolerance * value + 1e-13 else 0
+        gain = max(abs(losses[-1] - value), (descent.point.value - value) / 5)
         best = theta if value <= losses[-1] else best
         losses.append(min(value, losses[-1]))
         if watch:
             watch(losses[-1])
-    return Solution(best.reshape(problem.penalty.shape), losses, calm > 0 or descent.converged)
+    return Solution(best.reshape(problem.penalty.shape), losses, descent.converged)
