@@ -74,7 +74,7 @@ def mixed_frame(
     """Like `numeric_frame`, but the last two columns are categories, and `x0` has gaps."""
     frame, y = numeric_frame(rows, columns - 2, seed)
     random = np.random.default_rng([seed, 0, 1])
-    frame["town"] = TOWNS[random.integers(0, 37, rows) + y * random.integers(0, 4, rows)]
+    frame["town"] = TOWNS[random.integers(3 * y, 40)]
     frame["plan"] = PLANS[random.integers(y, 5)]
     if gaps:
         frame.loc[random.random(rows) < 0.03, "x0"] = np.nan
