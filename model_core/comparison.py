@@ -81,7 +81,7 @@ def _key(label: Label | None) -> str:
 
 def _run(model: Perceptron, table: Table, options: EvaluateOptions, limits: Limits) -> _Side:
     layer = model.layer
-    dataset = read_for_measuring(layer, model.schema, model.report, table, options, limits)
+    dataset = read_for_measuring(model.contents, table, options, limits)
     assert isinstance(dataset.parts, Whole)
     examples = dataset.parts.part
     block = layer.encoding.block(examples)

@@ -71,7 +71,9 @@ def cross_validate_rows(
     pooled = to_metrics(tally, dataset.classes, done[0].layer, options.curves)
     notices = dataset.notices + diagnosis.small_classes(dataset.classes, dataset.counts, len(done))
     notices += {notice.code: notice for fold in done for notice in fold.notices}.values()
-    notices += diagnosis.weak_results(None, pooled)
+    notices += diagnosis.weak_results(None, pooled) + diagnosis.seen_by_base(
+        plan.base, dataset.parts
+    )
     copies = dataset.parts.total(partial(diagnosis.count_copies, splits[-1]))
     notices += diagnosis.copied_rows(*copies.tolist())
     if diagnosis.suspiciously_good(pooled):

@@ -7,11 +7,13 @@ import numpy as np
 from model_core.encoding import some
 from model_core.errors import Notice
 from model_core.examples import Examples, Floats, Indices
-from model_core.fingerprint import row_hashes
+from model_core.fingerprint import row_hashes, share_known
+from model_core.learning.continuation import Base
 from model_core.learning.pipeline import Fit
 from model_core.learning.splits import Split
 from model_core.matrix import Block
 from model_core.options import Label
+from model_core.parts import Parts
 from model_core.perceptron import Perceptron
 from model_core.reports import Metrics
 from model_core.schema import Schema
@@ -103,9 +105,18 @@ def copied_rows(copies: int, tested: int) -> list[Notice]:
     return [Notice(code="copied_rows", message=message)]
 
 
+def seen_by_base(base: Base | None, examples: Parts[Examples]) -> list[Notice]:
+    share = share_known(base.profile.sketch, examples) if base else 0
+    message = (
+        f"The model in `continue_from` has already learned from about {share:.0%} of these rows, "
+        "so none of them can test it fairly. Send only new rows, or train afresh on them all."
+    )
+    return [Notice(code="training_rows", message=message)] if share >= _MANY_COPIES else []
+
+
 def suspiciously_good(metrics: Metrics) -> bool:
     enough = metrics.rows >= _FEWEST_FOR_A_LEAK
-    return enough and 1 - metrics.accuracy <= 0.25 * (1 - metrics.baseline_accuracy)
+    return enough and 1 - metrics.accuracy <= 0.1 * (1 - metrics.baseline_accuracy)
 
 
 def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:

@@ -64,7 +64,7 @@ class Encoding(Saved):
         """Add segments to an encoding that has none, scaled to these training rows."""
         if not segments:
             return self
-        moments = moments_of(_clip(self._impute(features), segments))
+        moments = moments_of(_clip(self._impute(features), np.array(segments)))
         lows = np.array([low for _, low, _ in segments])
         return Encoding(
             columns=self.columns,
@@ -107,6 +107,14 @@ class Encoding(Saved):
         return bool(self.origin[: self.columns].any())
 
     @cached_property
+    def _gaps(self) -> Indices:
+        return np.array(self.gaps, np.intp)
+
+    @cached_property
+    def _segments(self) -> Floats:
+        return np.array(self.segments).reshape(-1, 3)
+
+    @cached_property
     def term_columns(self) -> Indices:
         """Each term's column, counting the numeric columns and then the categorical ones."""
         own = [*range(self.columns), *self.gaps, *(column for column, _, _ in self.segments)]
@@ -123,21 +131,22 @@ class Encoding(Saved):
         if self._shifts:
             numbers = values - self.origin[: self.columns]
         if self.dense > self.columns:
-            marks = np.isnan(features.numbers[:, self.gaps])
-            numbers = np.concatenate([numbers, marks, _clip(values, self.segments)], axis=1)
+            terms = [numbers, np.isnan(features.numbers[:, self._gaps])]
+            terms += [_clip(values, self._segments)] if self.segments else []
+            numbers = np.concatenate(terms, axis=1)
         slots = np.empty((len(numbers), len(self.vocabularies)), np.int32)
         for place, column in enumerate(features.categories):
             vocabulary, start = self.vocabularies[place], self.starts[place]
-            terms = [start + vocabulary.term(value) for value in column.values]
+            known = [start + vocabulary.term(value) for value in column.values]
             # A code of -1 reads the last entry.
-            terms.append(start + vocabulary.width - 1)
-            slots[:, place] = np.array(terms, np.int32)[column.codes]
+            known.append(start + vocabulary.width - 1)
+            slots[:, place] = np.array(known, np.int32).take(column.codes)
         return Matrix(numbers, slots, self.width)
 
     def redo_segments(self, numbers: Floats) -> None:
         """Bring encoded rows' segments in line with their numeric columns, which have changed."""
         values = numbers[:, : self.columns] + self.origin[: self.columns]
-        numbers[:, self.dense - len(self.segments) :] = _clip(values, self.segments)
+        numbers[:, self.dense - len(self.segments) :] = _clip(values, self._segments)
 
     def block(self, examples: Examples) -> Block:
         matrix = self.encode(examples.features)
@@ -195,9 +204,9 @@ def _missing_term(name: str) -> dict[str, object]:
     return {"name": f"{name} is missing", "column": name, "kind": "missing"}
 
 
-def _clip(values: Floats, segments: list[Segment]) -> Floats:
+def _clip(values: Floats, segments: Floats) -> Floats:
     """How far each value has come through each segment."""
-    columns, lows, highs = np.array(segments).reshape(-1, 3).T
+    columns, lows, highs = segments.T
     clipped = values.take(columns.astype(np.intp), axis=1)
     np.clip(clipped, lows, highs, out=clipped)
     clipped -= lows

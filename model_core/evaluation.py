@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
+from model_core.contents import Contents
 from model_core.dataset import Dataset, Source, for_model
 from model_core.encoding import some
 from model_core.errors import InputError, Notice
 from model_core.examples import Examples
-from model_core.fingerprint import Fingerprint
-from model_core.layer import Layer
+from model_core.fingerprint import Fingerprint, share_known
 from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.options import EvaluateOptions, Label, Limits
 from model_core.parts import Whole
-from model_core.reports import Evaluation, Report
-from model_core.schema import Schema
+from model_core.reports import Evaluation
 from model_core.scoring import check_cells
 from model_core.table import Table
 
+_MANY_KNOWN = 0.3
 BINNED = Notice(
     code="binned_metrics",
     message="The rows were streamed, so ROC AUC, average precision and the curves come from "
@@ -23,15 +23,14 @@ BINNED = Notice(
 )
 
 
-def evaluate_layer(
-    layer: Layer,
-    schema: Schema,
-    report: Report,
+def evaluate_model(
+    model: Contents,
     rows: Table | Source,
     options: EvaluateOptions,
     limits: Limits,
 ) -> Evaluation:
-    dataset = read_for_measuring(layer, schema, report, rows, options, limits)
+    layer, schema = model.layer, model.columns
+    dataset = read_for_measuring(model, rows, options, limits)
     blocks, notices = dataset.parts.map(layer.encoding.block), dataset.notices
     if isinstance(dataset.parts, Whole) and isinstance(blocks, Whole):
         examples: Examples = dataset.parts.part
@@ -44,14 +43,13 @@ def evaluate_layer(
 
 
 def read_for_measuring(
-    layer: Layer,
-    schema: Schema,
-    report: Report,
+    model: Contents,
     rows: Table | Source,
     options: EvaluateOptions,
     limits: Limits,
 ) -> Dataset:
     """The rows, with warnings about labels that the model lacks and rows that it has seen."""
+    layer, schema, report = model.layer, model.columns, model.report
     if isinstance(rows, Table):
         check_cells(len(rows), layer.encoding.width, layer.classes, limits)
     dataset = for_model(rows, schema, report.classes, options)
@@ -68,10 +66,13 @@ def read_for_measuring(
         dataset.notices.append(Notice(code="unseen_label", message=message))
     # Only rows of the right number are worth hashing.
     as_many = Fingerprint.rows_in(report.fingerprint) == str(dataset.counts.sum())
-    if as_many and str(dataset.parts.total(Fingerprint.of)) == report.fingerprint:
+    same = as_many and str(dataset.parts.total(Fingerprint.of)) == report.fingerprint
+    share = 1 if same else share_known(model.profile.sketch, dataset.parts)
+    if share >= _MANY_KNOWN:
+        which = "These are the" if same else f"About {share:.0%} of these are"
         message = (
-            "These are the rows that trained the model, so the figures flatter it. Evaluate on "
-            "other rows, or read `metrics.test` of its training."
+            f"{which} rows that trained the model, so the figures flatter it. Evaluate on other "
+            "rows, or read `metrics.test` of its training."
         )
         dataset.notices.append(Notice(code="training_rows", message=message))
     return dataset

@@ -49,8 +49,8 @@ class Matrix:
     def scores(self, weights: Floats, bias: Floats) -> Floats:
         """Units × rows, from weights that are units × terms."""
         scores: Floats = weights[:, : self.numbers.shape[1]] @ self.numbers.T
-        if len(self.numbers) < self.slots.shape[1]:
-            scores += weights[:, self.slots].sum(axis=2)
+        if 0 < self.slots.size < 256:
+            scores += weights.take(self.slots, axis=1).sum(axis=2)
         elif self.slots.size:
             for column in self.slots.T:
                 scores += weights.take(column, axis=1)

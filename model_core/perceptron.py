@@ -3,49 +3,28 @@
 import os
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ValidationError, model_validator
+from pydantic import ValidationError
 
-from model_core.arrays import Saved, require
+from model_core.contents import Contents
 from model_core.dataset import Source
 from model_core.errors import InputError, ModelFileError
-from model_core.evaluation import evaluate_layer
+from model_core.evaluation import evaluate_model
 from model_core.examples import Floats
 from model_core.explanation import column_shares, describe_layer
-from model_core.layer import Layer
 from model_core.matrix import Matrix
 from model_core.options import EvaluateOptions, Label, Limits, PredictOptions, ReadOptions
-from model_core.profile import Profile
-from model_core.reports import Evaluation, Explanation, Metrics, Parameters, Report
-from model_core.schema import Schema, read_features
+from model_core.reports import Evaluation, Explanation, Metrics, Parameters
+from model_core.schema import read_features
 from model_core.scoring import Scored, check_cells, check_scores
 from model_core.table import Table, as_table
 
 FORMAT = 1
 _USUAL_LIMITS = Limits()
 _NO_OPTIONS = PredictOptions()
-
-
-class Contents(Saved):
-    """All that a model file holds."""
-
-    columns: Schema
-    layer: Layer
-    profile: Profile
-    report: Report
-
-    @model_validator(mode="after")
-    def _agree(self) -> Self:
-        encoding, classes = self.layer.encoding, len(self.report.classes)
-        require(len(self.columns.numeric) == encoding.columns, "numeric columns differ")
-        require(len(self.columns.categorical) == len(encoding.vocabularies), "categories differ")
-        require(classes == self.layer.classes, "classes differ")
-        require(self.profile.means.shape == (classes, encoding.width), "the profile differs")
-        require(self.profile.spreads.shape == (classes, encoding.dense), "the profile differs")
-        return self
 
 
 class Perceptron:
@@ -108,7 +87,7 @@ class Perceptron:
         self, rows: Table | Source, options: EvaluateOptions, limits: Limits = _USUAL_LIMITS
     ) -> Evaluation:
         """Metrics, with any warnings."""
-        return evaluate_layer(self.layer, self.schema, self.report, rows, options, limits)
+        return evaluate_model(self.contents, rows, options, limits)
 
     def attribute(
         self, table: Table, options: ReadOptions, limits: Limits = _USUAL_LIMITS

@@ -18,7 +18,8 @@ from model_core.table import Table
 _YES_AND_NO = ({"1", "0"}, {"1", "-1"}, {"true", "false"}, {"yes", "no"}, {"y", "n"})
 # These give the weights their meaning, so a model that goes on learning must keep them.
 _FIXED = ("loss", "multiclass", "standardize")
-_INHERITED = (*_FIXED, "balance", "noise", "class_weights", "target")
+_INHERITED = (*_FIXED, "balance", "noise", "class_weights")
+_DECIDING = {"threshold", "min_recall", "min_precision", "balance", "class_weights"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,11 @@ def prepare(
     if base:
         dataset = for_model(rows, base.schema, base.classes, options)
         dataset, places = _sort_classes(dataset, len(base.classes), limits)
-        start = Base(base.layer, base.contents.profile.widen(places, len(dataset.classes)), places)
+        kept = len(dataset.classes) == len(base.classes) and not values.keys() & _DECIDING
+        if kept:
+            options = options.model_copy(update=base.report.options.model_dump(include=_DECIDING))
+        profile = base.contents.profile.widen(places, len(dataset.classes))
+        start = Base(base.layer, profile, places, base.report.options.l2 or 0, kept)
     else:
         dataset = for_training(rows, options, limits)
 
@@ -69,7 +74,7 @@ def _inherit(values: dict[str, object], base: Perceptron) -> dict[str, object]:
     for name in _FIXED:
         if values.get(name, getattr(earlier, name)) != getattr(earlier, name):
             raise _must_stay(name, getattr(earlier, name))
-    skipped = {"target", "noise"} if "balance" in values else {"target"}
+    skipped = {"noise"} if "balance" in values else set()
     return {name: getattr(earlier, name) for name in _INHERITED if name not in skipped} | values
 
 

@@ -1,13 +1,14 @@
 """What each class's rows looked like, so that a model can go on learning without them."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from model_core.arrays import Array, Saved, require
 from model_core.encoding import Encoding
 from model_core.examples import Floats, Indices
+from model_core.fingerprint import join_sketches
 from model_core.matrix import Block, Matrix
 
 # The mean of fewer rows would give those rows away to anyone who can fetch the model file.
@@ -21,6 +22,8 @@ class Profile(Saved):
     """Classes × terms."""
     spreads: Array
     """Classes × the terms that are not categories."""
+    sketch: list[Annotated[int, Field(ge=0, lt=2**64)]]
+    """As in `Fingerprint`."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -30,7 +33,7 @@ class Profile(Saved):
         return self
 
     @classmethod
-    def of(cls, encoding: Encoding, sample: Block, counts: Indices) -> "Profile":
+    def of(cls, encoding: Encoding, sample: Block, counts: Indices, sketch: list[int]) -> "Profile":
         members = (np.arange(len(counts))[:, None] == sample.labels).astype(np.float64)
         sizes = members.sum(axis=1, keepdims=True)
         members /= np.maximum(sizes, 1)
@@ -41,6 +44,7 @@ class Profile(Saved):
             counts=counts.astype(np.float64),
             means=np.where(known, means, encoding.mean - encoding.origin),
             spreads=np.where(known, np.sqrt(variances.clip(0)), encoding.std[:dense]),
+            sketch=sketch,
         )
 
     def widen(self, places: Indices, classes: int) -> "Profile":
@@ -52,7 +56,7 @@ class Profile(Saved):
             return wide
 
         counts, means, spreads = map(spread_out, (self.counts, self.means, self.spreads))
-        return Profile(counts=counts, means=means, spreads=spreads)
+        return Profile(counts=counts, means=means, spreads=spreads, sketch=self.sketch)
 
     def merge(self, other: "Profile") -> "Profile":
         counts = self.counts + other.counts
@@ -60,7 +64,12 @@ class Profile(Saved):
         gap = other.means - self.means
         between = share * (1 - share) * gap[:, : self.spreads.shape[1]] ** 2
         variances = (1 - share) * self.spreads**2 + share * other.spreads**2 + between
-        return Profile(counts=counts, means=self.means + share * gap, spreads=np.sqrt(variances))
+        return Profile(
+            counts=counts,
+            means=self.means + share * gap,
+            spreads=np.sqrt(variances),
+            sketch=join_sketches(self.sketch, other.sketch),
+        )
 
     def imagine(self, encoding: Encoding, each: int, seed: int) -> Block:
         """Made-up rows like each class's, weighted to stand for all the rows seen."""

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from model_core import diagnosis
+from model_core.contents import Contents
 from model_core.dataset import Source
 from model_core.encoding import Encoding
 from model_core.errors import Notice
@@ -19,7 +20,7 @@ from model_core.learning.splits import Split, hold_out
 from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.options import Limits, TrainOptions
 from model_core.parts import Parts, Whole
-from model_core.perceptron import Contents, Perceptron
+from model_core.perceptron import Perceptron
 from model_core.preparation import Plan, prepare
 from model_core.profile import Profile
 from model_core.reports import ColumnReport, Progress, Report, RowCounts, SplitMetrics
@@ -27,7 +28,7 @@ from model_core.sampling import draw_sample
 from model_core.schema import Schema
 from model_core.summary import class_counts
 from model_core.table import Table
-from model_core.threads import serial_blas
+from model_core.threads import in_background, serial_blas
 
 _FEWEST_TEST_ROWS = 4
 _NO_TEST_ROWS = Notice(
@@ -54,7 +55,11 @@ def train_model(
     dataset, task, options = plan.dataset, plan.task, plan.task.options
     schema, classes, notices = dataset.schema, dataset.classes, dataset.notices
 
-    held = _hold_out(plan)
+    # The other core is often idle at first.
+    large = isinstance(dataset.parts, Whole) and dataset.counts.sum() > 10_000
+    fingerprint = in_background(partial(dataset.parts.total, Fingerprint.of), large)
+    seen = diagnosis.seen_by_base(plan.base, dataset.parts)
+    held = None if seen else _hold_out(plan)
     train, test = held[1:] if held else (dataset.parts, None)
     refits = held is not None and options.refit
     history = History(task, test, pacer.stage("training", 0.05, 0.5 if refits else 0.9))
@@ -67,7 +72,7 @@ def train_model(
         copies = dataset.parts.total(partial(diagnosis.count_copies, held[0]))
         notices += diagnosis.copied_rows(*copies.tolist())
     elif options.test_size:
-        notices.append(_NO_TEST_ROWS)
+        notices += seen or [_NO_TEST_ROWS]
     if refits:
         # Let go of the split's copies of the rows first.
         del held, train, test, history, fit
@@ -78,7 +83,7 @@ def train_model(
     pacer.tell("measuring", 0.95)
     encoding, size = fit.layer.encoding, max(1000, 30 * len(classes))
     sample = draw_sample(fit.blocks, fit.counts, size, options.seed)
-    profile = Profile.of(encoding, sample, fit.counts)
+    profile = Profile.of(encoding, sample, fit.counts, fingerprint.result().sketch)
     if diagnosis.suspiciously_good(metrics.train):
         notices += diagnosis.leaky_columns(schema, sample)
     notices += fit.notices + (diagnosis.changes_from(live, schema, classes) if live else [])
@@ -94,7 +99,7 @@ def train_model(
         metrics=metrics,
         converged=converged and fit.converged,
         history=epochs,
-        fingerprint=str(dataset.parts.total(Fingerprint.of)),
+        fingerprint=str(fingerprint.result()),
         warnings=notices if isinstance(dataset.parts, Whole) else [*notices, BINNED],
         seconds=time.perf_counter() - started,
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from model_core.examples import Floats, Indices
 from model_core.layer import Calibration
-from model_core.losses import Logistic, SmoothLoss, Softmax
+from model_core.losses import Criterion, SmoothLoss, Softmax
 from model_core.solvers.descent import Hessian, Point, descend
 
 # Per standard deviation of the score. A flat or falling map would undo the threshold's meaning.
@@ -21,10 +21,7 @@ def calibrate(
     centre, spread = scores.mean(axis=1), scores.std(axis=1)
     spread = np.where(spread > 1e-12 * np.abs(centre) + 1e-100, spread, 1)
     standard = (scores - centre[:, None]) / spread[:, None]
-    loss: SmoothLoss = Softmax()
-    if positive is not None:
-        loss = Logistic(np.where(np.arange(2) == positive, 1.0, -1.0))
-
+    loss = _log_loss(positive)
     anchor = np.repeat([1.0, 0.0], units)
     lines = _fit_lines(loss, standard, labels, weights, anchor, np.full(2 * units, _HOLD))
     if (flat := lines[:units] < _LEAST_SLOPE).any():
@@ -33,6 +30,21 @@ def calibrate(
         lines = _fit_lines(loss, standard, labels, weights, anchor, hold)
     slope = np.maximum(lines[:units], _LEAST_SLOPE) / spread
     return Calibration(slope=slope, intercept=lines[units:] - slope * centre)
+
+
+def temper(scores: Floats, labels: Indices, weights: Floats, positive: int | None) -> Calibration:
+    """One slope for all units and no intercept: less sure of itself, but of the same classes."""
+    loss, low, high = _log_loss(positive), _LEAST_SLOPE, 1.0
+    for _ in range(12):
+        slope = float(np.sqrt(low * high))
+        rising = ((loss.evaluate(scores * slope, labels)[1] * scores) @ weights).sum() > 0
+        low, high = (low, slope) if rising else (slope, high)
+    return Calibration(slope=np.full(len(scores), high), intercept=np.zeros(len(scores)))
+
+
+def _log_loss(positive: int | None) -> SmoothLoss:
+    units = np.array([] if positive is None else [positive])
+    return Criterion("logistic", positive is None, units, 2).smooth()
 
 
 def _fit_lines(

@@ -22,6 +22,9 @@ class Base:
     layer: Layer
     profile: Profile
     places: Indices
+    l2: float
+    decides_alike: bool
+    """Whether the classes, the balancing and the choice of threshold are unchanged."""
 
     @property
     def gains_classes(self) -> bool:
@@ -45,6 +48,7 @@ class Base:
         squares = np.where(scaling.rarity > 0, encoding.mean, (encoding.std * scaling.factor) ** 2)
         spread = np.maximum(rates * (1 - rates), 1 / counts.sum())[units]
         curvature = np.outer(_TRAINED_CURVATURE * spread, np.append(squares, 1))
+        curvature[:, :-1] += self.l2
         rows = np.zeros(len(units))
         rows[self.places if len(units) > 1 else [0]] = counts.sum() * self._steepness(task)
         return Prior(theta[:, :-1], theta[:, -1], rows, curvature)

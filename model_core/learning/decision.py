@@ -8,7 +8,7 @@ import numpy as np
 from model_core.errors import Notice
 from model_core.examples import Floats, Indices
 from model_core.layer import Calibration, Layer
-from model_core.learning.calibration import calibrate
+from model_core.learning.calibration import calibrate, temper
 from model_core.learning.continuation import Base
 from model_core.learning.learner import Learned, Learner
 from model_core.learning.splits import inner_folds
@@ -61,22 +61,26 @@ def decide(
     tunes = threshold in ("auto", "f1") and positive is not None and counts.all()
     if base and not base.gains_classes and not _speaks_for_all(counts, base):
         calibration, calibrates = base.layer.calibration, False
-        if options.threshold == "auto" and threshold != "auto":
+        if base.decides_alike:
             cut, tunes = base.layer.cut, False
 
-    if calibrates or tunes:
-        flatters = _flatters(learner, counts)
+    flatters = _flatters(learner, counts)
+    # With few rows for its weights, the optimum under a penalty of our choice is too sure.
+    tempers = flatters and options.l2 is None and base is None
+    if calibrates or tunes or tempers:
         most = min(_SAMPLE_CELLS // max(learner.encoding.dense, len(counts)), 100_000)
         size = max(most if tunes or flatters else min(most, 6000), 30 * len(counts))
         sample = draw_sample(blocks, counts, size, options.seed)
         if base and base.gains_classes:
             sample, flatters = base.rehearsal(options.seed) + sample, False
         scores, sample = _honest_scores(learner, learned, sample, flatters)
-        if calibrates:
-            calibration = calibrate(scores, sample.labels, sample.row_weights(), positive)
+        labels, weights = sample.labels, sample.row_weights()
+        if calibrates or (tempers and tunes):
+            calibration = calibrate(scores, labels, weights, positive)
+        elif tempers:
+            calibration = temper(scores, labels, weights, positive)
         if tunes:
-            members = sample.labels == positive
-            cut, notices = choose_cut(scores[0], members, sample.row_weights(), options)
+            cut, notices = choose_cut(scores[0], labels == positive, weights, options)
 
     probability = None
     if isinstance(threshold, float):

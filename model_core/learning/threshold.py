@@ -5,7 +5,11 @@ from numpy.typing import NDArray
 
 from model_core.errors import Notice
 from model_core.examples import Floats
+from model_core.measures.intervals import wilson
 from model_core.options import TrainOptions
+
+# Standard errors by which a cut must clear `min_recall` and `min_precision`.
+_CAUTION = 1.0
 
 
 def choose_cut(
@@ -22,17 +26,25 @@ def choose_cut(
     if options.min_recall is None and options.min_precision is None:
         return float(cuts[_middle_of_peak(f1, int(members.sum()))]), []
 
-    allowed = recall >= (options.min_recall or 0) - 1e-12
-    kept = allowed & (precision >= (options.min_precision or 0) - 1e-12)
+    least_recall, least_precision = options.min_recall or 0, options.min_precision or 0
+    aim = precision + 1e-9 * recall if options.min_precision is None else recall
+    aim = aim if None in (options.min_recall, options.min_precision) else f1
+    # The last cut that touches the goal is there by luck, and new rows would mostly fall short.
+    found, called = np.full(len(ends), float(members.sum())), ends + 1.0
+    sure = wilson(recall * found, found, _CAUTION)[0] >= least_recall
+    sure &= wilson(precision * called, called, _CAUTION)[0] >= least_precision
+    if sure.any():
+        return float(cuts[np.where(sure, aim, -1).argmax()]), []
+
+    allowed = recall >= least_recall - 1e-12
+    kept = allowed & (precision >= least_precision - 1e-12)
     if kept.any():
-        aim = precision + 1e-9 * recall if options.min_precision is None else recall
-        aim = aim if None in (options.min_recall, options.min_precision) else f1
-        return float(cuts[np.where(kept, aim, -1).argmax()]), []
-    best = np.where(allowed, precision + 1e-9 * recall, -1).argmax()
-    message = (
-        f"No threshold reaches a precision of {options.min_precision:g}. The one chosen came "
-        f"closest: precision {precision[best]:.3f} at recall {recall[best]:.3f}."
-    )
+        best = np.where(kept, aim, -1).argmax()
+        verdict = "The rows are too few to be sure that the threshold keeps its goal on new ones."
+    else:
+        best = np.where(allowed, precision + 1e-9 * recall, -1).argmax()
+        verdict = f"No threshold reaches a precision of {least_precision:g}; this came closest."
+    message = f"{verdict} It gave precision {precision[best]:.3f} at recall {recall[best]:.3f}."
     return float(cuts[best]), [Notice(code="threshold_not_met", message=message)]
 
 

@@ -1,30 +1,46 @@
 """Search `l2` and piecewise-linear encodings by cross-validation inside the training rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 
 import numpy as np
 
 from model_core.encoding import Segment
-from model_core.examples import Examples, Floats
+from model_core.examples import Examples, Floats, Indices
+from model_core.layer import choose_classes
+from model_core.learning.decision import RARE
 from model_core.learning.learner import Learner, default_l2
 from model_core.learning.splits import inner_folds
+from model_core.learning.threshold import choose_cut
+from model_core.measures.counts import Counts, confusion_matrix
 from model_core.threads import in_parallel
 
-_SEGMENTS = (0, 3, 6, 12, 24)
+_SEGMENTS = (0, 3, 6, 12)
 # Multiples of the default `l2`, firmest first, so that each fit can start from the last.
-_STRENGTHS = 10 ** np.arange(2.5, -2.1, -0.5)
+_STRENGTHS = (3000, 300, 100, 30, 10, 3, 1, 0.3)
+_FOLDS = 3
 _MOST_ROWS = 40_000
-_MOST_TERMS = 2000
+_MOST_SEGMENTS = 2000
+# Loss is the steadier guide, but it favours penalties that silence rare classes. So F1 picks
+# among the settings whose loss is at most this many times the least.
+_NEAR = 1.1
+
+
+@dataclass(frozen=True)
+class _Trial:
+    segments: list[Segment]
+    l2: float
+    loss: float
+    f1: float
 
 
 def tune(learner: Learner, examples: Examples, tell: Callable[[float], None]) -> Learner:
     """The learner with the best encoding and `l2`. A given `l2` is kept."""
     task, encoding, rows = learner.task, learner.encoding, len(examples)
-    options, usual = task.options, default_l2(encoding, rows)
-    sample = examples
+    options, sample = task.options, examples
     if rows > _MOST_ROWS:
         random = np.random.default_rng(options.seed)
         sample = examples.take(np.sort(random.choice(rows, _MOST_ROWS, replace=False)))
@@ -33,28 +49,33 @@ def tune(learner: Learner, examples: Examples, tell: Callable[[float], None]) ->
     steps = {"epochs": None, "batch_size": None, "learning_rate": None}
     quick = options.model_copy(update={"solver": "auto", "loss": loss, **steps})
     search = replace(learner, task=replace(task, options=quick))
-    penalties = [options.l2] if options.l2 else (usual * _STRENGTHS).tolist()
+    penalties = [options.l2] if options.l2 else [default_l2(encoding, rows) * s for s in _STRENGTHS]
 
-    best: tuple[float, list[Segment], float] = (np.inf, [], usual)
-    for stage, count in enumerate(_SEGMENTS):
+    trials: list[_Trial] = []
+    for stage, count in enumerate(_SEGMENTS, 1):
         segments = _segments(sample.features.numbers, count)
-        terms = encoding.width + len(segments)
-        if count and (len(segments) > _MOST_TERMS or rows * terms > task.limits.max_cells):
+        cells = rows * (encoding.width + len(segments))
+        if trials and (len(segments) > _MOST_SEGMENTS or cells > task.limits.max_cells):
             break
-        if count and len(segments) == len(best[1]):
+        if trials and segments == trials[-1].segments:
             continue
-        trial = replace(search, encoding=encoding.with_segments(segments, sample.features))
-        error, penalty = _best_penalty(trial, sample, rows, penalties)
-        tell((stage + 1) / len(_SEGMENTS))
-        if error < best[0] * (1 - GAIN):
-            best = (error, segments, penalty)
-        elif count > _SEGMENTS[1]:
+        bent = replace(search, encoding=encoding.with_segments(segments, sample.features))
+        latest = _try_penalties(bent, sample, rows, penalties)
+        if not latest:
+            return learner
+        trials += latest
+        tell(stage / len(_SEGMENTS))
+        best = min(latest, key=attrgetter("loss"))
+        if best.loss > _NEAR * min(trial.loss for trial in trials):
             break
-    tuned = encoding.with_segments(best[1], examples.features)
-    return replace(learner, encoding=tuned, l2=best[2] if options.l2 is None else options.l2)
+        # More terms never want a much firmer penalty.
+        penalties = [l2 for l2 in penalties if l2 <= 40 * best.l2]
 
-
-GAIN = 0.002
+    least = min(trial.loss for trial in trials)
+    near = [trial for trial in trials if trial.loss <= _NEAR * least]
+    best = max(near, key=lambda trial: trial.f1 - 0.05 * np.log(trial.loss + 1e-300))
+    tuned = encoding.with_segments(best.segments, examples.features)
+    return replace(learner, encoding=tuned, l2=best.l2 if options.l2 is None else options.l2)
 
 
 def _segments(numbers: Floats, count: int) -> list[Segment]:
@@ -74,28 +95,43 @@ def _segments(numbers: Floats, count: int) -> list[Segment]:
     return segments
 
 
-def _best_penalty(
+def _try_penalties(
     learner: Learner, examples: Examples, rows: int, penalties: list[float]
-) -> tuple[float, float]:
-    """The least held-out loss, and the penalty that gives it. Stops once past the best."""
-    block = learner.encoding.block(examples)
-    pairs = inner_folds(block, 5 if len(block) < 5000 else 3, learner.task.options)
+) -> list[_Trial]:
+    """From the firmest, until the held-out loss is well past its least."""
+    pairs = inner_folds(learner.encoding.block(examples), _FOLDS, learner.task.options)
+    if not pairs:
+        return []
     starts: list[Floats | None] = [None] * len(pairs)
+    labels = np.concatenate([test.labels for _, test in pairs])
+    # A class with no training rows says nothing about the settings.
+    known = np.concatenate([np.isin(test.labels, train.labels) for train, test in pairs])
+    weights = learner.balance.boosts[labels] * known
 
-    def held_out_loss(penalty: float, fold: int) -> float:
+    def held_out_scores(l2: float, fold: int) -> Floats:
         train, test = pairs[fold]
         # The same prior weighs more against fewer rows.
-        fit = replace(learner, l2=penalty * rows / len(train)).learn_roughly(train, starts[fold])
+        fit = replace(learner, l2=l2 * rows / len(train)).learn_roughly(train, starts[fold])
         starts[fold] = fit.solution.theta
-        scores = test.matrix.scores(fit.weights, fit.bias)
-        losses = learner.task.criterion.row_losses(scores, test.labels)
-        # A class with no training rows says nothing about the settings.
-        known = np.isin(test.labels, train.labels)
-        return float(losses @ (learner.balance.boosts[test.labels] * known))
+        return test.matrix.scores(fit.weights, fit.bias)
 
-    errors: list[float] = []
-    for penalty in penalties:
-        errors.append(sum(in_parallel(partial(held_out_loss, penalty), range(len(pairs)))))
-        if errors[-1] > min(errors) or (len(errors) > 4 and errors[-1] > 0.9995 * errors[-2]):
+    trials: list[_Trial] = []
+    for l2 in penalties:
+        scores = np.hstack(in_parallel(partial(held_out_scores, l2), range(len(pairs))))
+        f1 = _f1(learner, scores, labels)
+        loss = float(learner.task.criterion.row_losses(scores, labels) @ weights)
+        trials.append(_Trial(learner.encoding.segments, l2, loss, f1))
+        if loss > _NEAR * min(trial.loss for trial in trials):
             break
-    return min(errors), penalties[int(np.argmin(errors))]
+    return trials
+
+
+def _f1(learner: Learner, scores: Floats, labels: Indices) -> float:
+    """Under balancing F1 is not the aim, and loss alone decides."""
+    task, positive = learner.task, learner.task.positive
+    if not learner.balance.even:
+        return 0.0
+    if positive is not None and 0 < (members := labels == positive).mean() < RARE:
+        scores = scores - choose_cut(scores[0], members, np.ones(len(labels)), task.options)[0]
+    confusion = confusion_matrix(labels, choose_classes(scores, positive), len(task.classes))
+    return float(Counts.of(confusion).headline(positive)["f1"])

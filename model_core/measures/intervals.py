@@ -9,10 +9,10 @@ from model_core.reports import Interval, Intervals
 Z = 1.959963984540054
 
 
-def wilson(hits: Floats, trials: Floats) -> Floats:
+def wilson(hits: Floats, trials: Floats, z: float = Z) -> Floats:
     """Lows and highs of proportions; 0 and 1 where there was no trial."""
-    half = Z * np.sqrt(ratio(hits * (trials - hits), trials) + Z**2 / 4)
-    ends = (hits + Z**2 / 2 + np.multiply.outer([-1, 1], half)) / (trials + Z**2)
+    half = z * np.sqrt(ratio(hits * (trials - hits), trials) + z**2 / 4)
+    ends = (hits + z**2 / 2 + np.multiply.outer([-1, 1], half)) / (trials + z**2)
     return np.stack([np.where(hits > 0, ends[0], 0), np.where(hits < trials, ends[1], 1)])
 
 

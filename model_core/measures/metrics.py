@@ -10,16 +10,16 @@ import numpy as np
 from model_core.examples import Floats, Indices
 from model_core.layer import Layer
 from model_core.matrix import Block, chunk_slices
-from model_core.measures.counts import Counts, confusion_matrix, ratio
+from model_core.measures.counts import Counts, confusion_matrix
+from model_core.measures.curves import draw_curves
 from model_core.measures.intervals import intervals
-from model_core.measures.ranking import Binned, Exact, Ranking
+from model_core.measures.ranking import Binned, Exact
 from model_core.options import Label
 from model_core.parts import Parts, Whole
 from model_core.reports import ConfusionMatrix, Curves, Metrics
 from model_core.scoring import check_scores
 from model_core.threads import in_parallel
 
-_CURVE_POINTS = 200
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -98,15 +98,16 @@ def to_metrics(
     """`labels` are the layer's classes, then any others that the rows hold."""
     counts, closed = Counts.of(tally.confusion), len(labels) == layer.classes
     positive = layer.positive if closed else None
-    rows = int(counts.truths.sum())
+    rows, evidence = int(counts.truths.sum()), tally.evidence
 
     def rank(ranked: tuple[int, int]) -> tuple[float, float, Curves | None] | None:
-        ranking = tally.evidence.ranking(*ranked)
+        ranking = evidence.ranking(*ranked)
         if not ranking.defined:
             return None
         label, drawn = labels[ranked[1]], None
         if curves:
-            drawn = _curves(label, ranking, tally.evidence.reliability(*ranked))
+            others, bins = evidence.ranking(*ranked, flipped=True), evidence.reliability(*ranked)
+            drawn = draw_curves(label, ranking, others, bins, layer.threshold)
         return ranking.roc_auc(), ranking.average_precision(), drawn
 
     ranked = list(enumerate(ranked_classes(layer)))
@@ -130,29 +131,3 @@ def to_metrics(
         "curves": [drawn for _, _, drawn in found] if curves else None,
     }
     return Metrics.model_validate(fields)
-
-
-def _curves(label: Label, ranking: Ranking, reliability: Floats) -> Curves:
-    hits, alarms = ranking.hits[::-1], ranking.alarms[::-1]
-    # Keep points that are evenly spaced along the ROC and precision-recall curves together.
-    travel = hits / ranking.members + alarms / ranking.others
-    travel += np.cumsum(np.abs(np.diff(ranking.precision[::-1], prepend=1))) / 4
-    kept = np.unique(travel.searchsorted(np.linspace(travel[0], travel[-1], _CURVE_POINTS - 1)))
-    kept = np.arange(len(hits)) if len(hits) < _CURVE_POINTS else kept
-    thresholds, hits, alarms = ranking.thresholds[::-1][kept], hits[kept], alarms[kept]
-    if alarms[-1] < ranking.others:
-        thresholds, hits = np.append(thresholds, 0), np.append(hits, ranking.members)
-        alarms = np.append(alarms, ranking.others)
-    rows, summed, members = reliability[:, reliability[0] > 0]
-    return Curves(
-        label=label,
-        thresholds=thresholds.tolist(),
-        precision=ratio(hits, hits + alarms).tolist(),
-        recall=(hits / ranking.members).tolist(),
-        false_positive_rate=(alarms / ranking.others).tolist(),
-        true_positives=hits.tolist(),
-        false_positives=alarms.tolist(),
-        mean_probability=(summed / rows).tolist(),
-        observed_rate=(members / rows).tolist(),
-        bin_rows=rows.astype(int).tolist(),
-    )

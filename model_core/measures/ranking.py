@@ -63,6 +63,9 @@ class Ranking:
     def precision(self) -> Floats:
         return self.hits / (self.hits + self.alarms)
 
+    def hits_at(self, thresholds: Floats) -> Indices:
+        return np.append(self.hits, 0)[self.thresholds.searchsorted(thresholds)]
+
     def roc_auc(self) -> float:
         return 1 - (int(self.gains @ self.alarms) - self.ties / 2) / (self.members * self.others)
 
@@ -89,8 +92,10 @@ class Exact:
         labels = np.concatenate([self.labels, other.labels])
         return Exact(labels, np.concatenate([self.probabilities, other.probabilities], axis=1))
 
-    def ranking(self, place: int, label: int) -> Ranking:
-        return Ranking.of(self.probabilities[place], self.labels == label)
+    def ranking(self, place: int, label: int, flipped: bool = False) -> Ranking:
+        """`flipped` gives the steps of the other rows."""
+        members = self.labels != label if flipped else self.labels == label
+        return Ranking.of(self.probabilities[place], members)
 
     def reliability(self, place: int, label: int) -> Floats:
         return _reliability(self.probabilities[place], None, self.labels == label)
@@ -120,9 +125,9 @@ class Binned:
         bins = self.counts.shape[2]
         return sigmoid(((np.arange(bins) + through) * 2 / bins - 1) * _LOGIT_RANGE)
 
-    def ranking(self, place: int, label: int) -> Ranking:
-        others, members = self.counts[place]
-        alarms, hits = np.cumsum(self.counts[place, :, ::-1], axis=1)[:, ::-1]
+    def ranking(self, place: int, label: int, flipped: bool = False) -> Ranking:
+        others, members = sides = self.counts[place, :: -1 if flipped else 1]
+        alarms, hits = np.cumsum(sides[:, ::-1], axis=1)[:, ::-1]
         steps, ties = np.flatnonzero(members), int(others @ members)
         thresholds = self._probabilities(0)[steps]
         return Ranking(thresholds, members[steps], hits[steps], alarms[steps], ties, int(alarms[0]))

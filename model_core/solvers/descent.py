@@ -27,6 +27,8 @@ class Hessian(NamedTuple):
     """Square blocks along the diagonal, stacked. They may be an estimate."""
     patience: float = 0
     """The steps to take with it before another is worth its cost."""
+    centred: int = 0
+    """A number of units whose steps add up to zero. Softmax's do, which blocks alone would miss."""
 
 
 @dataclass(slots=True)
@@ -40,7 +42,8 @@ class Point:
 class _Curvature:
     """Divides by a Hessian with `damping` added to its diagonal."""
 
-    def __init__(self, blocks: Floats, damping: float) -> None:
+    def __init__(self, hessian: Hessian, damping: float) -> None:
+        blocks, _, self.centred = hessian
         diagonal = np.einsum("kii->ki", blocks)
         # A flat direction, such as all the softmax biases together, has no gradient either.
         floor = 1e-12 * diagonal + (1e-16 * diagonal.max() + 1e-30 + damping)
@@ -48,10 +51,15 @@ class _Curvature:
         self.factors = [] if blocks.shape[1] == 1 else list(map(_factor, blocks, floor))
 
     def divide(self, vector: Floats) -> Floats:
-        if not self.factors:
-            return vector / self.diagonal.reshape(-1)
-        pieces = zip(self.factors, vector.reshape(self.diagonal.shape), strict=True)
-        return np.concatenate([dpotrs(factor, piece)[0] for factor, piece in pieces])
+        if self.factors:
+            pieces = zip(self.factors, vector.reshape(self.diagonal.shape), strict=True)
+            vector = np.concatenate([dpotrs(factor, piece)[0] for factor, piece in pieces])
+        else:
+            vector = vector / self.diagonal.reshape(-1)
+        if self.centred:
+            units = vector.reshape(self.centred, -1)
+            units -= units.mean(axis=0)
+        return vector
 
 
 def _factor(block: Floats, floor: Floats) -> Floats:
@@ -91,14 +99,14 @@ def descend(
         # is huge. Once one has overshot, this bounds the next by 1 / caution.
         damping = caution * math.sqrt(point.gradient @ point.gradient)
         if curvature is None or not curvature.damping / 10 <= damping <= 2 * curvature.damping:
-            curvature = _Curvature(hessian.blocks, damping)
+            curvature = _Curvature(hessian, damping)
         direction = _direction(point.gradient, pairs, curvature)
         before, expected = expected, -float(point.gradient @ direction) / 2
         enough = tolerance * point.value + 1e-14
         slow = length < 1 or (expected > _SLOW * before and expected > enough)
         if slow and age > hessian.patience:
             hessian, age = point.hessian(), 0
-            curvature = _Curvature(hessian.blocks, damping)
+            curvature = _Curvature(hessian, damping)
             pairs.clear()
             direction = _direction(point.gradient, pairs, curvature)
             expected = -float(point.gradient @ direction) / 2

@@ -13,7 +13,6 @@ from numba.extending import intrinsic
 from model_core.examples import Codes, Floats, Indices
 
 LOGISTIC, HINGE, PERCEPTRON, SOFTMAX = range(4)
-_AHEAD = 12
 
 
 def _prefetch_code(typing: Any, address: Any) -> Any:
@@ -55,6 +54,7 @@ def _epoch(
     """
     count, dense = len(order), numbers.shape[1]
     bias = theta.shape[1] - 1
+    ahead = max(2, min(12, 1024 // (dense + 1)))
     row_values = np.empty(dense)
     slopes = np.empty((batch, len(units)))
     fall = (last_rate - first_rate) / count
@@ -64,9 +64,9 @@ def _epoch(
         size = min(batch, count - begin)
         moved = False
         for place in range(size):
-            if begin + place + _AHEAD < count:
-                coming = order[begin + place + _AHEAD]
-                for byte in range(0, min(8 * dense + 63, 1024), 64):
+            if begin + place + ahead < count:
+                coming = order[begin + place + ahead]
+                for byte in range(0, min(8 * dense + 63, 8192), 64):
                     _prefetch(np.intp(numbers.ctypes.data) + 8 * dense * coming + byte)
                 _prefetch(np.intp(labels.ctypes.data) + 8 * coming)
             row = order[begin + place]

@@ -58,7 +58,11 @@ class Objective:
         # Few rows are near the hinge's corner, and only those have curvature.
         rows = min(self._hessian_rows, problem.rows) / (4 if isinstance(self.loss, Hinge) else 1)
         price = (rows * self._row_cost + blocks.size * side / 60) / self._pass_cost
-        return Hessian(blocks, max(1.5 * price, 0 if len(blocks) == 1 else 10))
+        if len(blocks) == 1:
+            return Hessian(blocks, 1.5 * price)
+        units = len(problem.penalty)
+        alike = not problem.anchor.any() and (problem.penalty == problem.penalty[0]).all()
+        return Hessian(blocks, max(1.5 * price, 10), units if units > 1 and alike else 0)
 
     def __call__(self, flat: Floats) -> Point:
         problem, scaling = self.problem, self.problem.scaling

@@ -25,12 +25,7 @@ def find_optimum(
     problem: Problem, start: Floats | None = None, watch: Watcher | None = None, rough: bool = False
 ) -> Solution:
     """`rough` is close enough to choose between settings, and quicker."""
-    # Where the last digits cost next to nothing, they are had too.
-    hinge, cells = problem.criterion.name == "hinge", problem.rows * problem.penalty.shape[1]
-    if hinge:
-        tolerance = 1e-3 if rough else 1e-9 if cells < 1e5 else 1e-5
-    else:
-        tolerance = 1e-5 if rough else 1e-11 if cells * len(problem.penalty) < 1e6 else 1e-7
+    tolerance = _tolerance(problem, rough)
     iterations = count(1)
     tell = (lambda value: watch(next(iterations), value)) if watch else None
     if problem.criterion.softmax or len(problem.criterion.units) == 1:
@@ -45,6 +40,14 @@ def find_optimum(
     losses = sum(np.pad(s.losses, (0, longest - len(s.losses)), "edge") for s in solutions)
     theta = np.concatenate([solution.theta for solution in solutions])
     return Solution(theta, np.asarray(losses).tolist(), all(s.converged for s in solutions))
+
+
+def _tolerance(problem: Problem, rough: bool) -> float:
+    """How far above the optimum to stop, relatively. The last digits are cheap on few rows."""
+    cells = problem.rows * problem.penalty.shape[1]
+    if problem.criterion.name == "hinge":
+        return 1e-3 if rough else min(max(cells**3 * 1e-21, 1e-10), 1e-5)
+    return 1e-5 if rough else min(max(cells * len(problem.penalty) * 2e-14, 1e-13), 1e-7)
 
 
 def one_unit(problem: Problem, unit: int) -> Problem:

@@ -3,7 +3,7 @@ import pytest
 
 import model_core
 from model_core.errors import InputError
-from tests.model_core.samples import noisy_rows, shared_frame
+from tests.model_core.samples import codes, noisy_rows, shared_frame
 
 LOSSES = ["logistic", "hinge", "perceptron"]
 
@@ -63,3 +63,22 @@ def test_what_gives_the_weights_their_meaning_cannot_change(options):
     X, y = noisy_rows()
     with pytest.raises(InputError, match=next(iter(options))):
         model_core.train(X, y, continue_from=model_core.train(X, y), **options)
+
+
+@pytest.mark.parametrize("batch", [200, 8000])
+def test_the_choice_of_threshold_carries_on(batch):
+    X, y = noisy_rows(30_000, lean=3.0)
+    base = model_core.train(X[:3000], y[:3000], min_recall=0.95)
+    model = model_core.train(X[3000:][:batch], y[3000:][:batch], continue_from=base)
+    assert model.report.options.min_recall == 0.95
+    assert model.evaluate(X[12_000:], y[12_000:]).recall > 0.94
+
+
+def test_rows_that_the_base_has_seen_give_no_test_figures():
+    X, y = noisy_rows(900, 200, signal=0.0)
+    base = model_core.train(X[:300], y[:300])
+    grown = model_core.train(X, y, continue_from=base).report
+    assert grown.metrics.test is None
+    assert "training_rows" in codes(grown)
+    assert "training_rows" in codes(model_core.cross_validate(X, y, continue_from=base))
+    assert model_core.train(X[300:], y[300:], continue_from=base).report.metrics.test

@@ -53,6 +53,7 @@ def test_each_curve_point_is_what_its_threshold_gives():
     (curves,), shares = model.evaluate(X, y, curves=True).curves, model.predict_proba(X)[:, 1]
     said = shares >= np.array(curves.thresholds)[:, None]
     assert 50 < len(said) <= 200
+    assert model.threshold in curves.thresholds
     np.testing.assert_allclose(curves.recall, said[:, y == 1].mean(axis=1))
     np.testing.assert_allclose(curves.false_positive_rate, said[:, y == 0].mean(axis=1))
     np.testing.assert_allclose(curves.precision, (said & (y == 1)).sum(axis=1) / said.sum(axis=1))
@@ -84,7 +85,8 @@ def test_the_training_rows_are_known_in_any_order():
     assert codes(model.measure(as_table(X[::-1].tolist(), y[::-1]), EvaluateOptions())) == {
         "training_rows"
     }
-    assert not codes(model.measure(as_table(X, y[::-1]), EvaluateOptions()))
+    assert codes(model.measure(as_table(X[:30], y[:30]), EvaluateOptions())) == {"training_rows"}
+    assert not codes(model.measure(as_table(X + 1e-9, y), EvaluateOptions()))
     assert model.evaluate(X, y.astype(str)) == model.evaluate(X, y)
 
 

@@ -168,6 +168,16 @@ def test_with_more_classes_the_most_probable_is_predicted(options):
     assert (model.predict(X) == model.decision_function(X).argmax(axis=1)).all()
 
 
+@pytest.mark.parametrize(("goal", "least"), [("recall", 0.9), ("precision", 0.7)])
+def test_a_goal_is_mostly_kept_on_new_rows(goal, least):
+    X, y = noisy_rows(80_000, lean=3.0)
+    parts = (slice(start, start + 2000) for start in range(0, 60_000, 2000))
+    models = [model_core.train(X[p], y[p], test_size=0, **{f"min_{goal}": least}) for p in parts]
+    reached = [getattr(model.evaluate(X[60_000:], y[60_000:]), goal) for model in models]
+    assert np.mean(np.array(reached) >= least) >= 0.7
+    assert np.median(reached) < least + 0.08
+
+
 def test_tuned_thresholds_hold_on_new_rows():
     X, y = noisy_rows(40_000, lean=4.0)
 
@@ -204,6 +214,16 @@ def test_probabilities_are_calibrated_under_every_loss_and_balance(classes, opti
     assert model.evaluate(X[8000:], y[8000:]).log_loss < 1.1 * plain.log_loss
 
 
+@pytest.mark.parametrize("shape", [{}, {"classes": 3}, {"lean": 3.0}], ids=str)
+def test_few_rows_for_many_columns_do_not_make_a_model_too_sure(shape):
+    X, y = noisy_rows(5300, 100, **shape)
+    model = model_core.train(X[:300], y[:300])
+    shares = model.predict_proba(X[300:])
+    assert shares.max(axis=1).mean() == pytest.approx(
+        (shares.argmax(axis=1) == y[300:]).mean(), abs=0.06
+    )
+
+
 def test_pulsars_are_calibrated_and_found():
     frame = shared_frame("pulsar_stars.csv")
     y = frame.pop("target_class").to_numpy()
@@ -223,11 +243,11 @@ def bent_rows(rows=3000):
     return table, y
 
 
-def test_tuning_learns_a_bend_and_adds_nothing_to_a_line():
+def test_tuning_learns_a_bend_and_does_a_line_no_harm():
     assert model_core.train(*bent_rows()).report.metrics.test.accuracy < 0.7
     assert model_core.train(*bent_rows(), tune=True).report.metrics.test.accuracy > 0.85
-    straight = model_core.train(*noisy_rows(3000), tune=True)
-    assert {term.kind for term in straight.parameters().terms} == {"number"}
+    plain, tuned = (model_core.train(*noisy_rows(3000), tune=tune) for tune in (False, True))
+    assert tuned.report.metrics.test.log_loss < 1.02 * plain.report.metrics.test.log_loss
 
 
 def test_the_published_weights_give_the_scores_and_probabilities():
