@@ -3,9 +3,9 @@
 Each gives the call's answer as plain data, with arrays left as arrays for `to_json`.
 """
 
-import contextlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
 import orjson
@@ -18,7 +18,7 @@ from model_core.perceptron import Perceptron
 from model_core.reports import Answer, Progress
 from model_core.scoring import Scored
 from model_core.table import Table
-from service.records import Loaded, ModelFile, Outcome
+from service.records import LIVE, Loaded, ModelFile, Outcome
 from service.schemas import (
     CompareRequest,
     CrossValidateRequest,
@@ -39,6 +39,15 @@ class SourceSettings(NamedTuple):
     root: str | None
     scheduler: str | None
 
+    def check(self) -> str:
+        """The root, if the operator has set one."""
+        if self.root is None:
+            raise InputError(
+                "invalid_source",
+                "`source` is off. Set PERCEPTRON_DATA_ROOT on the server, or send the rows.",
+            )
+        return self.root
+
 
 def to_json(answer: object) -> bytes:
     """An answer's bytes, written straight from its arrays."""
@@ -49,23 +58,14 @@ def to_json(answer: object) -> bytes:
         return text.encode()
 
 
-@contextlib.contextmanager
 def source_rows(
     pattern: str, options: ReadOptions, limits: Limits, sources: SourceSettings
-) -> Iterator[Source]:
+) -> AbstractContextManager[Source]:
     """The rows that the option `source` names."""
-    root, scheduler = sources
-    if root is None:
-        raise InputError(
-            "invalid_source",
-            "`source` is off. Set PERCEPTRON_DATA_ROOT on the server, or send the rows.",
-        )
     from model_core.sources import open_source
 
-    with open_source(
-        pattern, root=root, options=options, limits=limits, scheduler=scheduler
-    ) as source:
-        yield source
+    root, scheduler = sources.check(), sources.scheduler
+    return open_source(pattern, root=root, options=options, limits=limits, scheduler=scheduler)
 
 
 def train(
@@ -73,14 +73,17 @@ def train(
     options: TrainRequest,
     limits: Limits,
     progress: Listener | None = None,
-    base: Perceptron | None = None,
+    base: Loaded | None = None,
     live: Perceptron | None = None,
 ) -> Outcome:
     """A model to be stored, and its report."""
     from model_core.training import train_model
 
-    model = train_model(rows, options, limits=limits, progress=progress, base=base, live=live)
-    return Outcome(model.report.model_dump(mode="json"), ModelFile.of(model), options.promote)
+    start = base.model if base else None
+    model = train_model(rows, options, limits=limits, progress=progress, base=start, live=live)
+    follows = base.version if base and options.promote and options.continue_from == LIVE else None
+    report = model.report.model_dump(mode="json")
+    return Outcome(report, ModelFile.of(model), options.promote, follows)
 
 
 def cross_validate(
@@ -88,14 +91,15 @@ def cross_validate(
     options: CrossValidateRequest,
     limits: Limits,
     progress: Listener | None = None,
-    base: Perceptron | None = None,
+    base: Loaded | None = None,
     live: Perceptron | None = None,
 ) -> Outcome:
     """The folds' metrics, and nothing to store."""
     from model_core.cross_validation import cross_validate_rows
 
+    start = base.model if base else None
     found = cross_validate_rows(
-        rows, options, limits=limits, progress=progress, base=base, live=live
+        rows, options, limits=limits, progress=progress, base=start, live=live
     )
     return Outcome(found.model_dump(mode="json"))
 
@@ -136,11 +140,7 @@ def evaluate(
 
 
 def compare(
-    loaded: Loaded,
-    baseline: Loaded,
-    table: Table,
-    options: CompareRequest,
-    limits: Limits | None = None,
+    loaded: Loaded, baseline: Loaded, table: Table, options: CompareRequest, limits: Limits
 ) -> Json:
     from model_core.comparison import compare as compare_models
 

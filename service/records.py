@@ -188,6 +188,8 @@ class Outcome:
     result: dict[str, Any]
     file: ModelFile | None = None
     promote: bool = True
+    follows: int | None = None
+    """The live version that it went on from. Replacing a later one would undo that one's rows."""
 
 
 @dataclass(frozen=True)

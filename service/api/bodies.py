@@ -1,9 +1,12 @@
 """A request's body before it is parsed, and whether it is cheap enough to parse at once."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from model_core.options import Limits
 from model_core.readers import AnyOptions, format_of, read_options, read_rows
@@ -11,9 +14,11 @@ from model_core.table import Table
 
 IN_MEMORY = 2**20
 """The bytes of a body or answer past which it is kept in a file."""
-LIGHT_TEXT = 2**18
+LIGHT_VALUES = 2**16
+LIGHT_ROWS = 10_000
 LIGHT_BYTES = {"json": IN_MEMORY, "npy": IN_MEMORY, "arrow": IN_MEMORY, "csv": 2**12}
 """What is parsed in milliseconds. Size says nothing of what gzip, xlsx or Parquet cost."""
+ROW_KEYS = ("features", "labels", "feature_names")
 
 
 @dataclass(slots=True)
@@ -30,7 +35,7 @@ class Upload:
             return None
         kind = format_of(self.body, self.media_type)
         is_light = len(self.body) <= LIGHT_BYTES.get(kind, 0)
-        return kind if is_light and not (kind == "json" and is_wordy(self.body)) else None
+        return kind if is_light and not (kind == "json" and is_intricate(self.body)) else None
 
     def read(self, options_type: type[AnyOptions], limits: Limits) -> tuple[Table, AnyOptions]:
         return read_rows(self.body, options_type, self.given, self.media_type, limits)
@@ -41,10 +46,23 @@ class Upload:
     def read_bytes(self) -> bytes:
         return self.body if isinstance(self.body, bytes) else self.body.read_bytes()
 
+    def has_rows(self) -> bool:
+        """Whether the body is anything more than options."""
+        if not isinstance(self.body, bytes) or is_intricate(self.body):
+            return True
+        try:
+            fields = json.loads(self.body.strip() or b"{}")
+        except (ValueError, RecursionError):
+            return True
+        return not isinstance(fields, dict) or any(fields.get(key) for key in ROW_KEYS)
 
-def is_wordy(json: bytes) -> bool:
-    """Whether it holds much text, which costs many times what numbers do."""
-    return len(json) > LIGHT_TEXT and json.count(b'"') > 1000
+
+def is_intricate(text: bytes) -> bool:
+    """Whether JSON is slow to read, which follows from its values, lists and strings."""
+    if len(text) <= LIGHT_VALUES:
+        return False
+    characters = np.frombuffer(text, np.uint8)
+    return sum(int(np.count_nonzero(characters == mark)) for mark in b',["') > LIGHT_VALUES
 
 
 def tightened(limits: Limits, **caps: int) -> Limits:

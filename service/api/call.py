@@ -1,6 +1,7 @@
 """One request."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -14,7 +15,7 @@ _SAFE_ID = re.compile(rb"[\w.:=+/-]{1,100}")
 class Call:
     """A request: what `starlette.Request` is, for a small part of its cost."""
 
-    __slots__ = ("headers", "id", "path", "receive", "scope", "service")
+    __slots__ = ("headers", "id", "path", "receive", "scope", "service", "spooled")
 
     def __init__(self, scope: Scope, receive: Receive, service: Service) -> None:
         self.scope = scope
@@ -25,6 +26,8 @@ class Call:
         """The path below the prefix that the app is mounted or proxied at."""
         if (root := scope.get("root_path")) and f"{self.path}/".startswith(f"{root}/"):
             self.path = self.path[len(root) :] or "/"
+        self.spooled: Path | None = None
+        """The file that holds a large body. The gate removes it, unless a job has taken it."""
         given = self.headers.get(b"x-request-id")
         self.id = given if given and _SAFE_ID.fullmatch(given) else next(service.request_ids)
 

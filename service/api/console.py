@@ -1,10 +1,16 @@
 """The console's static files. The page itself uses only the public API."""
 
+import re
 from pathlib import Path
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
+from service.api.call import ThisService
+
+FOLDER = Path(__file__).parents[1] / "console"
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -18,12 +24,16 @@ HEADERS = {
 }
 
 router = APIRouter(include_in_schema=False)
-_files = StaticFiles(directory=Path(__file__).parents[1] / "console")
+_files = StaticFiles(directory=FOLDER)
 
 
 @router.get("/")
-async def get_console(request: Request) -> Response:
-    return await get_console_file(request, "index.html")
+def get_console(service: ThisService) -> Response:
+    page = (FOLDER / "index.html").read_text("utf-8")
+    # A proxy may show this page at its bare prefix, from where relative links would lead astray.
+    if prefix := quote(service.settings.root_path.rstrip("/")):
+        page = re.sub(r'\b(href|src)="(?!#)', rf'\1="{prefix}/', page)
+    return HTMLResponse(page, headers=HEADERS)
 
 
 @router.get("/console/{file:path}")

@@ -54,6 +54,9 @@ class Gate:
             status = CLIENT_LEFT
         except Exception as error:
             reply = problem(error, call)
+        finally:
+            if call.spooled:
+                discard(call.spooled)
 
         # Counted before the answer leaves, so that whoever has it finds it in /metrics.
         meters = self.service.meters

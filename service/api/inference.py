@@ -10,7 +10,7 @@ from model_core.errors import InputError, TooLargeError
 from model_core.options import Options
 from model_core.perceptron import Perceptron
 from service.api import inference_tasks
-from service.api.bodies import LIGHT_TEXT, is_wordy
+from service.api.bodies import LIGHT_VALUES, is_intricate
 from service.api.call import Call, ThisService
 from service.api.inference_schemas import (
     ModelMetadata,
@@ -20,7 +20,6 @@ from service.api.inference_schemas import (
 )
 from service.api.parameters import ModelName, VersionOrAlias
 from service.api.replies import Reply
-from service.api.spool import discard
 from service.api.uploads import GZIP, receive_upload
 from service.operations import to_json
 from service.records import LIVE
@@ -39,29 +38,30 @@ async def infer(call: Call) -> Reply:
     JSON, and the tensors' bytes follow it.
     """
     service, upload = call.service, await receive_upload(call, Options, ENCODINGS)
-    try:
-        name, version = INFER_PATH.findall(call.path)[0]
-        loaded = await service.load(name, version or LIVE)
-        json_length = _json_length(call)
-        is_packed = call.headers.get(b"content-encoding", b"").lower() in ENCODINGS
-        body = upload.body
-        if isinstance(body, bytes) and not is_packed and _is_light(body, json_length):
-            try:
-                return inference_tasks.infer(loaded, body, json_length, service.light_limits)
-            except TooLargeError:
-                pass  # Costlier than it looked. A child holds it to the real limits.
-        return await service.reply_from_child(
-            inference_tasks.infer_upload, loaded, upload, is_packed, json_length, service.limits
-        )
-    finally:
-        discard(upload.body)
+    if upload.given:
+        detail = f"`{next(iter(upload.given))[:100]}` is not an option of an inference. "
+        raise InputError("invalid_option", f"{detail}Use the path, or the request's `parameters`.")
+    name, version = INFER_PATH.findall(call.path)[0]
+    loaded = await service.load(name, version or LIVE)
+    json_length = _json_length(call)
+    is_packed = call.headers.get(b"content-encoding", b"").lower() in ENCODINGS
+    body = upload.body
+    if isinstance(body, bytes) and not is_packed and _is_light(body, json_length):
+        try:
+            return inference_tasks.infer(loaded, body, json_length, service.light_limits)
+        except TooLargeError:
+            pass  # Costlier than it looked. A child holds it to the real limits.
+    return await service.reply_from_child(
+        inference_tasks.infer_upload, loaded, upload, is_packed, json_length, service.limits
+    )
 
 
 def _is_light(body: bytes, json_length: int | None) -> bool:
-    if len(body) <= LIGHT_TEXT:
+    if len(body) <= LIGHT_VALUES:
         return True
     head = body[:json_length]
-    return b'"BYTES"' not in head and not is_wordy(head)
+    has_binary_text = len(head) < len(body) and b'"BYTES"' in head
+    return not has_binary_text and not is_intricate(head)
 
 
 def _json_length(call: Call) -> int | None:

@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 
 from service.api.call import ThisService
-from service.api.parameters import Limit, Offset
+from service.api.parameters import NO_STRAY_OPTIONS, Limit, Offset
 from service.records import NAME_PATTERN, Job, JobStatus, Page
 from service.schemas import JobAnswer, JobPage
 
 JobId = Annotated[str, Path(description="The `id` that `wait=false` answered with.")]
 
-router = APIRouter(tags=["Jobs"])
+router = APIRouter(tags=["Jobs"], dependencies=[NO_STRAY_OPTIONS])
 
 
 @router.get("/jobs", response_model=JobPage)

@@ -10,8 +10,7 @@ from model_core.errors import InputError
 from service import operations
 from service.api import tasks
 from service.api.call import ThisCall, ThisService
-from service.api.parameters import Limit, ModelName, Offset, VersionOrAlias
-from service.api.spool import discard
+from service.api.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Offset, VersionOrAlias
 from service.api.uploads import receive_upload
 from service.records import ModelInfo, Page, VersionInfo, check_name
 from service.schemas import AliasRequest, ImportRequest, ModelPage, ModelVersions, VersionDetails
@@ -20,7 +19,7 @@ Alias = Annotated[str, Path(description="`live` answers by default.", examples=[
 BINARY = "application/octet-stream"
 MAX_ALIAS_BYTES = 2**12
 
-router = APIRouter(tags=["Models"])
+router = APIRouter(tags=["Models"], dependencies=[NO_STRAY_OPTIONS])
 
 
 @router.get("/models", response_model=ModelPage)
@@ -49,11 +48,8 @@ async def import_version(call: ThisCall, name: ModelName) -> VersionInfo:
     """Store a model file as the next version. Opening it runs none of its code."""
     check_name(name)
     service, upload = call.service, await receive_upload(call, ImportRequest, encodings=())
-    try:
-        options = ImportRequest.parse(upload.given)
-        file = await service.runner.call(tasks.check_model_file, upload)
-    finally:
-        discard(upload.body)
+    options = ImportRequest.parse(upload.given)
+    file = await service.runner.call(tasks.check_model_file, upload)
     return await run_in_threadpool(service.store.models.add, name, file, promote=options.promote)
 
 

@@ -13,17 +13,7 @@ from pydantic import BaseModel
 from model_core.inspection import Inspection, InspectOptions
 from model_core.reports import CrossValidation
 from service import schemas
-from service.api import (
-    console,
-    docs,
-    health,
-    inference,
-    inspection,
-    jobs,
-    models,
-    scoring,
-    training,
-)
+from service.api import console, docs, health, inference, jobs, models, scoring, training
 from service.api.access import Need
 from service.api.call import Call
 from service.api.inference_schemas import InferenceRequest, InferenceResponse
@@ -59,7 +49,7 @@ ROW_ROUTES = [
     ),
     Route("/compare", scoring.compare, schemas.CompareRequest, schemas.CompareAnswer),
     Route("/explain", scoring.explain, schemas.ScoreRequest, schemas.ExplainAnswer),
-    Route("/inspect", inspection.inspect, InspectOptions, Inspection),
+    Route("/inspect", training.inspect, InspectOptions, Inspection),
 ]
 INFER, INFER_VERSION = (
     Route(path, inference.infer, InferenceRequest, InferenceResponse)

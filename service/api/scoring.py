@@ -9,11 +9,10 @@ from typing import TypeVar
 from model_core.errors import TooLargeError
 from model_core.options import Limits
 from service.api import renderers, tasks
-from service.api.bodies import tightened
+from service.api.bodies import LIGHT_ROWS, tightened
 from service.api.call import Call
 from service.api.replies import Reply
-from service.api.spool import discard
-from service.api.uploads import receive_upload
+from service.api.uploads import receive_labelled, receive_upload
 from service.schemas import CompareRequest, EvaluateRequest, PredictRequest, ScoreRequest
 
 Scoring = TypeVar("Scoring", PredictRequest, ScoreRequest)
@@ -44,29 +43,22 @@ def explain(call: Call) -> Awaitable[Reply]:
 
 async def evaluate(call: Call) -> Reply:
     """Measure a version on labelled rows."""
-    service, upload = call.service, await receive_upload(call, EvaluateRequest)
-    try:
-        options = await service.read_options(upload, EvaluateRequest)
-        loaded = await service.load(options.model, options.version)
-        return await service.reply_from_child(
-            tasks.evaluate, loaded, upload, options, service.limits, service.sources
-        )
-    finally:
-        discard(upload.body)
+    service, (upload, options) = call.service, await receive_labelled(call, EvaluateRequest)
+    loaded = await service.load(options.model, options.version)
+    return await service.reply_from_child(
+        tasks.evaluate, loaded, upload, options, service.limits, service.sources
+    )
 
 
 async def compare(call: Call) -> Reply:
     """Measure `version` and `baseline` on the same labelled rows, paired row by row."""
     service, upload = call.service, await receive_upload(call, CompareRequest)
-    try:
-        options = await service.read_options(upload, CompareRequest)
-        loaded = await service.load(options.model, options.version)
-        baseline = await service.load(options.model, options.baseline)
-        return await service.reply_from_child(
-            tasks.compare, loaded, baseline, upload, options, service.limits
-        )
-    finally:
-        discard(upload.body)
+    options = await service.read_options(upload, CompareRequest)
+    loaded = await service.load(options.model, options.version)
+    baseline = await service.load(options.model, options.baseline)
+    return await service.reply_from_child(
+        tasks.compare, loaded, baseline, upload, options, service.limits
+    )
 
 
 async def _score(
@@ -83,18 +75,16 @@ async def _score(
             else:  # The first body of a format imports its reader, which is slow.
                 table, options = await asyncio.to_thread(upload.read, options_type, light_limits)
                 service.formats_met.add(kind)
-            loaded = await service.load(options.model, options.version)
-            return render(loaded, table, options, light_limits)
+            if table.rows <= LIGHT_ROWS:
+                loaded = await service.load(options.model, options.version)
+                return render(loaded, table, options, light_limits)
         except TooLargeError:
             pass  # Costlier than it looked. A child holds it to the real limits.
-    try:
-        options = await service.read_options(upload, options_type)
-        loaded = await service.load(options.model, options.version)
-        return await service.reply_from_child(
-            tasks.score, render, loaded, upload, options, service.limits
-        )
-    finally:
-        discard(upload.body)
+    options = await service.read_options(upload, options_type)
+    loaded = await service.load(options.model, options.version)
+    return await service.reply_from_child(
+        tasks.score, render, loaded, upload, options, service.limits
+    )
 
 
 @lru_cache(64)

@@ -1,14 +1,14 @@
 """What child processes run. Bodies arrive here unparsed, and the store is never opened."""
 
-import contextlib
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from model_core.artifact import loads
 from model_core.dataset import Source
-from model_core.errors import InputError
+from model_core.inspection import InspectOptions, inspect_table
 from model_core.options import Limits, ReadOptions
 from model_core.perceptron import Perceptron
 from model_core.table import Table
@@ -58,13 +58,18 @@ def compare(
     return Reply(to_json(operations.compare(loaded, baseline, table, options, limits)))
 
 
+def inspect(upload: Upload, limits: Limits) -> Reply:
+    table, options = upload.read(InspectOptions, limits)
+    return Reply(inspect_table(table, options, limits).model_dump_json().encode())
+
+
 def learn(
     operation: Callable[..., Outcome],
     upload: Upload,
     options: TrainRequest,
     limits: Limits,
     sources: SourceSettings,
-    base: Perceptron | None,
+    base: Loaded | None,
     live: Perceptron | None,
     progress: Listener,
 ) -> Outcome:
@@ -88,15 +93,9 @@ def digest(upload: Upload, options: TrainRequest) -> str:
     return hasher.hexdigest()
 
 
-@contextlib.contextmanager
 def _rows(
     upload: Upload, options: TrainRequest | EvaluateRequest, limits: Limits, sources: SourceSettings
-) -> Iterator[Table | Source]:
+) -> AbstractContextManager[Table | Source]:
     if options.source is None:
-        yield upload.read(type(options), limits)[0]
-        return
-    body = upload.body.strip() if isinstance(upload.body, bytes) else None
-    if body is None or (body and (not body.startswith(b"{") or b'"features"' in body)):
-        raise InputError("invalid_source", "Both `source` and rows were sent. Send one of them.")
-    with operations.source_rows(options.source, options, limits, sources) as source:
-        yield source
+        return nullcontext(upload.read(type(options), limits)[0])
+    return operations.source_rows(options.source, options, limits, sources)

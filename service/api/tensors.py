@@ -101,7 +101,10 @@ def _from_json(tensor: InputTensor) -> Elements:
         raise _bad(tensor, f"has a row that is not of length {width}")
     if isinstance(data, simdjson.Array):
         with contextlib.suppress(TypeError):  # Not numbers alone.
-            return np.frombuffer(data.as_buffer(of_type="d"))
+            numbers = np.frombuffer(data.as_buffer(of_type="d"))
+            # Past this, a float loses the last digits of a category's code.
+            if tensor.datatype.startswith("FP") or np.abs(numbers).max(initial=0) < 2**53:
+                return numbers
         data = data.as_list()
     cells: list[Any] = [cell for row in data for cell in row] if nested else data
     return cells

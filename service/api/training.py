@@ -1,13 +1,13 @@
-"""The calls that learn from rows. Each is a job, whether or not the caller waits for it."""
+"""The calls that learn from rows, each a job whether or not its caller waits, and `/inspect`."""
 
 import asyncio
 from collections.abc import Callable
 from functools import partial
 from urllib.parse import quote
 
-from model_core.perceptron import Perceptron
-
 from model_core.errors import InputError
+from model_core.inspection import InspectOptions
+from model_core.perceptron import Perceptron
 from service import operations
 from service.api import tasks
 from service.api.bodies import Upload
@@ -15,7 +15,7 @@ from service.api.call import Call
 from service.api.replies import Reply
 from service.api.spool import discard
 from service.api.state import Service
-from service.api.uploads import receive_upload
+from service.api.uploads import receive_labelled, receive_upload
 from service.errors import ServiceError
 from service.records import LIVE, Idempotency, Job, JobKind, Outcome
 from service.schemas import CrossValidateRequest, TrainRequest
@@ -40,24 +40,25 @@ async def cross_validate(call: Call) -> Reply:
     return Reply(operations.to_json(job.result)) if waited else _accepted(call, job)
 
 
+async def inspect(call: Call) -> Reply:
+    """Show each column as training would read it, and a sample of the rows. Nothing is saved."""
+    service, upload = call.service, await receive_upload(call, InspectOptions)
+    return await service.reply_from_child(tasks.inspect, upload, service.limits)
+
+
 async def _submit(
     call: Call, kind: JobKind, options_type: type[TrainRequest], operation: Callable[..., Outcome]
 ) -> tuple[Job, bool]:
-    service, upload = call.service, await receive_upload(call, options_type)
-    try:
-        options = await service.read_options(upload, options_type)
-        idempotency = await _idempotency(call, upload, options)
-        base = None
-        if options.continue_from is not None:
-            base = (await service.load(options.model, options.continue_from)).model
-        live = await _live(service, options.model)
-    except BaseException:
-        discard(upload.body)
-        raise
+    service, (upload, options) = call.service, await receive_labelled(call, options_type)
+    idempotency = await _idempotency(call, upload, options)
+    base = None
+    if options.continue_from is not None:
+        base = await service.load(options.model, options.continue_from)
+    live = await _live(service, options.model)
     task = partial(
         tasks.learn, operation, upload, options, service.limits, service.sources, base, live
     )
-    cleanup = partial(discard, upload.body)
+    cleanup, call.spooled = partial(discard, call.spooled), None
     job = await service.runner.submit(
         kind, options.model, task, wait=options.wait, idempotency=idempotency, cleanup=cleanup
     )

@@ -1,8 +1,9 @@
 """Receiving a body and the options beside it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from starlette.requests import ClientDisconnect
@@ -12,10 +13,15 @@ from model_core.options import Options
 from service.api.bodies import IN_MEMORY, Upload
 from service.api.call import Call
 from service.api.forms import MAX_FIELDS, Form
-from service.api.spool import Spool, discard
+from service.api.spool import Spool
+from service.schemas import EvaluateRequest, TrainRequest
 
 GZIP = (b"gzip", b"x-gzip")
 FORM_OVERHEAD = 2**16
+# As `curl -d source=... -d target=...` sends it. Its Content-Type is no guide: files have it too.
+_FORM = re.compile(rb"(?=(?:\w+=[^&]*+&)*source=)[^\r\n]{1,65536}")
+
+Sourced = TypeVar("Sourced", bound=TrainRequest | EvaluateRequest)
 
 
 async def receive_upload(
@@ -24,7 +30,7 @@ async def receive_upload(
     encodings: tuple[bytes, ...] = GZIP,
     max_bytes: int | None = None,
 ) -> Upload:
-    """The unparsed body, or the form's file. The caller discards it."""
+    """The unparsed body, or the form's file."""
     query = call.scope["query_string"]
     given = _query_options(query, options_type) if query else {}
     limit = max_bytes or call.service.limits.max_bytes
@@ -62,9 +68,22 @@ async def receive_upload(
             media_type = form.media_type
             given = _merged(given, _options(form.fields(), options_type))
         return Upload(await spool.finish(), media_type, given)
-    except BaseException:
-        discard(spool.path)
-        raise
+    finally:
+        call.spooled = spool.path
+
+
+async def receive_labelled(call: Call, options_type: type[Sourced]) -> tuple[Upload, Sourced]:
+    """The body and options of a call whose rows may be a `source`."""
+    upload = await receive_upload(call, options_type)
+    if isinstance(body := upload.body, bytes) and _FORM.fullmatch(body):
+        fields = _query_options(body, options_type)  # type: ignore[arg-type]
+        upload = Upload(b"", None, _merged(upload.given, fields))
+    options = await call.service.read_options(upload, options_type)
+    if options.source is not None:
+        call.service.sources.check()
+        if upload.has_rows():
+            raise InputError("invalid_source", "Both `source` and rows were sent. Send only one.")
+    return upload, options
 
 
 def _check_encoding(encoding: bytes, taken: tuple[bytes, ...]) -> None:

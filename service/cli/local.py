@@ -56,12 +56,14 @@ class Local:
     def learn(self, kind: JobKind, rows: Rows, given: Given, progress: Listener) -> Json:
         with self._read(kind, rows, given) as (table, options):
             start = options.continue_from
-            base = None if start is None else self._load(options.model, start).model
+            base = None if start is None else self._load(options.model, start)
             live = self._live(options.model, must_open=kind == "train")
             outcome = getattr(operations, kind)(table, options, self._limits, progress, base, live)
         if outcome.file is None:
             return dict(outcome.result)
-        stored = self._store.models.add(options.model, outcome.file, promote=outcome.promote)
+        stored = self._store.models.add(
+            options.model, outcome.file, promote=outcome.promote, follows=outcome.follows
+        )
         return {"model": stored.model, "version": stored.version, **outcome.result}
 
     def score(self, kind: Scoring, rows: Rows, given: Given) -> Json:

@@ -145,7 +145,9 @@ class Jobs:
                 return job
             result, version = outcome.result, None
             if outcome.file:
-                version = add_version(connection, job.model, outcome.file, outcome.promote)
+                version = add_version(
+                    connection, job.model, outcome.file, outcome.promote, outcome.follows
+                )
                 result = {**result, "model": job.model, "version": version}
             values = {
                 "status": "succeeded",

@@ -30,10 +30,12 @@ class Models:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, name: str, file: ModelFile, *, promote: bool = True) -> VersionInfo:
+    def add(
+        self, name: str, file: ModelFile, *, promote: bool = True, follows: int | None = None
+    ) -> VersionInfo:
         """Store `file` as the model's next version."""
         with self._database.write() as connection:
-            return _version(connection, name, add_version(connection, name, file, promote))
+            return _version(connection, name, add_version(connection, name, file, promote, follows))
 
     def page(self, limit: int = 100, offset: int = 0) -> Page[ModelInfo]:
         """The models, by name."""
@@ -135,9 +137,18 @@ class Models:
             return dict(connection.execute(select(models.c.name, models.c.generation)).all())
 
 
-def add_version(connection: Connection, name: str, file: ModelFile, promote: bool) -> int:
+def add_version(
+    connection: Connection, name: str, file: ModelFile, promote: bool, follows: int | None = None
+) -> int:
     """Store the model's next version as part of the caller's write, and give its number."""
     check_name(name)
+    live = select(aliases.c.version).filter_by(model=name, alias=LIVE)
+    if follows is not None and connection.scalar(live) != follows:
+        raise ServiceError(
+            "conflict",
+            f"This training went on from version {follows}, which is no longer live, so nothing "
+            "was saved. Send it again, to go on from the version that is live now.",
+        )
     last = connection.scalar(select(models.c.last_version).filter_by(name=name))
     if last is None:
         connection.execute(insert(models).values(name=name, last_version=0, generation=""))

@@ -68,5 +68,9 @@ def test_behind_a_proxy_that_strips_a_prefix(tmp_path):
         assert ok(http.get("/models"))["total"] == 1
         assert ok(http.post("/predict", json={"features": [5, 5]}))["predictions"] == ["high"]
         assert ok(http.get("/openapi.json"))["servers"] == [{"url": "/models"}]
-        for link in linked_from_docs(http, "/docs", "/models/docs"):
+        console = re.findall(r'(?:src|href)="([^#"]+)', http.get("/").text)
+        assert len(console) > 5
+        links = [urljoin("/models", link) for link in console]  # Seen with no closing slash.
+        for link in links + linked_from_docs(http, "/docs", "/models/docs"):
+            assert link.startswith("/models/")
             assert http.get(link.removeprefix("/models")).status_code == 200

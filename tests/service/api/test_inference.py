@@ -133,3 +133,17 @@ def test_a_bad_tensor_names_its_fault(http, iris_model, tensor, tail, cause):
         f"/v2/models/{iris_model}/infer", content=head.encode() + tail, headers=headers
     )
     assert cause in refused(answer, 422) == answer.json()["error"]
+
+
+def test_an_option_in_the_query_is_not_passed_over(http, iris_model):
+    tensor = {"name": "x", "shape": [1, 4], "datatype": "FP64", "data": [1, 2, 3, 4]}
+    answer = http.post(f"/v2/models/{iris_model}/infer?version=2", json={"inputs": [tensor]})
+    assert "`version`" in refused(answer, 422, "invalid_option")
+
+
+def test_long_integer_codes_keep_their_digits_in_a_large_request(client, http, name):
+    codes = np.array([2**60, 2**60 + 1] * 200)
+    rows = [{"code": code} for code in codes.tolist()]
+    train(http, name, {"features": rows, "labels": [0, 1] * 200}, categorical="code")
+    result = infer(client, name, {"code": codes}, binary=False)
+    assert result.as_numpy("predict").tolist() == [0, 1] * 200

@@ -1,4 +1,4 @@
-"""`wait=false`, retries, and rows by reference."""
+"""`wait=false`, cancelling and retries."""
 
 import json
 
@@ -55,22 +55,18 @@ def test_a_retry_gives_the_same_version(http, name):
     assert ok(send("b"), 201)["version"] == 2
 
 
-def test_source_is_off_by_default(http, name):
-    answer = http.post("/train", json={"model": name, "source": "iris.csv", "target": "species"})
-    assert "PERCEPTRON_DATA_ROOT" in refused(answer, 422, "invalid_source")
-
-
-def test_source_reads_below_the_data_root(tmp_path, iris_rows):
-    (root := tmp_path / "data").mkdir()
-    for folder in (root, tmp_path):
-        (folder / "iris.csv").write_bytes(IRIS.read_bytes())
-    with running(tmp_path, data_root=root) as server:
-        http, options = server.client, {"source": "*.csv", "target": "species"}
-        assert sum(ok(http.post("/train", json=options), 201)["rows"].values()) == 150
-        by_reference = ok(http.post("/evaluate", params=options))["metrics"]
-        sent = ok(http.post("/evaluate", json=iris_rows))["metrics"]
-        assert by_reference["confusion_matrix"] == sent["confusion_matrix"]
-        assert ok(http.post("/cross_validate", json=options))["pooled"]["rows"] == 150
-        outside = options | {"source": "../iris.csv"}
-        refused(http.post("/train", json=outside), 422, "invalid_source")
-        refused(http.post("/train", json=options | iris_rows), 422, "invalid_source")
+def test_going_on_from_live_never_undoes_a_batch_that_came_in_between(tmp_path):
+    with running(tmp_path, job_processes=1) as server:
+        http, batch = server.client, SMALL | {"continue_from": "live", "wait": False}
+        train(http, "default")
+        endless = SMALL | {"model": "other", "wait": False, "epochs": 100_000}
+        endless |= {key: SMALL[key] * 10_000 for key in SMALL}
+        blocker, first, second, by_number = (
+            http.post("/train", json=body).headers["location"]
+            for body in (endless, batch, batch, batch | {"continue_from": 1})
+        )
+        ok(http.delete(blocker))
+        assert job_once(http, first, "succeeded", "failed")["version"] == 2
+        assert job_once(http, second, "succeeded", "failed")["error"]["code"] == "conflict"
+        assert job_once(http, by_number, "succeeded", "failed")["version"] == 3
+        assert train(http, "default", continue_from="live")["version"] == 4

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from service.api.bodies import Upload
 from tests.service.api.checks import SMALL, npy, ok, refused, spooled_files, train
 from tests.service.servers import running, wait_for
 
@@ -81,6 +82,14 @@ def test_compressed_arrow_is_held_to_the_limit(tight):
 def test_a_small_body_with_much_work_is_still_answered(tight):
     answer = ok(tight.client.post("/predict", content=npy(np.zeros((150_000, 2), np.int8))))
     assert answer["predictions"] == ["low"] * 150_000
+
+
+@pytest.mark.parametrize("row", [b"[]", b"{}", b"[[[[[]]]]]", b"[1,null]", b'"a"'])
+def test_json_of_very_many_values_is_not_parsed_on_the_event_loop(row):
+    def light_format(rows):
+        return Upload(b'{"features": [%s]}' % b",".join([row] * rows), None, {}).light_format()
+
+    assert (light_format(1000), light_format(70_000)) == ("json", None)
 
 
 def test_deep_nesting_is_refused(tight):

@@ -97,3 +97,12 @@ def test_a_bad_file_is_an_error_for_that_file_alone(http, name, tmp_path, fault)
     assert not (tmp_path / "ran").exists()
     assert predicted(http, name) == (1, "low")
     assert ok(http.get(f"/models/{name}"))["total"] == 1
+
+
+def test_an_option_that_a_call_does_not_take_deletes_nothing(http, name):
+    train(http, name)
+    assert "`version`" in refused(http.delete(f"/models/{name}?version=1"), 422, "invalid_option")
+    refused(http.request("DELETE", f"/models/{name}", json={"version": 1}), 422, "invalid_option")
+    assert "limit" in refused(http.get("/models?limt=1"), 422, "invalid_option")
+    assert "status" in refused(http.get("/jobs?state=failed"), 422, "invalid_option")
+    assert ok(http.get(f"/models/{name}?limit=1"))["versions"] == 1

@@ -1,0 +1,118 @@
+"""Rows by reference over HTTP, streamed by the server's children or read by real Dask workers."""
+
+import contextlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+from tests.service.api.checks import SMALL, ok, refused, train
+from tests.service.servers import running, wait_for
+
+ROWS = 6000
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(ROWS, 3)), columns=["a", "b", "features"])
+    frame["town"] = random.choice(["Oslo", "Bergen"], ROWS)
+    score = frame["a"] - frame["b"] + (frame["town"] == "Oslo") + random.logistic(size=ROWS)
+    return frame.assign(label=np.where(score > 0.5, "yes", "no"))
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory, frame):
+    folder = tmp_path_factory.mktemp("files")
+    (root := folder / "root").mkdir()
+    for part in range(3):
+        rows = frame[part * ROWS // 3 : (part + 1) * ROWS // 3]
+        rows.to_parquet(root / f"{part}.parquet")
+        rows.to_csv(root / f"{part}.csv", index=False)
+    frame.to_csv(folder / "private.csv", index=False)
+    (root / "link").symlink_to(folder)
+    return root
+
+
+@pytest.fixture(scope="module", params=["streamed", "dask"])
+def lake(request, tmp_path_factory, root):
+    """A client of a server that may read below `root`."""
+    folder, settings = tmp_path_factory.mktemp("lake"), {"data_root": root}
+    with contextlib.ExitStack() as stack:
+        if request.param == "dask":
+            local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(folder)}
+            dask = stack.enter_context(LocalCluster(n_workers=2, threads_per_worker=1, **local))
+            settings["dask_scheduler"] = dask.scheduler_address
+        server = stack.enter_context(running(folder, **settings))
+        yield server.client
+        if request.param == "dask":
+            assert dask.scheduler.task_prefixes, "the workers were given nothing"
+            wait_for(lambda: not dask.scheduler.tasks)
+
+
+@pytest.mark.parametrize("source", ["*.parquet", "*.csv"])
+def test_a_source_gives_the_model_and_metrics_of_the_same_rows_sent(lake, name, frame, source):
+    file = frame.to_csv(index=False).encode()
+    sent = train(lake, name, file, target="label", test_size=0)
+    named = train(lake, name, b"", source=source, target="label", test_size=0)
+    assert named["rows"] == sent["rows"] == {"train": ROWS, "test": 0}
+    assert named["history"][-1]["loss"] == pytest.approx(sent["history"][-1]["loss"], abs=1e-6)
+    by_rows = ok(lake.post(f"/evaluate?model={name}", content=file))["metrics"]
+    by_source = ok(lake.post("/evaluate", json={"model": name, "source": source}))["metrics"]
+    assert by_source["confusion_matrix"] == by_rows["confusion_matrix"]
+    assert by_source["roc_auc"] == pytest.approx(by_rows["roc_auc"], abs=1e-3)
+
+
+def test_options_sent_as_curl_d_sends_them(lake, name):
+    form = {"target": "label", "source": "0.csv", "ignore": ["a", "b"]}
+    trained = ok(lake.post(f"/train?model={name}", data=form), 201)
+    assert trained["feature_names"] == ["features", "town"]
+
+
+def test_cross_validation_tests_each_row_once(lake):
+    fields = {"source": (None, "*.parquet"), "target": (None, "label"), "folds": (None, "2")}
+    found = ok(lake.post("/cross_validate", files=fields))
+    assert sum(fold["rows"] for fold in found["folds"]) == found["pooled"]["rows"] == ROWS
+    assert found["mean"]["roc_auc"] > 0.75
+
+
+def test_a_job_goes_on_from_a_version_with_more_files(lake, name):
+    body = {"source": "0.parquet", "target": "label", "ignore": ["features"]}
+    train(lake, name, body)
+    more = {"model": name, "source": "[12].parquet", "continue_from": 1, "wait": False}
+    job = lake.post("/train", json=body | more).headers["location"]
+    wait_for(lambda: ok(lake.get(job))["finished_at"])
+    result = ok(lake.get(job))["result"]
+    assert (result["version"], result["feature_names"]) == (2, ["a", "b", "town"])
+    assert sum(result["rows"].values()) == ROWS * 2 // 3
+
+
+@pytest.mark.parametrize(
+    "source", ["../private.csv", "link/private.csv", "link/*.csv", "{root}/0.csv", "none.csv"]
+)
+def test_there_is_no_way_out_of_the_root(lake, root, source):
+    answer = lake.post("/train", json={"source": source.format(root=root), "target": "label"})
+    assert str(root) not in refused(answer, 422, "invalid_source")
+
+
+@pytest.mark.parametrize("wait", [True, False])
+@pytest.mark.parametrize(
+    "sent", [{"json": SMALL}, {"json": {"labels": [1]}}, {"json": [[1]]}, {"content": "a,b\n1,2"}]
+)
+def test_rows_beside_a_source_are_never_passed_over(lake, sent, wait):
+    answer = lake.post(
+        "/train", params={"source": "0.csv", "target": "label", "wait": wait}, **sent
+    )
+    assert "Both" in refused(answer, 422, "invalid_source")
+
+
+@pytest.mark.parametrize("option", [{"solver": "sgd"}, {"tune": True}])
+def test_what_needs_the_rows_in_memory_is_refused(lake, option):
+    refused(lake.post("/train", json={"source": "0.csv", "target": "label", **option}), 422)
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_it_is_off_without_a_root(http, wait):
+    answer = http.post("/train", json={"source": "*.csv", "target": "label", "wait": wait})
+    assert "PERCEPTRON_DATA_ROOT" in refused(answer, 422, "invalid_source")
