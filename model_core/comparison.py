@@ -27,6 +27,10 @@ class _Side:
     def places(self, labels: dict[str, int]) -> Indices:
         return np.array([labels[_key(label)] for label in self.examples.classes])
 
+    def positive(self, labels: dict[str, int]) -> int | None:
+        """The class that its precision, recall and F1 are of, unless they are macro averages."""
+        return labels[_key(self.model.positive_label)] if len(self.examples.classes) == 2 else None
+
     def ranking_influences(self) -> Floats:
         ranked = zip(ranked_classes(self.model.layer), self.verdicts.probabilities, strict=True)
         memberships = ((self.examples.labels == label, shares) for label, shares in ranked)
@@ -49,16 +53,15 @@ def compare(
     if not np.array_equal(truth, theirs.places(labels)[theirs.examples.labels]):
         detail = "The two models read different labels from these rows. Name one `target`."
         raise InputError("invalid_labels", detail)
-    positive = model.layer.positive if len(labels) == 2 else None
-    if positive is not None and _key(model.positive_label) != _key(baseline.positive_label):
+    if len(labels) == 2 and _key(model.positive_label) != _key(baseline.positive_label):
         raise InputError(
             "invalid_option",
             f"The positive labels differ ({model.positive_label!r}, {baseline.positive_label!r}), "
             "so their figures are not of the same thing. Train with the same `positive_label`.",
         )
 
-    calls = (side.places(labels)[side.verdicts.predicted] for side in (ours, theirs))
-    difference = count_differences(truth, next(calls), next(calls), len(labels), positive)
+    calls = [(s.places(labels)[s.verdicts.predicted], s.positive(labels)) for s in (ours, theirs)]
+    difference = count_differences(truth, calls[0], calls[1], len(labels))
     influences = {"log_loss": ours.verdicts.log_losses - theirs.verdicts.log_losses}
     if ours.metrics.roc_auc is not None and theirs.metrics.roc_auc is not None:
         pulls = ours.ranking_influences() - theirs.ranking_influences()
@@ -67,11 +70,15 @@ def compare(
         first, second = getattr(ours.metrics, name), getattr(theirs.metrics, name)
         if first is not None and second is not None:
             difference[name] = paired_difference(first - second, influence)
+    notices = list(dict.fromkeys(ours.notices + theirs.notices))
+    if {*map(_key, model.classes)} != {*map(_key, baseline.classes)}:
+        message = "The models have different classes, so only their accuracy compares fairly."
+        notices.append(Notice(code="schema_changed", message=message))
     return Comparison(
         metrics=ours.metrics,
         baseline_metrics=theirs.metrics,
         difference=difference,
-        warnings=list(dict.fromkeys(ours.notices + theirs.notices)),
+        warnings=notices,
     )
 
 
@@ -86,7 +93,7 @@ def _run(model: Perceptron, table: Table, options: EvaluateOptions, limits: Limi
     examples = dataset.parts.part
     block = layer.encoding.block(examples)
     verdicts = judge(layer, block, options.threshold)
-    tally = tally_verdicts(block.labels, verdicts, len(dataset.classes))
+    tally = tally_verdicts(block, verdicts, len(dataset.classes))
     metrics = to_metrics(tally, dataset.classes, layer, options.curves)
     surprises = layer.encoding.surprises(model.schema, examples.features, block.matrix)
     return _Side(model, examples, verdicts, metrics, dataset.notices + surprises)

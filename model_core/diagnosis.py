@@ -20,6 +20,8 @@ from model_core.schema import Schema
 
 _MANY_COPIES = 0.1
 _FEWEST_FOR_A_LEAK = 30
+# Of the label changes that chance would give between neighbouring rows.
+_LEAK_ERRORS = 0.05
 
 
 def unfinished(fit: Fit) -> list[Notice]:
@@ -52,13 +54,30 @@ def small_classes(classes: Sequence[Label], counts: Indices, fewest: int) -> lis
     return [Notice(code="small_class", message=message)] if small else []
 
 
+def absent_classes(counts: Indices, tests: Sequence[Metrics], fewest: int) -> list[Notice]:
+    """Classes with rows enough that a split by group or time still left off one of its sides."""
+    tested = np.array([[scores.support for scores in test.per_class] for test in tests])
+    absent = ((tested == 0) | (tested == counts)).any(axis=0) & (counts >= fewest)
+    labels = [repr(tests[0].per_class[place].label) for place in np.flatnonzero(absent)]
+    message = (
+        f"A split has no training rows or no test rows of the class {some(labels)}, so its "
+        "figures say little."
+    )
+    return [Notice(code="small_class", message=message)] if labels else []
+
+
 def weak_results(train: Metrics | None, test: Metrics) -> list[Notice]:
     """A model that fails to beat the baseline, or that does far better on its training rows."""
     notices, classes = [], sum(scores.support > 0 for scores in test.per_class)
     # A tuned threshold may trade accuracy for the rare class, so that alone is no failure.
-    margin = np.sqrt(test.baseline_accuracy * (1 - test.baseline_accuracy) / test.rows)
+    margin = np.sqrt(test.baseline_accuracy * (1 - test.baseline_accuracy) / test.effective_rows)
     beats = test.accuracy > test.baseline_accuracy + 1.645 * margin
-    if classes > 1 and not beats and test.mcc * np.sqrt(test.rows) < 1.96 and test.mcc < 0.8:
+    if (
+        classes > 1
+        and not beats
+        and test.mcc * np.sqrt(test.effective_rows) < 1.96
+        and test.mcc < 0.8
+    ):
         message = (
             f"The model is no better than always answering the commonest class: accuracy "
             f"{test.accuracy:.3f} against {test.baseline_accuracy:.3f}, and balanced accuracy "
@@ -89,9 +108,10 @@ def count_copies(split: Split, examples: Examples) -> Indices:
     )
     if copies >= _MANY_COPIES * len(asked):
         columns = [*features.numbers[:5000].T, *(column.codes for column in features.categories)]
-        # A few columns of a few values each repeat by themselves.
-        variety = sum(np.log(len(np.unique(column))) for column in columns)
-        copies *= bool(variety > np.log(10 * len(examples) + 1))
+        # Columns of a few common values repeat by themselves.
+        tallies = (np.unique(column, return_counts=True)[1] for column in columns)
+        alike = np.prod([rows @ (rows - 1.0) / rows.sum() ** 2 for rows in tallies])
+        copies *= bool(copies > 3 * alike * len(seen) * len(asked))
     return np.array([copies, len(asked)])
 
 
@@ -134,11 +154,11 @@ def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
 
     label_changes, _ = changes(matrix.numbers[:, : len(schema.numeric)])
     errors = label_changes.sum(axis=0) - (classes - 1)
-    leaks = list(errors <= 0.02 * by_chance * len(labels))
+    leaks = list(errors <= _LEAK_ERRORS * by_chance * len(labels))
     label_changes, value_changes = changes(matrix.slots.astype(np.float64))
     pairs = (~value_changes).sum(axis=0)
     errors = (label_changes & ~value_changes).sum(axis=0)
-    leaks += list((errors <= 0.02 * by_chance * pairs) & (pairs >= len(labels) / 2))
+    leaks += list((errors <= _LEAK_ERRORS * by_chance * pairs) & (pairs >= len(labels) / 2))
     columns = zip(schema.numeric + schema.categorical, leaks, strict=True)
     names = [f"`{name}`" for name, leaky in columns if leaky]
     message = (

@@ -10,10 +10,11 @@ from pydantic import model_validator
 from model_core.arrays import Array, Saved, require
 from model_core.errors import InputError, Notice
 from model_core.examples import Examples, Features, Floats, Indices
-from model_core.matrix import Block, Matrix
+from model_core.matrix import CHUNK_CELLS, Block, Matrix, chunk_slices
 from model_core.reports import Term
 from model_core.schema import Schema
 from model_core.summary import Summary, moments_of
+from model_core.threads import in_parallel
 from model_core.vocabulary import Vocabulary
 
 Segment = tuple[int, float, float]
@@ -64,7 +65,9 @@ class Encoding(Saved):
         """Add segments to an encoding that has none, scaled to these training rows."""
         if not segments:
             return self
-        moments = moments_of(_clip(self._impute(features), np.array(segments)))
+        moments = moments_of(
+            _clip(self._impute(features.numbers, features.complete), np.array(segments))
+        )
         lows = np.array([low for _, low, _ in segments])
         return Encoding(
             columns=self.columns,
@@ -88,6 +91,11 @@ class Encoding(Saved):
     @cached_property
     def width(self) -> int:
         return self.starts[-1]
+
+    @cached_property
+    def cells(self) -> int:
+        """What an encoded row holds: a categorical column is one cell, however many its terms."""
+        return self.dense + len(self.vocabularies)
 
     @cached_property
     def origin(self) -> Floats:
@@ -116,24 +124,36 @@ class Encoding(Saved):
 
     @cached_property
     def term_columns(self) -> Indices:
-        """Each term's column, counting the numeric columns and then the categorical ones."""
-        own = [*range(self.columns), *self.gaps, *(column for column, _, _ in self.segments)]
-        shared = np.repeat(np.arange(len(self.vocabularies)), np.diff(self.starts))
-        return np.concatenate([np.array(own, np.intp), shared + self.columns])
+        """The numeric column behind each term that is not a category."""
+        return np.array([*range(self.columns), *self.gaps, *(c for c, _, _ in self.segments)])
 
-    def _impute(self, features: Features) -> Floats:
-        if features.complete:
-            return features.numbers
-        return np.where(np.isnan(features.numbers), self.mean[: self.columns], features.numbers)
+    def _impute(self, numbers: Floats, complete: bool) -> Floats:
+        return (
+            numbers if complete else np.where(np.isnan(numbers), self.mean[: self.columns], numbers)
+        )
 
-    def encode(self, features: Features) -> Matrix:
-        values = numbers = self._impute(features)
+    def _numeric_terms(self, raw: Floats, complete: bool) -> Floats:
+        values = numbers = self._impute(raw, complete)
         if self._shifts:
             numbers = values - self.origin[: self.columns]
-        if self.dense > self.columns:
-            terms = [numbers, np.isnan(features.numbers[:, self._gaps])]
-            terms += [_clip(values, self._segments)] if self.segments else []
-            numbers = np.concatenate(terms, axis=1)
+        if self.dense == self.columns:
+            return numbers
+        terms = [numbers, np.isnan(raw[:, self._gaps])]
+        terms += [_clip(values, self._segments)] if self.segments else []
+        return np.concatenate(terms, axis=1)
+
+    def encode(self, features: Features) -> Matrix:
+        raw, complete = features.numbers, features.complete
+        if raw.size < CHUNK_CELLS or (complete and not self._shifts and self.dense == self.columns):
+            numbers = self._numeric_terms(raw, complete)
+        else:
+            # A chunk at a time, so that the steps between take no memory.
+            numbers = np.empty((len(raw), self.dense))
+
+            def fill(rows: slice) -> None:
+                numbers[rows] = self._numeric_terms(raw[rows], complete)
+
+            in_parallel(fill, chunk_slices(len(raw), 4 * self.dense))
         slots = np.empty((len(numbers), len(self.vocabularies)), np.int32)
         for place, column in enumerate(features.categories):
             vocabulary, start = self.vocabularies[place], self.starts[place]

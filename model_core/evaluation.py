@@ -51,7 +51,7 @@ def read_for_measuring(
     """The rows, with warnings about labels that the model lacks and rows that it has seen."""
     layer, schema, report = model.layer, model.columns, model.report
     if isinstance(rows, Table):
-        check_cells(len(rows), layer.encoding.width, layer.classes, limits)
+        check_cells(len(rows), layer.encoding, layer.classes, limits)
     dataset = for_model(rows, schema, report.classes, options)
     known, new = dataset.counts[: layer.classes], dataset.classes[layer.classes :]
     if not known.any() or len(new) > limits.max_classes:

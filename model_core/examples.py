@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,13 @@ from model_core.options import Label
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Codes = NDArray[np.int32]
+
+
+def take_rows(array: NDArray[Any], rows: Indices | slice) -> NDArray[Any]:
+    # `take` is the faster, but it first copies an array that is laid out by columns.
+    if isinstance(rows, slice) or not array.flags.c_contiguous:
+        return array[rows]
+    return array.take(rows, axis=0)
 
 
 @dataclass(slots=True)
@@ -36,7 +43,7 @@ class Features:
         return len(self.numbers)
 
     def take(self, rows: Indices | slice) -> Self:
-        numbers = self.numbers[rows]
+        numbers = take_rows(self.numbers, rows)
         categories = [Categories(column.codes[rows], column.values) for column in self.categories]
         return type(self)(numbers, categories, self.complete)
 

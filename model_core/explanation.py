@@ -27,9 +27,14 @@ def column_shares(layer: Layer, matrix: Matrix, chosen: Indices) -> tuple[Floats
     encoding = layer.encoding
     units = chosen if layer.positive is None else np.zeros_like(chosen)
     average = encoding.mean - encoding.origin
-    shares = matrix.dense(average)[:, :-1] * layer.folded.weights[units]
-    if encoding.width > encoding.columns:
-        by_column = encoding.term_columns.argsort(kind="stable")
-        firsts = np.flatnonzero(np.diff(encoding.term_columns[by_column], prepend=-1))
+    weights, dense = layer.folded.weights, encoding.dense
+    shares = (matrix.numbers - average[:dense]) * weights[:, :dense][units]
+    if dense > encoding.columns:
+        columns = encoding.term_columns
+        by_column = columns.argsort(kind="stable")
+        firsts = np.flatnonzero(np.diff(columns[by_column], prepend=-1))
         shares = np.add.reduceat(shares[:, by_column], firsts, axis=1)
+    if encoding.vocabularies:
+        usual = np.add.reduceat(weights * average, encoding.starts[:-1], axis=1)
+        shares = np.hstack([shares, weights[units[:, None], matrix.slots] - usual[units]])
     return (layer.folded.bias + layer.folded.weights @ average)[units], shares

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.examples import Codes, Floats, Indices
+from model_core.examples import Codes, Floats, Indices, take_rows
 
 # Small enough to stay in cache between two products, large enough to hide Python's overhead.
 CHUNK_CELLS = 2**19
@@ -18,13 +18,6 @@ def chunk_slices(rows: int, cells_per_row: int) -> list[slice]:
     count = max(1, min(rows, round(rows * cells_per_row / CHUNK_CELLS)))
     count += count > 1 and count % 2 and count < rows
     return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
-
-
-def take_rows(array: NDArray[Any], rows: Indices | slice) -> NDArray[Any]:
-    # `take` is the faster, but it first copies an array that is laid out by columns.
-    if isinstance(rows, slice) or not array.flags.c_contiguous:
-        return array[rows]
-    return array.take(rows, axis=0)
 
 
 @dataclass(slots=True)
@@ -68,12 +61,12 @@ class Matrix:
         return sums
 
     def dense(self, centre: Floats) -> Floats:
-        """A fresh array of rows × terms less `centre`, and a last column of ones for the bias."""
+        """A fresh array of rows × terms, numbers less their `centre`, then a column of ones."""
         dense, count = np.empty((len(self), self.width + 1)), self.numbers.shape[1]
         np.subtract(self.numbers, centre[:count], out=dense[:, :count])
-        dense[:, count:] = np.append(-centre[count:], 1)
+        dense[:, count:-1], dense[:, -1] = 0, 1
         if self.slots.size:
-            np.put_along_axis(dense, self.slots, 1 - centre[self.slots], axis=1)
+            np.put_along_axis(dense, self.slots, 1, axis=1)
         return dense
 
 

@@ -106,8 +106,8 @@ class Perceptron:
 
     def _score(self, table: Table, options: ReadOptions, limits: Limits) -> tuple[Scored, Matrix]:
         layer, encoding = self.layer, self.layer.encoding
-        if len(table) * max(encoding.width, layer.classes) > limits.max_cells:
-            check_cells(len(table), encoding.width, layer.classes, limits)
+        if len(table) * max(encoding.cells, layer.classes) > limits.max_cells:
+            check_cells(len(table), encoding, layer.classes, limits)
         features, ids, warnings = read_features(table, self.schema, options)
         with np.errstate(all="ignore"):
             matrix = encoding.encode(features)

@@ -17,9 +17,8 @@ from model_core.table import Table
 
 _YES_AND_NO = ({"1", "0"}, {"1", "-1"}, {"true", "false"}, {"yes", "no"}, {"y", "n"})
 # These give the weights their meaning, so a model that goes on learning must keep them.
-_FIXED = ("loss", "multiclass", "standardize")
-_INHERITED = (*_FIXED, "balance", "noise", "class_weights")
-_DECIDING = {"threshold", "min_recall", "min_precision", "balance", "class_weights"}
+_FIXED = ("loss", "multiclass", "standardize", "balance", "class_weights")
+_DECIDING = {"threshold", "min_recall", "min_precision"}
 
 
 @dataclass(frozen=True)
@@ -74,8 +73,7 @@ def _inherit(values: dict[str, object], base: Perceptron) -> dict[str, object]:
     for name in _FIXED:
         if values.get(name, getattr(earlier, name)) != getattr(earlier, name):
             raise _must_stay(name, getattr(earlier, name))
-    skipped = {"noise"} if "balance" in values else set()
-    return {name: getattr(earlier, name) for name in _INHERITED if name not in skipped} | values
+    return {name: getattr(earlier, name) for name in (*_FIXED, "noise")} | values
 
 
 def _must_stay(name: str, value: object) -> InputError:

@@ -80,6 +80,8 @@ class Metrics(Answer):
     """How well predictions match labels, by scikit-learn's definitions. Undefined is null."""
 
     rows: int
+    effective_rows: int
+    """What the intervals rest on: fewer than `rows` where the rows of a `group` err together."""
     accuracy: float
     precision: float
     """Of the positive label with two classes, else the macro average; so are recall and F1."""

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from model_core.encoding import Encoding
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.examples import Floats, Indices
 from model_core.layer import Layer
 from model_core.options import Limits
 
 
-def check_cells(rows: int, terms: int, classes: int, limits: Limits) -> None:
-    cells = max(rows * terms, rows * classes, terms * classes)
+def check_cells(rows: int, encoding: Encoding, classes: int, limits: Limits) -> None:
+    terms = encoding.width
+    cells = max(rows * encoding.cells, rows * classes, terms * classes)
     if cells > limits.max_cells:
         raise TooLargeError(
             "too_many_cells",

@@ -33,8 +33,8 @@ from model_core.threads import in_background, serial_blas
 _FEWEST_TEST_ROWS = 4
 _NO_TEST_ROWS = Notice(
     code="no_test_rows",
-    message="The table cannot spare rows for a test, so all of them trained the model. The "
-    "training figures flatter it.",
+    message="The table has too few rows, groups or times to spare some for a test, so all of it "
+    "trained the model. The training figures flatter it.",
 )
 
 
@@ -68,6 +68,7 @@ def train_model(
     epochs, notices = history.epochs(fit.losses), notices + diagnosis.unfinished(fit)
     if held and metrics.test:
         notices += diagnosis.small_classes(classes, dataset.counts, 5)
+        notices += diagnosis.absent_classes(dataset.counts, [metrics.test], 5)
         notices += diagnosis.weak_results(metrics.train, metrics.test)
         copies = dataset.parts.total(partial(diagnosis.count_copies, held[0]))
         notices += diagnosis.copied_rows(*copies.tolist())
@@ -83,6 +84,9 @@ def train_model(
     pacer.tell("measuring", 0.95)
     encoding, size = fit.layer.encoding, max(1000, 30 * len(classes))
     sample = draw_sample(fit.blocks, fit.counts, size, options.seed)
+    if base and isinstance(dataset.parts, Whole):
+        features = dataset.parts.part.features
+        notices += encoding.surprises(schema, features, encoding.encode(features))
     profile = Profile.of(encoding, sample, fit.counts, fingerprint.result().sketch)
     if diagnosis.suspiciously_good(metrics.train):
         notices += diagnosis.leaky_columns(schema, sample)

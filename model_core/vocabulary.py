@@ -7,7 +7,7 @@ from zlib import crc32
 from model_core.arrays import Saved
 from model_core.spelling import Matcher
 
-_MOST_CATEGORIES = 256
+_MOST_CATEGORIES = 5000
 # Up to this many, even a category with one row keeps a term of its own.
 _FEW_CATEGORIES = 32
 _FEWEST_ROWS = 3

@@ -6,7 +6,7 @@ import numpy as np
 
 from model_core.examples import Floats, Indices
 from model_core.layer import Layer
-from model_core.learning.learner import Learner, Prior, Task, scaling_of
+from model_core.learning.learner import Learned, Learner, Prior, Task, scaling_of
 from model_core.matrix import Block
 from model_core.parts import Whole
 from model_core.profile import Profile
@@ -24,7 +24,7 @@ class Base:
     places: Indices
     l2: float
     decides_alike: bool
-    """Whether the classes, the balancing and the choice of threshold are unchanged."""
+    """Whether the classes and the choice of threshold are unchanged."""
 
     @property
     def gains_classes(self) -> bool:
@@ -57,6 +57,13 @@ class Base:
         """A rare class's hinge weights can be all but zero, and then a small step changes much."""
         slope = self.layer.calibration.slope
         return np.maximum(slope / 3, 1) ** 2 if task.options.loss == "hinge" else 1.0
+
+    def drift(self, learned: Learned, counts: Indices) -> Floats | float:
+        """How far rows of just one of two classes pushed the line, which is no news about it."""
+        if len(counts) > 2 or counts.all():
+            return 0.0
+        between = self.profile.means.mean(axis=0)
+        return (learned.weights - self.layer.weights) @ between + learned.bias - self.layer.bias
 
     def rehearsal(self, seed: int) -> Block:
         """Stand-ins for the earlier rows. Without them a new class would have nothing to lose to."""

@@ -28,12 +28,14 @@ _ROWS_PER_WEIGHT = 10
 _SAMPLE_CELLS = 2**24
 
 
-def resolve_threshold(learner: Learner, counts: Indices) -> Threshold:
+def resolve_threshold(learner: Learner, learned: Learned, counts: Indices) -> Threshold:
     """`auto` stays so where no other value says the same."""
     options, positive = learner.task.options, learner.task.positive
     if options.threshold != "auto" or (options.min_recall, options.min_precision) != (None, None):
         return options.threshold
-    if options.balance != "none" or not learner.balance.even:
+    # A perceptron that makes no error is left as it is.
+    faultless = options.loss == "perceptron" and learned.solution.converged
+    if faultless or options.balance != "none" or not learner.balance.even:
         return "none"
     if positive is None:
         return "none" if _calibrated_as_trained(learner) else "auto"
@@ -87,17 +89,15 @@ def decide(
         cut, probability = calibration.score_at(threshold), threshold
     elif positive is not None:
         probability = calibration.probability_at(cut)
-    # A perceptron that makes no error is left as it is.
-    faultless = options.loss == "perceptron" and learned.solution.converged
     layer = Layer(
         encoding=learner.encoding,
         weights=learned.weights,
-        bias=learned.bias,
+        bias=learned.bias - (base.drift(learned, counts) if base else 0),
         calibration=calibration,
         positive=positive,
         cut=cut,
         threshold=probability,
-        likeliest=positive is None and threshold == "auto" and not faultless,
+        likeliest=positive is None and threshold == "auto",
     )
     return layer, notices
 
@@ -110,7 +110,9 @@ def _speaks_for_all(counts: Indices, base: Base) -> bool:
 def _flatters(learner: Learner, counts: Indices) -> bool:
     """Whether training scores look better than new rows' would, and folds can show that."""
     weights = learner.encoding.width * len(learner.task.criterion.units)
-    return bool(10 <= counts.sum() - counts.max() < _ROWS_PER_WEIGHT * weights)
+    # A group's many rows may hold no more than one row's worth of evidence.
+    enough = np.inf if learner.task.options.group else _ROWS_PER_WEIGHT * weights
+    return bool(10 <= counts.sum() - counts.max() < enough)
 
 
 def _honest_scores(

@@ -68,9 +68,8 @@ class Learned:
 
 
 def default_l2(encoding: Encoding, rows: int) -> float:
-    """A Gaussian prior on the weights, narrower when there are more columns to be misled by."""
-    columns = encoding.columns + len(encoding.vocabularies)
-    return float(np.sqrt(columns) / 16 / rows)
+    """A Gaussian prior on the weights, narrower when there are more terms to be misled by."""
+    return float(np.sqrt(encoding.width) / 16 / rows)
 
 
 def scaling_of(encoding: Encoding) -> Scaling:
@@ -80,7 +79,7 @@ def scaling_of(encoding: Encoding) -> Scaling:
     rarity = np.where(scaled, 0, 1 / np.maximum(encoding.mean, 1e-6))
     scaled[encoding.columns : encoding.columns + len(encoding.gaps)] = False
     spread = np.where(scaled, encoding.std, 1)
-    return Scaling(centre, 1 / np.where(spread > 0, spread, np.inf), rarity)
+    return Scaling(centre, 1 / np.where(spread > 1e-150, spread, np.inf), rarity)
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ class Learner:
         options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
         if self.balance.copies:
             counts = np.round(counts * self.balance.repeats).astype(np.intp)
-            check_cells(int(counts.sum()), encoding.width, len(counts), self.task.limits)
+            check_cells(int(counts.sum()), encoding, len(counts), self.task.limits)
         blocks, masses = blocks.map(partial(self.balance.apply, encoding)), counts * 1.0
         if not self.balance.even or (isinstance(blocks, Whole) and blocks.part.weights is not None):
             masses = blocks.total(partial(_class_masses, len(counts)))

@@ -56,7 +56,7 @@ def fit_pipeline(
     counts, rows = summary.classes, summary.rows
     encoding = base.layer.encoding if base else Encoding.fit(schema, summary)
     in_memory = isinstance(examples, Whole)
-    check_cells(rows if in_memory else 0, encoding.width, len(counts), task.limits)
+    check_cells(rows if in_memory else 0, encoding, len(counts), task.limits)
 
     seen = counts + base.profile.counts.astype(np.intp) if base else counts
     l2 = default_l2(encoding, rows) if options.l2 is None else options.l2
@@ -73,7 +73,7 @@ def fit_pipeline(
     on_step = partial(_on_step, watch, encoding, done)
     learned = learner.learn(blocks, counts, on_step)
 
-    threshold = resolve_threshold(learner, counts)
+    threshold = resolve_threshold(learner, learned, counts)
     layer, notices = decide(learner, learned, blocks, counts, threshold, base)
     solver = "sgd" if options.by_sgd else "auto"
     resolved = {**learned.chosen, "solver": solver, "l2": learner.l2, "threshold": threshold}

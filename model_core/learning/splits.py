@@ -41,26 +41,31 @@ def hold_out(parts: Parts[Rows], share: float, seed: int, timed: bool) -> Split:
     if timed:
         return _in_time(parts, [1 - share, 1], seed)[0]
 
-    def tested(turns: Indices, first: Mask) -> Mask:
-        # The first of each class always trains.
-        return (np.floor((turns + 1) * share + 1e-9) > np.floor(turns * share + 1e-9)) & ~first
-
     whole = isinstance(parts, Whole)
-    return Split(partial(_at_random, whole, seed, tested, (0, share)))
+
+    def tested(turns: Indices, strata: Indices) -> Mask:
+        test: Mask = np.floor((turns + 1) * share + 0.5) > np.floor(turns * share + 0.5)
+        if whole:
+            # Every class keeps a row to train on.
+            lost = (np.bincount(strata, ~test) == 0)[strata]
+            test[np.flatnonzero(lost)[np.unique(strata[lost], return_index=True)[1]]] = False
+        return test
+
+    return Split(partial(_at_random, whole, seed, [0, share, 1], 0, tested))
 
 
 def folds(parts: Parts[Rows], count: int, seed: int, timed: bool) -> list[Split]:
     if timed:
         return _in_time(parts, [(i + 1) / (count + 1) for i in range(count + 1)], seed)
 
-    def fold(number: int) -> Split:
-        def tested(turns: Indices, first: Mask) -> Mask:
-            return np.asarray(turns % count == number)
+    whole, edges = isinstance(parts, Whole), np.linspace(0, 1, count + 1).tolist()
 
-        span = (number / count, (number + 1) / count)
-        return Split(partial(_at_random, isinstance(parts, Whole), seed, tested, span))
+    def tested(number: int, turns: Indices, strata: Indices) -> Mask:
+        return np.asarray(turns % count == number)
 
-    return [fold(number) for number in range(count)]
+    return [
+        Split(partial(_at_random, whole, seed, edges, i, partial(tested, i))) for i in range(count)
+    ]
 
 
 def inner_folds(block: Block, count: int, options: TrainOptions) -> list[tuple[Block, Block]]:
@@ -73,37 +78,61 @@ def inner_folds(block: Block, count: int, options: TrainOptions) -> list[tuple[B
 def _at_random(
     whole: bool,
     seed: int,
-    tested: Callable[[Indices, Mask], Mask],
-    span: tuple[float, float],
+    edges: list[float],
+    number: int,
+    tested: Callable[[Indices, Indices], Mask],
     rows: Rows,
 ) -> tuple[Mask, Mask]:
+    """Groups are shared out between `edges`, and share `number` tests. Lone rows take turns."""
+    # Parts that are alike must not all favour the same share.
+    random = np.random.default_rng([seed, 0 if whole else int(rows.labels.cumsum().sum())])
+    # Rarest first, so that rounding treats the rare classes best.
+    strata = np.bincount(rows.labels).argsort(kind="stable").argsort()[rows.labels]
     if rows.groups is None:
-        test = tested(*_deal(rows.labels, None, seed))
+        test = tested(_deal(strata, random) + (0 if whole else random.integers(10**6)), strata)
     elif whole:
-        _, member_of, sizes = np.unique(rows.groups, return_inverse=True, return_counts=True)
-        # A group counts as the rarest class among its rows.
-        rarity = np.bincount(rows.labels).argsort(kind="stable").argsort()
-        strata = np.full(len(sizes), len(rarity))
-        np.minimum.at(strata, member_of, rarity[rows.labels])
-        test = tested(*_deal(strata, sizes, seed))[member_of]
+        test = _share_groups(rows.groups, strata, edges, random) == number
     else:
         # A group may lie in several parts, so its side must follow from its value alone.
         luck = _luck(rows.groups, seed)
-        test = (span[0] <= luck) & (luck < span[1])
+        test = (edges[number] <= luck) & (luck < edges[number + 1])
     return ~test, test
 
 
-def _deal(strata: Indices, sizes: Indices | None, seed: int) -> tuple[Indices, Mask]:
-    """Each item's turn, when shuffled and then lined up by stratum; and whether it leads one."""
-    line = np.random.default_rng([seed, len(strata)]).permutation(len(strata))
-    if sizes is not None:
-        # Like sizes side by side even out the sides, and coarse ones leave room for chance.
-        line = line[np.log2(sizes[line]).astype(np.int8).argsort(kind="stable")[::-1]]
-    lined = strata.astype(np.min_scalar_type(strata.max(initial=0)))[line]
+def _line_up(strata: Indices, random: np.random.Generator) -> Indices:
+    """Shuffled, and then sorted by stratum."""
+    line = random.permutation(len(strata))
+    # Narrow integers sort in linear time.
+    return line[
+        strata.astype(np.min_scalar_type(strata.max(initial=0)))[line].argsort(kind="stable")
+    ]
+
+
+def _deal(strata: Indices, random: np.random.Generator) -> Indices:
     turns = np.empty(len(strata), np.intp)
-    turns[line[lined.argsort(kind="stable")]] = np.arange(len(strata))
-    counts = np.bincount(strata)
-    return turns, turns == (np.cumsum(counts) - counts)[strata]
+    turns[_line_up(strata, random)] = np.arange(len(strata))
+    return turns
+
+
+def _share_groups(
+    groups: Hashes, row_strata: Indices, edges: list[float], random: np.random.Generator
+) -> Indices:
+    """Each row's share, with groups whole and each stratum's rows spread as `edges` are."""
+    _, member_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    # A group counts as the rarest class among its rows.
+    strata = np.full(len(sizes), row_strata.max())
+    np.minimum.at(strata, member_of, row_strata)
+    line, totals = _line_up(strata, random), np.bincount(strata, sizes)
+    places = np.empty(len(sizes))
+    places[line] = np.cumsum(sizes[line]) - sizes[line] / 2
+    places = (places - (np.cumsum(totals) - totals)[strata]) / totals[strata]
+    shares = np.searchsorted(edges, (places + random.random(len(totals))[strata]) % 1, "right") - 1
+    # With few groups a share may get none; it takes the smallest from the share with most.
+    for empty in np.setdiff1d(np.arange(len(edges) - 1), shares):
+        spare = np.flatnonzero(shares == np.bincount(shares).argmax())
+        if len(spare) > 1:
+            shares[spare[sizes[spare].argmin()]] = empty
+    return shares[member_of]
 
 
 def _luck(groups: Hashes, seed: int) -> Floats:

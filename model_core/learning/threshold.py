@@ -9,7 +9,7 @@ from model_core.measures.intervals import wilson
 from model_core.options import TrainOptions
 
 # Standard errors by which a cut must clear `min_recall` and `min_precision`.
-_CAUTION = 1.0
+_CAUTION = 1.28
 
 
 def choose_cut(

@@ -49,12 +49,14 @@ def tune(learner: Learner, examples: Examples, tell: Callable[[float], None]) ->
     steps = {"epochs": None, "batch_size": None, "learning_rate": None}
     quick = options.model_copy(update={"solver": "auto", "loss": loss, **steps})
     search = replace(learner, task=replace(task, options=quick))
-    penalties = [options.l2] if options.l2 else [default_l2(encoding, rows) * s for s in _STRENGTHS]
+    penalties = [default_l2(encoding, rows) * strength for strength in _STRENGTHS]
+    if options.l2 is not None and options.loss != "perceptron":
+        penalties = [options.l2]
 
     trials: list[_Trial] = []
     for stage, count in enumerate(_SEGMENTS, 1):
         segments = _segments(sample.features.numbers, count)
-        cells = rows * (encoding.width + len(segments))
+        cells = rows * (encoding.cells + len(segments))
         if trials and (len(segments) > _MOST_SEGMENTS or cells > task.limits.max_cells):
             break
         if trials and segments == trials[-1].segments:

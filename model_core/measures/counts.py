@@ -28,7 +28,7 @@ class Counts:
     calls: Floats
 
     @classmethod
-    def of(cls, confusion: Indices) -> "Counts":
+    def of(cls, confusion: Indices | Floats) -> "Counts":
         cells = confusion.astype(np.float64)
         return cls(cells.diagonal(), cells.sum(axis=1), cells.sum(axis=0))
 

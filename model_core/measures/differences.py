@@ -8,17 +8,20 @@ from model_core.measures.counts import Counts
 from model_core.measures.intervals import Z
 from model_core.reports import Difference
 
+Calls = tuple[Indices, int | None]
+"""A model's predictions, and its positive class."""
+
 _RESAMPLES = 2000
 _MOST_DRAWS = 2 * 10**7
 
 
 def count_differences(
-    truth: Indices, first: Indices, second: Indices, classes: int, positive: int | None
+    truth: Indices, first: Calls, second: Calls, classes: int
 ) -> dict[str, Difference]:
     """By the bootstrap. Rows with the same three labels are alike, so their counts are drawn."""
     from scipy.sparse import csr_array
 
-    kinds, rows = np.unique((truth * classes + first) * classes + second, return_counts=True)
+    kinds, rows = np.unique((truth * classes + first[0]) * classes + second[0], return_counts=True)
     truths, firsts, seconds = np.unravel_index(kinds, (classes,) * 3)
     resamples = int(np.clip(_MOST_DRAWS // len(kinds), 200, _RESAMPLES))
     drawn = np.random.default_rng(0).multinomial(len(truth), rows / len(truth), resamples)
@@ -32,7 +35,7 @@ def count_differences(
         Counts(by_class(truths, calls == truths), by_class(truths), by_class(calls)).headline(
             positive
         )
-        for calls in (firsts, seconds)
+        for calls, positive in ((firsts, first[1]), (seconds, second[1]))
     )
     gaps = {name: ours[name] - theirs[name] for name in ours}
     return {name: _around(gap[0], gap[1:].std()) for name, gap in gaps.items()}

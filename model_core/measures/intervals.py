@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from model_core.examples import Floats, Indices
+from model_core.examples import Floats
 from model_core.measures.counts import Counts, ratio
 from model_core.reports import Interval, Intervals
 
@@ -16,7 +16,8 @@ def wilson(hits: Floats, trials: Floats, z: float = Z) -> Floats:
     return np.stack([np.where(hits > 0, ends[0], 0), np.where(hits < trials, ends[1], 1)])
 
 
-def intervals(confusion: Indices, counts: Counts, positive: int | None) -> Intervals:
+def intervals(confusion: Floats, positive: int | None) -> Intervals:
+    counts = Counts.of(confusion)
     hits, truths, calls = counts.hits, counts.truths, counts.calls
     # F1 is 2J / (1 + J) for J = hits / (hits + misses + false alarms), which is a proportion.
     trials = np.stack([calls, truths, truths + calls - hits, np.full_like(hits, truths.sum())])
@@ -35,7 +36,7 @@ def intervals(confusion: Indices, counts: Counts, positive: int | None) -> Inter
     return Intervals(**found)
 
 
-def _shared_errors(confusion: Indices, counts: Counts) -> float:
+def _shared_errors(confusion: Floats, counts: Counts) -> float:
     """How much wider macro F1's error is because each wrong row lowers two classes' F1."""
     f1, sizes = counts.per_class["f1"], counts.truths + counts.calls
     per_error, per_hit = ratio(f1, sizes), ratio(2 * (1 - f1), sizes)

@@ -39,12 +39,15 @@ class Tally:
     log_loss: float
     """Summed over the rows."""
     evidence: Exact | Binned
+    clumping: float = 0.0
+    """The variance of the number of errors, judged group by group; 0 with no groups."""
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             self.confusion + other.confusion,
             self.log_loss + other.log_loss,
             self.evidence + other.evidence,
+            self.clumping + other.clumping,
         )
 
 
@@ -73,10 +76,15 @@ def judge(layer: Layer, block: Block, threshold: float | None = None) -> Verdict
     return verdicts
 
 
-def tally_verdicts(labels: Indices, verdicts: Verdicts, classes: int) -> Tally:
+def tally_verdicts(block: Block, verdicts: Verdicts, classes: int) -> Tally:
+    labels, clumping = block.labels, 0.0
+    if block.groups is not None and len(block):
+        wrong = labels != verdicts.predicted
+        errors = np.bincount(np.unique(block.groups, return_inverse=True)[1], wrong - wrong.mean())
+        clumping = float(errors @ errors) * len(errors) / max(len(errors) - 1, 1)
     confusion = confusion_matrix(labels, verdicts.predicted, classes)
     evidence = Exact(labels, verdicts.probabilities)
-    return Tally(confusion, float(verdicts.log_losses.sum()), evidence)
+    return Tally(confusion, float(verdicts.log_losses.sum()), evidence, clumping)
 
 
 def tally_blocks(
@@ -86,7 +94,7 @@ def tally_blocks(
 
 
 def _tally(layer: Layer, classes: int, threshold: float | None, exact: bool, block: Block) -> Tally:
-    tally = tally_verdicts(block.labels, judge(layer, block, threshold), classes)
+    tally = tally_verdicts(block, judge(layer, block, threshold), classes)
     if not exact and isinstance(tally.evidence, Exact):
         tally.evidence = tally.evidence.binned(ranked_classes(layer))
     return tally
@@ -99,6 +107,9 @@ def to_metrics(
     counts, closed = Counts.of(tally.confusion), len(labels) == layer.classes
     positive = layer.positive if closed else None
     rows, evidence = int(counts.truths.sum()), tally.evidence
+
+    right = float(counts.hits.sum())
+    worth = min(right * (1 - right / rows) / tally.clumping, 1) if tally.clumping else 1
 
     def rank(ranked: tuple[int, int]) -> tuple[float, float, Curves | None] | None:
         ranking = evidence.ranking(*ranked)
@@ -117,6 +128,7 @@ def to_metrics(
     fields: dict[str, Any] = {
         **counts.headline(positive),
         "rows": rows,
+        "effective_rows": max(round(rows * worth), 1),
         "roc_auc": sum(auc for auc, _, _ in found) / len(found) if found else None,
         "average_precision": sum(ap for _, ap, _ in found) / len(found) if found else None,
         "log_loss": tally.log_loss / rows if closed else None,
@@ -127,7 +139,7 @@ def to_metrics(
         "macro": counts.averages(counts.in_play),
         "weighted": counts.averages(counts.truths),
         "confusion_matrix": ConfusionMatrix(labels=list(labels), matrix=tally.confusion.tolist()),
-        "intervals": intervals(tally.confusion, counts, positive),
+        "intervals": intervals(tally.confusion * worth, positive),
         "curves": [drawn for _, _, drawn in found] if curves else None,
     }
     return Metrics.model_validate(fields)

@@ -15,6 +15,8 @@ from model_core.threads import in_parallel
 
 # Past this size a Hessian costs more to factor than it saves.
 _LARGEST_HESSIAN = 1500
+# Categories cost a pass next to nothing, but fill a Hessian as numbers do.
+_MOST_CATEGORIES = 400
 
 
 @dataclass(slots=True)
@@ -35,14 +37,15 @@ class Objective:
         self.loss = problem.criterion.smooth(softness=softness)
         units, terms = problem.penalty.shape
         # The Hessian's blocks: all of it, one for each unit, or its diagonal.
-        if units * terms <= _LARGEST_HESSIAN:
-            self.side = units * terms
+        categories = np.count_nonzero(problem.scaling.rarity)
+        if units * terms**2 > 4 * _LARGEST_HESSIAN**2 or categories > _MOST_CATEGORIES:
+            self.side = 1
         else:
-            self.side = terms if units * terms**2 <= 4 * _LARGEST_HESSIAN**2 else 1
+            self.side = units * terms if units * terms <= _LARGEST_HESSIAN else terms
         # In nanoseconds, roughly; only the ratios matter.
         self._row_cost = units * terms * (self.side / 80 + 1.5) + 20
         self._pass_cost = problem.rows * (terms * (0.4 + units / 12) + 4 * units) + 5e4
-        fewest = max(20 * terms, 100 * units) if self.side > 1 else 2000
+        fewest = max(20 * terms, 100 * units)
         self._hessian_rows = max(2 * self._pass_cost / self._row_cost, fewest)
         self._growth = 1 if isinstance(self.loss, Hinge) or self.side < units * terms else 2
 
@@ -51,13 +54,17 @@ class Objective:
         problem, side = self.problem, self.side
         share = min(self._hessian_rows / problem.rows, 1)
         self._hessian_rows *= self._growth
-        blocks = visits.total(partial(_hessian, self.loss, problem.scaling, share, side))
+        if side == 1:
+            blocks = visits.total(partial(_diagonal, self.loss, problem.scaling)).reshape(-1, 1, 1)
+        else:
+            blocks = visits.total(partial(_hessian, self.loss, problem.scaling, share, side))
         factor = np.resize(np.append(problem.scaling.factor, 1), (len(blocks), side))
         blocks *= factor[:, :, None] * (factor[:, None] / problem.mass)
         np.einsum("kii->ki", blocks)[:] += problem.penalty.reshape(len(blocks), -1)
         # Few rows are near the hinge's corner, and only those have curvature.
         rows = min(self._hessian_rows, problem.rows) / (4 if isinstance(self.loss, Hinge) else 1)
         price = (rows * self._row_cost + blocks.size * side / 60) / self._pass_cost
+        price = 0 if side == 1 else price
         if len(blocks) == 1:
             return Hessian(blocks, 1.5 * price)
         units = len(problem.penalty)
@@ -106,8 +113,6 @@ def _hessian(
         chunk = rows.take(run)
         dense, weights = chunk.matrix.dense(scaling.centre), chunk.row_weights()
         bends = np.maximum(loss.curvature(slopes[:, run], chunk.labels), 0) * weights
-        if side == 1:
-            return (bends @ np.square(dense, out=dense)).reshape(-1, 1, 1)
         if not isinstance(loss, Softmax):
             return _gram(np.multiply(dense, np.sqrt(bends).T, out=dense))[None]
         own = np.stack([_gram(dense * root[:, None]) for root in np.sqrt(bends)])
@@ -122,6 +127,17 @@ def _hessian(
     runs = chunk_slices(len(rows), max(side, terms) * 2)
     halves = [half for half in (runs[::2], runs[1::2]) if half]
     return add_up(in_parallel(lambda half: add_up(map(of_run, half)), halves))
+
+
+def _diagonal(loss: SmoothLoss, scaling: Scaling, visits: list[_Visit]) -> Floats:
+    def of_chunk(visit: _Visit) -> Floats:
+        chunk, matrix = visit.chunk, visit.chunk.matrix
+        bends = np.maximum(loss.curvature(visit.slopes, chunk.labels), 0) * chunk.row_weights()
+        squares = np.square(matrix.numbers - scaling.centre[: matrix.numbers.shape[1]])
+        sums = Matrix(squares, matrix.slots, matrix.width).weighted_sums(bends)
+        return np.column_stack([sums, bends.sum(axis=1)])
+
+    return add_up(in_parallel(of_chunk, visits))
 
 
 def _gram(rows: Floats) -> Floats:

@@ -44,10 +44,10 @@ def find_optimum(
 
 def _tolerance(problem: Problem, rough: bool) -> float:
     """How far above the optimum to stop, relatively. The last digits are cheap on few rows."""
-    cells = problem.rows * problem.penalty.shape[1]
+    cells = problem.rows * problem.penalty.size
     if problem.criterion.name == "hinge":
         return 1e-3 if rough else min(max(cells**3 * 1e-21, 1e-10), 1e-5)
-    return 1e-5 if rough else min(max(cells * len(problem.penalty) * 2e-14, 1e-13), 1e-7)
+    return 1e-5 if rough else min(max(cells * 2e-14, 1e-13), 1e-7)
 
 
 def one_unit(problem: Problem, unit: int) -> Problem:

@@ -78,7 +78,7 @@ def run_sgd(
 
     def report(weights: Floats) -> None:
         losses.append(_objective(problem, block, weights))
-        if not np.isfinite(losses[-1]):
+        if not (np.isfinite(losses[-1]) and np.abs(weights).max() < 1e100):
             raise InputError(
                 "diverged",
                 f"The weights overflowed in epoch {len(losses)}. "

@@ -30,7 +30,7 @@ class Shard:
 
     def read(self, function: Callable[[Table], R]) -> Iterator[R]:
         with _opened(self.system, self.path, self.name) as file:
-            yield from map(function, self.piece.tables(file))
+            yield from map(function, filter(len, self.piece.tables(file)))
 
 
 @contextmanager

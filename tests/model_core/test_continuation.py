@@ -57,7 +57,9 @@ def test_a_small_batch_keeps_the_threshold():
 
 
 @pytest.mark.parametrize(
-    "options", [{"loss": "hinge"}, {"tune": True}, {"positive_label": 0}], ids=str
+    "options",
+    [{"loss": "hinge"}, {"tune": True}, {"balance": "weights"}, {"positive_label": 0}],
+    ids=str,
 )
 def test_what_gives_the_weights_their_meaning_cannot_change(options):
     X, y = noisy_rows()
@@ -82,3 +84,11 @@ def test_rows_that_the_base_has_seen_give_no_test_figures():
     assert "training_rows" in codes(grown)
     assert "training_rows" in codes(model_core.cross_validate(X, y, continue_from=base))
     assert model_core.train(X[300:], y[300:], continue_from=base).report.metrics.test
+
+
+def test_rows_of_one_of_two_classes_do_not_move_the_line():
+    X, y = noisy_rows(20_000, lean=3.0)
+    base, batch = model_core.train(X[:3000], y[:3000]), 3000 + np.flatnonzero(y[3000:])[:200]
+    model = model_core.train(X[batch], y[batch], continue_from=base)
+    before, after = (each.evaluate(X[9000:], y[9000:]).accuracy for each in (base, model))
+    assert after > before - 0.01

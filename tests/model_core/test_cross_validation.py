@@ -121,3 +121,25 @@ def test_splits_keep_groups_whole_and_test_on_later_rows(seed):
         assert not timed or order[train].max() < order[test].min()
     tested = sum(split.sides(examples)[1] for split in folds)
     assert tested.max() == 1 and (timed or tested.min() == 1)
+
+
+@pytest.mark.parametrize("groups", [2, 3, 9, 200])
+def test_a_grouped_hold_out_counts_rows(groups):
+    X, y = noisy_rows(3600, 1)
+    rows = model_core.train(
+        {"x": X[:, 0], "site": np.arange(3600) % groups}, y, group="site"
+    ).report.rows
+    assert rows.test > 0 and abs(rows.test - 720) <= 3600 / groups
+
+
+def test_intervals_widen_when_a_groups_rows_err_together():
+    random, customer, covered = np.random.default_rng(0), np.repeat(np.arange(200), 20), []
+    for _ in range(60):
+        fate = random.random(200) < 0.5
+        x = (2 * fate - 1 + random.normal(size=200))[customer] + random.normal(0, 0.05, 4000)
+        report = model_core.train(
+            {"x": x, "c": customer}, fate[customer], group="c", refit=False
+        ).report
+        low, high = report.metrics.test.intervals.accuracy
+        covered.append(low <= 0.84 <= high)
+    assert np.mean(covered) > 0.85

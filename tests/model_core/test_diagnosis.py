@@ -46,3 +46,16 @@ def test_copies_are_counted_unless_chance_explains_them():
 
 def test_too_few_epochs_do_not_converge():
     assert "not_converged" in warnings_for(*noisy_rows(), epochs=2, learning_rate=1e-3)
+
+
+def test_sparse_flags_repeat_by_chance():
+    random = np.random.default_rng(0)
+    X = random.random((5000, 20)) < 0.05
+    assert "copied_rows" not in warnings_for(X, X[:, :5].any(axis=1) ^ (random.random(5000) < 0.1))
+
+
+def test_a_test_side_without_a_class_is_named():
+    X, y = noisy_rows(1000, 1)
+    assert "small_class" in warnings_for(
+        {"x": X[:, 0], "t": y * 1e4 + np.arange(1000)}, y, order_by="t"
+    )

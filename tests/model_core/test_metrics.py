@@ -106,7 +106,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100(cells, rows, positive):
     drawn = (
         np.random.default_rng(0).multinomial(rows, cells.ravel(), 1500).reshape(-1, *cells.shape)
     )
-    found = [dict(intervals(matrix, Counts.of(matrix), positive)) for matrix in drawn]
+    found = [dict(intervals(matrix, positive)) for matrix in drawn]
     for name in found[0]:
         assert 0.925 < np.mean([f[name][0] <= truth[name] <= f[name][1] for f in found]) < 0.975
 

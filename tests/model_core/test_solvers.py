@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
@@ -124,11 +124,11 @@ def test_hinge_is_no_worse_than_libsvm(shape, l2):
 def test_the_perceptron_ends_with_no_errors_on_separable_rows(seed):
     random = np.random.default_rng(seed)
     X = random.normal(size=(400, 2 + seed))
-    y = X @ random.normal(size=X.shape[1]) > 0.4
-    model = model_core.train(X, y, loss="perceptron", **PLAIN)
+    y = X @ random.normal(size=X.shape[1]) > 0.4 * seed
+    model = model_core.train(X, y, loss="perceptron")
     assert model.report.converged
     assert (model.predict(X) == y).all()
-    assert Perceptron().fit(X, y).score(X, y) <= model.report.metrics.train.accuracy
+    assert model.report.metrics.train.accuracy == 1
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import model_core
 from model_core.errors import InputError, TooLargeError
@@ -45,8 +46,9 @@ def test_a_constant_column_never_moves_a_score(options):
 def test_huge_values_give_a_clear_error_and_never_nan():
     X, y = noisy_rows(50)
     model = model_core.train(X, y)
-    with pytest.raises(InputError, match="learning_rate"):
-        model_core.train(X, y, learning_rate=1e300)
+    for l2 in (None, 0):
+        with pytest.raises(InputError, match="learning_rate"):
+            model_core.train(X, y, learning_rate=1e300, l2=l2)
     X[7, 2] = 1e308
     with pytest.raises(InputError, match="c3"):
         model_core.train(X, y, test_size=0)
@@ -293,7 +295,7 @@ def test_rare_categories_are_pooled_and_only_new_ones_warn():
     model = model_core.train(
         {"town": towns, "x": random.random(20_000)}, random.integers(0, 2, 20_000), keep="town"
     )
-    assert len(set(towns)) > 400 and len(model.parameters().terms) <= 259
+    assert len(set(towns)) > 400 and len(model.parameters().terms) < len(set(towns)) / 2
 
     def warnings_for(rows):
         return codes(model.score(as_table(rows), PredictOptions()))
@@ -307,11 +309,26 @@ def test_rare_categories_are_pooled_and_only_new_ones_warn():
     )
 
 
+def test_a_thousand_categories_keep_their_signal():
+    random = np.random.default_rng(0)
+    zips, effects = random.integers(0, 1000, 40_000), random.normal(0, 1.5, 1000)
+    y = effects[zips] + random.logistic(size=len(zips)) > 0
+    report = model_core.train({"zip": [f"z{code}" for code in zips]}, y).report
+    assert report.converged
+    assert report.metrics.test.roc_auc > roc_auc_score(y, effects[zips]) - 0.025
+
+
+def test_a_rare_class_gets_its_test_row():
+    report = model_core.train([[i] for i in range(104)], [0] * 100 + [1] * 4).report
+    assert [scores.support for scores in report.metrics.test.per_class] == [20, 1]
+
+
 def test_encoded_cells_are_limited():
     X, y = noisy_rows(1000, 1)
+    X[::7] = np.nan
     table = {"x": X[:, 0], "kind": [f"kind {i % 50}" for i in range(1000)]}
     with pytest.raises(TooLargeError, match="max_cells"):
-        model_core.train(table, y, limits=Limits(max_cells=10_000))
+        model_core.train(table, y, limits=Limits(max_cells=2999), test_size=0)
 
 
 def test_progress_never_falls():
