@@ -13,6 +13,7 @@ from model_core.options import EvaluateOptions, Label, Limits
 from model_core.parts import Whole
 from model_core.perceptron import Perceptron
 from model_core.reports import Comparison, Metrics
+from model_core.surprises import surprises
 from model_core.table import Table
 
 
@@ -95,5 +96,5 @@ def _run(model: Perceptron, table: Table, options: EvaluateOptions, limits: Limi
     verdicts = judge(layer, block, options.threshold)
     tally = tally_verdicts(block, verdicts, len(dataset.classes))
     metrics = to_metrics(tally, dataset.classes, layer, options.curves)
-    surprises = layer.encoding.surprises(model.schema, examples.features, block.matrix)
-    return _Side(model, examples, verdicts, metrics, dataset.notices + surprises)
+    unseen = surprises(layer.encoding, model.schema, examples.features, block.matrix)
+    return _Side(model, examples, verdicts, metrics, dataset.notices + unseen)

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model_core.encoding import some
 from model_core.errors import Notice
 from model_core.examples import Examples, Floats, Indices
 from model_core.fingerprint import row_hashes, share_known
 from model_core.learning.continuation import Base
 from model_core.learning.pipeline import Fit
-from model_core.learning.splits import Split
+from model_core.learning.splits import Mask, Split
 from model_core.matrix import Block
 from model_core.options import Label
 from model_core.parts import Parts
 from model_core.perceptron import Perceptron
 from model_core.reports import Metrics
 from model_core.schema import Schema
+from model_core.spelling import listing
 
 _MANY_COPIES = 0.1
 _FEWEST_FOR_A_LEAK = 30
@@ -44,12 +44,10 @@ def unfinished(fit: Fit) -> list[Notice]:
 
 
 def small_classes(classes: Sequence[Label], counts: Indices, fewest: int) -> list[Notice]:
-    small = [
-        f"{c!r} ({n})" for c, n in zip(classes, counts.tolist(), strict=True) if 0 < n < fewest
-    ]
+    small = [classes[place] for place in np.flatnonzero((counts > 0) & (counts < fewest))]
     message = (
         f"Classes with fewer than {fewest} rows cannot be in every test set, and their figures "
-        f"say little: {some(small)}."
+        f"say little: {listing(small)}."
     )
     return [Notice(code="small_class", message=message)] if small else []
 
@@ -58,9 +56,9 @@ def absent_classes(counts: Indices, tests: Sequence[Metrics], fewest: int) -> li
     """Classes with rows enough that a split by group or time still left off one of its sides."""
     tested = np.array([[scores.support for scores in test.per_class] for test in tests])
     absent = ((tested == 0) | (tested == counts)).any(axis=0) & (counts >= fewest)
-    labels = [repr(tests[0].per_class[place].label) for place in np.flatnonzero(absent)]
+    labels = [tests[0].per_class[place].label for place in np.flatnonzero(absent)]
     message = (
-        f"A split has no training rows or no test rows of the class {some(labels)}, so its "
+        f"A split has no training rows or no test rows of the class {listing(labels)}, so its "
         "figures say little."
     )
     return [Notice(code="small_class", message=message)] if labels else []
@@ -146,8 +144,8 @@ def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
     rates = np.bincount(labels) / len(labels)
     by_chance, classes = 1 - rates @ rates, np.count_nonzero(rates)
 
-    def changes(columns: Floats) -> tuple[Floats, Floats]:
-        """With the rows sorted by each column: where the label changes, and where the value does."""
+    def changes(columns: Floats) -> tuple[Mask, Mask]:
+        """With the rows sorted by each column: where the label changes, and the value."""
         order = columns.argsort(axis=0, kind="stable")
         values = np.take_along_axis(columns, order, axis=0)
         return np.diff(labels[order], axis=0) != 0, np.diff(values, axis=0) != 0
@@ -160,9 +158,9 @@ def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
     errors = (label_changes & ~value_changes).sum(axis=0)
     leaks += list((errors <= _LEAK_ERRORS * by_chance * pairs) & (pairs >= len(labels) / 2))
     columns = zip(schema.numeric + schema.categorical, leaks, strict=True)
-    names = [f"`{name}`" for name, leaky in columns if leaky]
+    names = [name for name, leaky in columns if leaky]
     message = (
-        f"The label follows almost exactly from one column: {some(names)}. If that is not known "
+        f"The label follows almost exactly from one column: {listing(names)}. If that is not known "
         "when a prediction is needed, leave it out with `ignore`."
     )
     return [Notice(code="leaky_column", message=message)] if names and by_chance > 0 else []
@@ -176,11 +174,11 @@ def changes_from(live: Perceptron, schema: Schema, classes: Sequence[Label]) -> 
         ("classes", live.classes, classes),
     )
     for kind, before, after in pairs:
-        old, new = dict.fromkeys(map(repr, before)), dict.fromkeys(map(repr, after))
+        old, new = dict.fromkeys(map(str, before)), dict.fromkeys(map(str, after))
         if added := [name for name in new if name not in old]:
-            differences.append(f"new {kind} {some(added)}")
+            differences.append(f"new {kind} {listing(added)}")
         if lost := [name for name in old if name not in new]:
-            differences.append(f"no {kind} {some(lost)}")
+            differences.append(f"no {kind} {listing(lost)}")
         if not added and not lost and list(old) != list(new):
             differences.append(f"its {kind} in another order")
     message = f"Unlike the version that it replaces, this one has {'; '.join(differences)}."

@@ -8,10 +8,9 @@ import numpy as np
 from pydantic import model_validator
 
 from model_core.arrays import Array, Saved, require
-from model_core.errors import InputError, Notice
+from model_core.errors import InputError
 from model_core.examples import Examples, Features, Floats, Indices
 from model_core.matrix import CHUNK_CELLS, Block, Matrix, chunk_slices
-from model_core.reports import Term
 from model_core.schema import Schema
 from model_core.summary import Summary, moments_of
 from model_core.threads import in_parallel
@@ -50,8 +49,8 @@ class Encoding(Saved):
             raise InputError("invalid_value", detail)
         gaps = np.flatnonzero(numbers.count < summary.rows)
         fitted = [Vocabulary.fit(rows, schema.case_sensitive) for rows in summary.categories]
-        marked = [summary.rows - numbers.count[gaps], *(rows for _, rows in fitted)]
-        rates = np.concatenate(marked) / summary.rows
+        marked = [*(summary.rows - numbers.count[gaps]), *(n for _, rows in fitted for n in rows)]
+        rates = np.array(marked, np.float64) / summary.rows
         return cls(
             columns=len(std),
             gaps=gaps.tolist(),
@@ -172,67 +171,18 @@ class Encoding(Saved):
         matrix = self.encode(examples.features)
         return Block(matrix, examples.labels, None, examples.groups, examples.order)
 
-    def surprises(self, schema: Schema, features: Features, matrix: Matrix) -> list[Notice]:
-        """Warnings about categories and missing values that training never saw."""
-        gaps, new = [], []
-        if not features.complete:
-            missing = np.isnan(features.numbers).any(axis=0)
-            missing[self.gaps] = False
-            gaps = [f"`{schema.numeric[column]}`" for column in np.flatnonzero(missing)]
-        for place in np.flatnonzero((matrix.slots == self._others).any(axis=0)).tolist():
-            vocabulary, column = self.vocabularies[place], features.categories[place]
-            name, codes = f"`{schema.categorical[place]}`", np.unique(column.codes).tolist()
-            if codes[0] < 0 and not vocabulary.saw_missing:
-                gaps.append(name)
-            values = (column.values[code] for code in codes if code >= 0)
-            if unseen := [repr(value[:40]) for value in values if vocabulary.is_new(value)]:
-                new.append(f"{name} ({some(unseen, 3)})")
-        notices = []
-        if gaps:
-            message = f"Training saw no missing value in {some(gaps)}; they were imputed."
-            notices.append(Notice(code="unseen_missing", message=message))
-        if new:
-            message = f"Categories that training never saw were scored as rare ones: {some(new)}."
-            notices.append(Notice(code="unseen_category", message=message))
-        return notices
-
     @cached_property
-    def _others(self) -> Indices:
-        return np.array(self.starts[:-1]) + [len(v.values) for v in self.vocabularies]
-
-    def terms(self, schema: Schema) -> list[Term]:
-        numeric = schema.numeric
-        fields: list[dict[str, object]] = [
-            *({"name": name, "column": name, "kind": "number"} for name in numeric),
-            *(_missing_term(numeric[column]) for column in self.gaps),
-        ]
-        for column, low, high in self.segments:
-            name, span = f"{numeric[column]} from {low:.6g} to {high:.6g}", (low, high)
-            fields.append({"name": name, "column": numeric[column], "kind": "segment"})
-            fields[-1]["segment"] = span
-        for name, vocabulary in zip(schema.categorical, self.vocabularies, strict=True):
-            for value in vocabulary.values:
-                fields.append({"name": f"{name} = {value}", "column": name, "kind": "category"})
-                fields[-1]["category"] = value
-            fields.append({"name": f"{name} is another", "column": name, "kind": "other"})
-            fields += [_missing_term(name)] * vocabulary.saw_missing
-        spreads = zip(fields, self.std.tolist(), strict=True)
-        return [Term.model_validate({**field, "std": std}) for field, std in spreads]
-
-
-def _missing_term(name: str) -> dict[str, object]:
-    return {"name": f"{name} is missing", "column": name, "kind": "missing"}
+    def others(self) -> Indices:
+        """Each vocabulary's term for any other value."""
+        return np.array(
+            [s + len(v.values) for s, v in zip(self.starts, self.vocabularies, strict=False)]
+        )
 
 
 def _clip(values: Floats, segments: Floats) -> Floats:
     """How far each value has come through each segment."""
     columns, lows, highs = segments.T
-    clipped = values.take(columns.astype(np.intp), axis=1)
+    clipped: Floats = values.take(columns.astype(np.intp), axis=1)
     np.clip(clipped, lows, highs, out=clipped)
     clipped -= lows
     return clipped
-
-
-def some(items: list[str], most: int = 8) -> str:
-    """A list for a message, cut short."""
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")

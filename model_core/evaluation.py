@@ -1,18 +1,17 @@
 """Measure a model on labelled rows."""
 
-from collections.abc import Sequence
-
 from model_core.contents import Contents
 from model_core.dataset import Dataset, Source, for_model
-from model_core.encoding import some
 from model_core.errors import InputError, Notice
 from model_core.examples import Examples
 from model_core.fingerprint import Fingerprint, share_known
 from model_core.measures.metrics import tally_blocks, to_metrics
-from model_core.options import EvaluateOptions, Label, Limits
+from model_core.options import EvaluateOptions, Limits
 from model_core.parts import Whole
 from model_core.reports import Evaluation
 from model_core.scoring import check_cells
+from model_core.spelling import listing
+from model_core.surprises import surprises
 from model_core.table import Table
 
 _MANY_KNOWN = 0.3
@@ -34,7 +33,7 @@ def evaluate_model(
     blocks, notices = dataset.parts.map(layer.encoding.block), dataset.notices
     if isinstance(dataset.parts, Whole) and isinstance(blocks, Whole):
         examples: Examples = dataset.parts.part
-        notices += layer.encoding.surprises(schema, examples.features, blocks.part.matrix)
+        notices += surprises(layer.encoding, schema, examples.features, blocks.part.matrix)
     else:
         notices.append(BINNED)
     tally = tally_blocks(layer, blocks, len(dataset.classes), options.threshold)
@@ -57,12 +56,12 @@ def read_for_measuring(
     if not known.any() or len(new) > limits.max_classes:
         raise InputError(
             "unknown_labels",
-            f"The rows' labels ({_shown(new)}) are not the model's classes "
-            f"({_shown(report.classes)}). Check `target`, or respell the labels.",
+            f"The rows' labels ({listing(new)}) are not the model's classes "
+            f"({listing(report.classes)}). Check `target`, or respell the labels.",
         )
     if new:
         count = int(dataset.counts[layer.classes :].sum())
-        message = f"The model has no class {_shown(new)}, so those {count:,} rows count as wrong."
+        message = f"The model has no class {listing(new)}, so those {count:,} rows count as wrong."
         dataset.notices.append(Notice(code="unseen_label", message=message))
     # Only rows of the right number are worth hashing.
     as_many = Fingerprint.rows_in(report.fingerprint) == str(dataset.counts.sum())
@@ -76,7 +75,3 @@ def read_for_measuring(
         )
         dataset.notices.append(Notice(code="training_rows", message=message))
     return dataset
-
-
-def _shown(labels: Sequence[Label]) -> str:
-    return some([repr(label)[:60] for label in labels[:9]] + [""] * len(labels[9:]))

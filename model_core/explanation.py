@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from model_core.encoding import Encoding
 from model_core.examples import Floats, Indices
 from model_core.layer import Layer
 from model_core.matrix import Matrix
-from model_core.reports import Parameters, ProbabilityMap
+from model_core.reports import Parameters, ProbabilityMap, Term
 from model_core.schema import Schema
 
 
 def describe_layer(layer: Layer, schema: Schema) -> Parameters:
     return Parameters(
-        terms=layer.encoding.terms(schema),
+        terms=_terms(layer.encoding, schema),
         weights=layer.folded.weights.tolist(),
         bias=(layer.folded.bias - layer.folded.weights @ layer.encoding.origin).tolist(),
         probability_map=ProbabilityMap(
@@ -20,6 +21,28 @@ def describe_layer(layer: Layer, schema: Schema) -> Parameters:
             intercept=layer.folded.intercept.tolist(),
         ),
     )
+
+
+def _terms(encoding: Encoding, schema: Schema) -> list[Term]:
+    terms: list[Term] = []
+
+    def add(column: str, kind: str, wording: str = "", **more: object) -> None:
+        fields = {"name": f"{column} {wording}".rstrip(), "std": encoding.std[len(terms)], **more}
+        terms.append(Term.model_validate({"column": column, "kind": kind, **fields}))
+
+    for name in schema.numeric:
+        add(name, "number")
+    for place in encoding.gaps:
+        add(schema.numeric[place], "missing", "is missing")
+    for place, low, high in encoding.segments:
+        add(schema.numeric[place], "segment", f"from {low:.6g} to {high:.6g}", segment=(low, high))
+    for name, vocabulary in zip(schema.categorical, encoding.vocabularies, strict=True):
+        for value in vocabulary.values:
+            add(name, "category", f"= {value}", category=value)
+        add(name, "other", "is another")
+        if vocabulary.saw_missing:
+            add(name, "missing", "is missing")
+    return terms
 
 
 def column_shares(layer: Layer, matrix: Matrix, chosen: Indices) -> tuple[Floats, Floats]:

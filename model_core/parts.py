@@ -1,14 +1,14 @@
 """Rows in parts. The pipeline only maps parts and adds up what they give, so that one pipeline
 serves a table in memory, files larger than memory, and partitions on a cluster."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
 R = TypeVar("R")
 
 
@@ -17,16 +17,18 @@ def add_up(values: Iterable[R]) -> R:
     return reduce(add, values)
 
 
-class Parts(Protocol[T_co]):
-    def map(self, function: Callable[[T_co], R]) -> "Parts[R]":
+class Parts(ABC, Generic[T]):
+    @abstractmethod
+    def map(self, function: Callable[[T], R]) -> "Parts[R]":
         """Change each part. `function` may run again at each `total`, so it must be pure."""
 
-    def total(self, function: Callable[[T_co], R]) -> R:
+    @abstractmethod
+    def total(self, function: Callable[[T], R]) -> R:
         """Make one pass, and add up what `function` gives for each part."""
 
 
-@dataclass(frozen=True, slots=True)
-class Whole(Generic[T]):
+@dataclass(frozen=True)
+class Whole(Parts[T]):
     """All the rows as one part in memory."""
 
     part: T

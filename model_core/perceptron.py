@@ -20,6 +20,7 @@ from model_core.options import EvaluateOptions, Label, Limits, PredictOptions, R
 from model_core.reports import Evaluation, Explanation, Metrics, Parameters
 from model_core.schema import read_features
 from model_core.scoring import Scored, check_cells, check_scores
+from model_core.surprises import surprises
 from model_core.table import Table, as_table
 
 FORMAT = 1
@@ -114,7 +115,7 @@ class Perceptron:
             scores = layer.scores(matrix)
             check_scores(scores)
         if features.categories or not features.complete:
-            warnings = warnings + encoding.surprises(self.schema, features, matrix)
+            warnings = warnings + surprises(encoding, self.schema, features, matrix)
         return Scored(layer, scores, ids, warnings), matrix
 
     def _score_any(self, X: Any, options: dict[str, Any]) -> tuple[Scored, PredictOptions]:

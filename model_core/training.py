@@ -27,6 +27,7 @@ from model_core.reports import ColumnReport, Progress, Report, RowCounts, SplitM
 from model_core.sampling import draw_sample
 from model_core.schema import Schema
 from model_core.summary import class_counts
+from model_core.surprises import surprises
 from model_core.table import Table
 from model_core.threads import in_background, serial_blas
 
@@ -86,7 +87,7 @@ def train_model(
     sample = draw_sample(fit.blocks, fit.counts, size, options.seed)
     if base and isinstance(dataset.parts, Whole):
         features = dataset.parts.part.features
-        notices += encoding.surprises(schema, features, encoding.encode(features))
+        notices += surprises(encoding, schema, features, encoding.encode(features))
     profile = Profile.of(encoding, sample, fit.counts, fingerprint.result().sketch)
     if diagnosis.suspiciously_good(metrics.train):
         notices += diagnosis.leaky_columns(schema, sample)
@@ -119,7 +120,7 @@ def _hold_out(plan: Plan) -> tuple[Split, Parts[Examples], Parts[Examples]] | No
     split = hold_out(parts, options.test_size, options.seed, options.order_by is not None)
     train, test = split.apply(parts)
     trained = train.total(class_counts)
-    if np.count_nonzero(trained) < min(2, np.count_nonzero(counts)) or not test.total(len):
+    if np.count_nonzero(trained) < min(2, int(np.count_nonzero(counts))) or not test.total(len):
         return None
     return split, train, test
 

@@ -5,20 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model_core.encoding import Encoding, some
+from model_core.encoding import Encoding
 from model_core.errors import InputError
 from model_core.examples import Floats, Indices
 from model_core.labels import find_label
 from model_core.matrix import Block
 from model_core.options import Label, TrainOptions
+from model_core.spelling import listing, quote
 
 
 def class_index(label: Label, classes: Sequence[Label], option: str) -> int:
     """The place of a label that an option names."""
     index = find_label(label, classes)
     if index is None:
-        known = some([repr(known) for known in classes], 12)
-        raise InputError("invalid_option", f"`{option}` names {label!r}; the classes are {known}.")
+        detail = f"`{option}` names {quote(label)}, but the classes are {listing(classes)}."
+        raise InputError("invalid_option", detail)
     return index
 
 

@@ -63,10 +63,11 @@ class Base:
         if len(counts) > 2 or counts.all():
             return 0.0
         between = self.profile.means.mean(axis=0)
-        return (learned.weights - self.layer.weights) @ between + learned.bias - self.layer.bias
+        moved: Floats = (learned.weights - self.layer.weights) @ between
+        return moved + learned.bias - self.layer.bias
 
     def rehearsal(self, seed: int) -> Block:
-        """Stand-ins for the earlier rows. Without them a new class would have nothing to lose to."""
+        """Stand-ins for the earlier rows, without which a new class would win everywhere."""
         each = max(2**22 // (self.layer.encoding.width * len(self.places)), 20)
         return self.profile.imagine(self.layer.encoding, min(each, 1000), seed)
 

@@ -57,7 +57,7 @@ def decide(
     threshold: Threshold,
     base: Base | None,
 ) -> tuple[Layer, list[Notice]]:
-    task, options, positive = learner.task, learner.task.options, learner.task.positive
+    options, positive = learner.task.options, learner.task.positive
     calibration, cut, notices = Calibration.identity(len(learned.bias)), 0.0, list[Notice]()
     calibrates = not _calibrated_as_trained(learner)
     tunes = threshold in ("auto", "f1") and positive is not None and counts.all()
@@ -132,7 +132,8 @@ def _honest_scores(
         # The size of a fit's scores varies, so bring each to that of the final weights.
         everyone = sample.matrix.scores(fit.weights, fit.bias)
         own = test.matrix.scores(fit.weights, fit.bias) - everyone.mean(axis=1, keepdims=True)
-        return centre + own * (spread / np.maximum(everyone.std(axis=1, keepdims=True), 1e-100))
+        own *= spread / np.maximum(everyone.std(axis=1, keepdims=True), 1e-100)
+        return np.asarray(centre + own)
 
     tested = Block.join([test for _, test in pairs])
     if len(np.unique(tested.labels)) < 2:

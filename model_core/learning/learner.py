@@ -116,7 +116,10 @@ class Learner:
         if self.balance.copies:
             counts = np.round(counts * self.balance.repeats).astype(np.intp)
             check_cells(int(counts.sum()), encoding, len(counts), self.task.limits)
-        blocks, masses = blocks.map(partial(self.balance.apply, encoding)), counts * 1.0
+        blocks, masses = (
+            blocks.map(partial(self.balance.apply, encoding)),
+            counts.astype(np.float64),
+        )
         if not self.balance.even or (isinstance(blocks, Whole) and blocks.part.weights is not None):
             masses = blocks.total(partial(_class_masses, len(counts)))
 

@@ -139,7 +139,7 @@ def to_metrics(
         "macro": counts.averages(counts.in_play),
         "weighted": counts.averages(counts.truths),
         "confusion_matrix": ConfusionMatrix(labels=list(labels), matrix=tally.confusion.tolist()),
-        "intervals": intervals(tally.confusion * worth, positive),
+        "intervals": intervals(tally.confusion.astype(np.float64) * worth, positive),
         "curves": [drawn for _, _, drawn in found] if curves else None,
     }
     return Metrics.model_validate(fields)

@@ -1,5 +1,6 @@
 """Epochs of per-row or mini-batch SGD, and Rosenblatt's rule."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -137,6 +138,6 @@ def _separable(problem: Problem, mistakes: Indices) -> bool:
         logistic = replace(alone.criterion, name="logistic")
         loose = replace(alone, criterion=logistic, anchor=alone.anchor * 0)
         # One row on the wrong side would cost log 2 by itself.
-        return find_optimum(loose, rough=True).losses[-1] * problem.rows < np.log(2)
+        return find_optimum(loose, rough=True).losses[-1] * problem.rows < math.log(2)
 
     return all(map(separates, np.flatnonzero(mistakes).tolist()))

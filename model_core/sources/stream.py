@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from model_core.parts import add_up
+from model_core.parts import Parts, add_up
 from model_core.sources.files import Shard
 from model_core.table import Table
 from model_core.threads import CORES, in_parallel
@@ -19,7 +19,7 @@ _MOST_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Stream(Generic[T]):
+class Stream(Parts[T]):
     visit: Callable[[Callable[[Any], Any]], Iterable[list[Any]]]
     """Calls a function on every part as it was read, and gives each shard's results in order."""
     steps: tuple[Callable[[Any], Any], ...] = ()

@@ -10,7 +10,7 @@ import numpy as np
 
 from model_core.columns.cells import marks_of
 from model_core.columns.names import Names
-from model_core.columns.storage import Column, ListColumn
+from model_core.columns.storage import Column, ListColumn, scalar
 from model_core.columns.target import find_target
 from model_core.errors import InputError
 from model_core.options import Limits, TrainOptions
@@ -43,7 +43,7 @@ def survey(shards: Sequence[Shard], reader: Reader, options: TrainOptions, limit
     target = find_target(first, Names(names), options.target)
     assert target is not None
     marks = marks_of(options.missing_values).texts
-    dull = [n for n, cells in columns.items() if len({*map(spell, _distinct(cells))} - marks) < 2]
+    dull = [n for n, cells in columns.items() if not _varies(cells, marks)]
     most = dict.fromkeys(dull, _MOST_VALUES) | {names[target]: 4 * limits.max_classes}
     found = reader(shards, partial(_values, most)).total(lambda values: values).cells
     rows = max(len(columns[names[0]]), *map(len, found.values()))
@@ -61,10 +61,10 @@ def _head(shards: Sequence[Shard]) -> tuple[Table, dict[str, list[Any]]]:
         nonlocal first
         first = table if first is None else first
         wanted, names = min(_HEAD_ROWS, _HEAD_CELLS // max(first.width, 1)), first.column_names()
+        own = Names(table.column_names())
         for name in names:
             cells = columns.setdefault(name, [])
-            codes, distinct = _column(table, name).distinct()
-            cells += map(distinct.__getitem__, codes[: wanted - len(cells)].tolist())
+            cells += _first_cells(_column(table, own, name), wanted - len(cells))
         return bool(names) and len(columns[names[0]]) >= wanted
 
     any(chain.from_iterable(shard.read(add) for shard in shards))
@@ -73,17 +73,32 @@ def _head(shards: Sequence[Shard]) -> tuple[Table, dict[str, list[Any]]]:
     return first, columns
 
 
-def _column(table: Table, name: str) -> Column:
-    return table.column(Names(table.column_names()).require(name, "The first file has"))
+def _first_cells(column: Column, count: int) -> list[Any]:
+    numbers = column.numbers()
+    # Whole numbers may be codes or counters, which only their spelling shows.
+    if numbers is not None and (numbers[:count] % 1 > 0).any():
+        return list(numbers[:count].tolist())
+    codes, distinct = column.distinct()
+    return [distinct[code] for code in codes[:count].tolist()]
+
+
+def _column(table: Table, names: Names, name: str) -> Column:
+    return table.column(names.require(name, "The first file has"))
 
 
 def _values(most: dict[str, int], table: Table) -> _Values:
-    cells = {}
+    cells, own = {}, Names(table.column_names())
     for name, count in most.items():
-        distinct = _column(table, name).distinct()
+        distinct = _column(table, own, name).distinct()
         commonest = np.argsort(-distinct.counts(), kind="stable")[:count].tolist()
         cells[name] = [distinct.cells[code] for code in commonest]
     return _Values(cells, most)
+
+
+def _varies(cells: list[Any], marks: frozenset[str]) -> bool:
+    texts = (text for cell in cells if (text := spell(scalar(cell))) not in marks)
+    first = next(texts, None)
+    return any(text != first for text in texts)
 
 
 def _distinct(cells: list[Any]) -> list[Any]:

@@ -32,7 +32,7 @@ def test_a_class_smaller_than_the_folds_is_named(loss):
         np.arange(13.0)[:, None], list("aaaaaabbbbbbc"), folds=3, loss=loss
     )
     assert np.shape(answer.pooled.confusion_matrix.matrix) == (3, 3)
-    assert any(w.code == "small_class" and "'c'" in w.message for w in answer.warnings)
+    assert any(w.code == "small_class" and "`c`" in w.message for w in answer.warnings)
 
 
 def test_repeated_rows_are_never_tested_on():

@@ -41,7 +41,7 @@ def test_copies_are_counted_unless_chance_explains_them():
     X, y = noisy_rows(2000)
     assert warnings_for(np.tile(X, (2, 1)), np.tile(y, 2)) == {"copied_rows"}
     X, y = noisy_rows(2000, 3, signal=2.0)
-    assert not warnings_for(X > X.mean(axis=0), y)
+    assert not warnings_for(X.mean(axis=0) < X, y)
 
 
 def test_too_few_epochs_do_not_converge():

@@ -75,7 +75,7 @@ def test_a_label_that_the_model_lacks_counts_as_wrong():
     assert answer.metrics.macro.f1 == answer.metrics.f1 == pytest.approx(5 / 9)
     assert answer.metrics.confusion_matrix.labels == ["a", "b", "z"]
     assert codes(answer) == {"unseen_label"}
-    with pytest.raises(InputError, match=r"'a\.', 'b\.'.*'a', 'b'"):
+    with pytest.raises(InputError, match=r"`a\.`, `b\.`.*`a`, `b`"):
         model.evaluate([[0], [3]], ["a.", "b."])
 
 

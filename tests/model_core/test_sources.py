@@ -38,6 +38,7 @@ def root(frame, tmp_path_factory):
     for kind in ("csv", "parquet"):
         (root / kind).mkdir()
         (root / kind / "_SUCCESS").write_text("")
+        getattr(frame[:0], f"to_{kind}")(root / kind / f"empty.{kind}", index=False)
         for start in range(0, len(frame), 4000):
             part = frame[start : start + 4000]
             getattr(part, f"to_{kind}")(root / kind / f"{start:05}.{kind}", index=False)

@@ -91,7 +91,7 @@ def test_a_new_version_keeps_the_live_positive_label_and_names_changes():
     live = model_core.train({"x": list(range(10))}, list("aabbbbbbbb"))
     report = train_model(as_table(X, list("aaaaaaaabb")), TrainOptions(), live=live).report
     assert report.positive_label == "a"
-    assert any("new columns 'c1'; no columns 'x'" in w.message for w in report.warnings)
+    assert any("new columns `c1`; no columns `x`" in w.message for w in report.warnings)
 
 
 @pytest.mark.parametrize(
