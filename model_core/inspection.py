@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from model_core.columns.cells import USUAL_MARKS, Cells
+from model_core.columns.cells import Cells
 from model_core.columns.kinds import kinds_of
 from model_core.columns.matching import filled_width
 from model_core.columns.names import Names
@@ -87,9 +87,9 @@ def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Insp
     if not table.rows:
         raise table.explain(InputError("no_rows", "The table has no rows. Send some."))
     names = Names(table.column_names()[: filled_width(table)]).names
+    cells = Cells(table, names, options.missing_values, options.decimal)
     # Given marks are not asked about, as they would be once the column is named as the target.
-    marks = USUAL_MARKS if options.missing_values is None else options.missing_values
-    cells = Cells(table, names, marks, options.decimal)
+    cells.marks = cells.marks._replace(given=True)
     size = min(options.sample, table.rows, MOST_SAMPLE_CELLS // max(len(names), 1))
     drawn = np.sort(np.random.default_rng(options.seed).choice(table.rows, size, replace=False))
 
@@ -104,7 +104,7 @@ def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Insp
         labelled=table.labels is not None,
         columns=columns,
         sample=list(map(list, zip(*samples, strict=True))),
-        warnings=list(table.notices),
+        warnings=[*table.notices, *cells.notices.values()],
     )
 
 

@@ -14,7 +14,7 @@ from model_core.columns.roles import given_uses, judge_features, report_column
 from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
 from model_core.errors import InputError, Notice
-from model_core.examples import Examples, Features
+from model_core.examples import Categories, Examples, Features
 from model_core.options import Label, LabelledOptions, Limits, ReadOptions, TrainOptions
 from model_core.reports import ColumnReport
 from model_core.spelling import listing, quote
@@ -29,7 +29,8 @@ class Schema(BaseModel):
     feature_names: list[str]
     target: str | None
     columns: list[ColumnReport]
-    """Every column of the training table, in its order."""
+    """Every column of the training table, in its order. Their `categories` are only some common
+    ones, by which a row of words is told from a header."""
     numeric: list[str]
     """The columns of `Features.numbers`. A boolean is 0 or 1 there."""
     categorical: list[str]
@@ -87,15 +88,16 @@ def _read_training(
     if target is not None:
         missing[target] = int(np.count_nonzero(labels < 0))
     uses |= dict.fromkeys([*numeric, *categorical], "feature")
+    columns = [
+        report_column(cells, p, kinds.get(p), uses.get(p, "left_out"), missing.get(p))
+        for p in range(len(names.names))
+    ]
+    for place, column in zip(categorical, categories, strict=True):
+        columns[place] = columns[place].model_copy(update={"categories": _commonest(column)})
     schema = Schema.model_construct(
         feature_names=[names.names[place] for place in places],
         target=None if target is None else names.names[target],
-        columns=[
-            report_column(
-                cells, place, kinds.get(place), uses.get(place, "left_out"), missing.get(place)
-            )
-            for place in range(len(names.names))
-        ],
+        columns=columns,
         numeric=[names.names[place] for place in numeric],
         categorical=[names.names[place] for place in categorical],
         case_sensitive=bool(options.case_sensitive),
@@ -104,8 +106,15 @@ def _read_training(
         missing_values=options.missing_values,
         day_first=day_first,
     )
+    table.release()
     examples, dropped = labelled(examples)
     return schema, examples, [*table.notices, *notices, *dropped]
+
+
+def _commonest(column: Categories) -> list[str]:
+    counts = np.bincount(column.codes[:10_000] + 1, minlength=len(column.values) + 1)[1:]
+    codes = np.argsort(-counts, kind="stable")[:32].tolist()
+    return [column.values[code] for code in codes if counts[code] > 2]
 
 
 def read_features(
@@ -161,7 +170,7 @@ def _follow(
     table: Table, schema: Schema, options: ReadOptions, extras: Sequence[str]
 ) -> tuple[Cells, Match]:
     finder = schema.finder
-    table = finder.settle_header(table, schema.columns)
+    table = finder.settle_header(table)
     _require_rows(table)
     match = finder.match(table, options.id_column, extras)
     if table.fault:

@@ -62,8 +62,8 @@ def exact_key(text: str) -> str:
 
 
 def loose_key(text: str) -> str:
-    """What spellings share that also differ in letter case."""
-    return exact_key(text).casefold()
+    """What spellings share that also differ in letter case, or in the spaces between words."""
+    return " ".join(exact_key(text).casefold().split())
 
 
 class Matcher:

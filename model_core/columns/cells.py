@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 from model_core.columns.numbers import DecimalMark, ask_for_decimal, parse_number, weigh_marks
 from model_core.columns.storage import Distinct, Nested
 from model_core.columns.tables import Table
-from model_core.errors import InputError
+from model_core.errors import InputError, Notice
 from model_core.examples import Categories, Floats
 from model_core.spelling import clean, quote, spell, usual_spellings, whole_number
+from model_core.threads import in_parallel
 
 USUAL_MARKS = (
     *("NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "?", "\\N", "NaT"),
     *("NaN", "nan", "NAN", "-nan", "null", "Null", "NULL"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 )
+_DASHES = ("-", "--", "---", "–", "—", ".", "..", "...")
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
+_CELLS_FOR_ONE_CORE = 2**21
 _TRUTH_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 
@@ -27,6 +30,8 @@ class Marks(NamedTuple):
     """What stands for a missing value."""
 
     texts: frozenset[str]
+    among_numbers: frozenset[str]
+    """`texts`, and those that are values in a column of text, as `-` is beside `+`."""
     numbers: tuple[float, ...]
     given: bool
 
@@ -37,10 +42,10 @@ def marks_of(given: Sequence[str] | None) -> Marks:
         return _USUAL
     texts = frozenset(["", *map(clean, given)])
     numbers = (parse_number(text, ".") for text in texts)
-    return Marks(texts, tuple(number for number in numbers if number is not None), True)
+    return Marks(texts, texts, tuple(number for number in numbers if number is not None), True)
 
 
-_USUAL = Marks(frozenset(["", *USUAL_MARKS]), (), False)
+_USUAL = Marks(frozenset(["", *USUAL_MARKS]), frozenset(["", *USUAL_MARKS, *_DASHES]), (), False)
 
 
 class Parsed(NamedTuple):
@@ -54,8 +59,6 @@ class Parsed(NamedTuple):
 
 class Cells:
     """A table, and how its cells are to be read."""
-
-    __slots__ = ("decimal", "known_categories", "known_numbers", "marks", "names", "table")
 
     def __init__(
         self,
@@ -71,6 +74,7 @@ class Cells:
         # By place, what was read to tell a column's kind, until it is asked for.
         self.known_categories: dict[int, Categories] = {}
         self.known_numbers: dict[int, Floats] = {}
+        self.notices: dict[int, Notice] = {}
 
     def fault(self, place: int, row: int, cell: Any, what: str) -> InputError:
         """The error for a cell; `row` counts from 1."""
@@ -146,7 +150,7 @@ class Cells:
         for cell in cells:
             if type(cell) in (int, float):
                 numbers.append(cell)
-            elif cell is None or cell in self.marks.texts:
+            elif cell is None or cell in self.marks.among_numbers:
                 numbers.append(math.nan)
             else:
                 numbers.append(parse_number(cell, mark) if isinstance(cell, str) else None)
@@ -180,8 +184,7 @@ class Cells:
             return numbers, True
         if self.marks.numbers:
             numbers = np.where(np.isin(numbers, self.marks.numbers), np.nan, numbers)
-        flat = numbers.ravel("K")
-        if math.isfinite(np.vdot(flat, flat)):  # One pass of BLAS, with no array made.
+        if _surely_finite(numbers.ravel("K")):
             return numbers, True
         infinite = np.isinf(numbers)
         if infinite.any():
@@ -189,6 +192,14 @@ class Cells:
             what = "is not a finite number. Correct it, or leave the cell empty."
             raise self.fault(places[index], row + 1, float(numbers[row, index]), what)
         return numbers, not np.isnan(numbers, out=infinite).any()
+
+
+def _surely_finite(flat: Floats) -> bool:
+    """By one pass of BLAS, with no array made. Huge numbers also fail it."""
+    if len(flat) <= _CELLS_FOR_ONE_CORE:
+        return math.isfinite(np.vdot(flat, flat))
+    parts = np.array_split(flat, len(flat) // _CELLS_FOR_ONE_CORE + 1)
+    return all(in_parallel(_surely_finite, parts))
 
 
 def _as_json(cell: Any) -> Any:

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)? ?[a-z]{0,5} ?(?:[+-]\d\d:?(?:\d\d)?)?"
+_ZONE = r"[a-z]{0,5} ?(?:[+-]\d\d?:?(?:\d\d)?)?"
+_CLOCK = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)? ?{_ZONE}"
 _CALENDAR = "|".join(
     [
         r"\d{4}([-/.]) ?\d\d?\1 ?\d\d?\.?",
@@ -29,18 +30,54 @@ _DATE = re.compile(
     rf"(?:(?:t|,? | at ){_CLOCK})?|{_CLOCK}",
     re.IGNORECASE | re.ASCII,
 )
-_EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+# How the months begin in German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTHS_ABROAD = {
+    "jan": "jan|jän|ene|gen",
+    "feb": "feb|f[eé]v",
+    "mar": "m[aä]r|mrz|mrt|maa",
+    "apr": "a[pbv]r",
+    "may": "ma[iyg]|mei",
+    "jun": "jun|juin|giu",
+    "jul": "jul|juil|lug",
+    "aug": "aug|ao[uû]|ago",
+    "sep": "se[pt]",
+    "oct": "o[cktu]t",
+    "nov": "nov",
+    "dec": "d[eéi][cz]",
+}
+_RESPELLINGS = [
+    (re.compile(pattern, re.IGNORECASE), plain)
+    for pattern, plain in [
+        (r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]", r"\1-\2-\3"),
+        (r"(?:GMT|UTC)([+-]\d[\d:]*)(?: \(.*\))?$", r"\1"),  # JavaScript, Google Forms.
+        (r"(/\d{4}):(?=\d\d:)", r"\1 "),  # Web servers' logs.
+        (r"(?<=\d) (\d\d)\.(\d\d)\.(\d\d)\b", r" \1:\2:\3"),  # Oracle.
+        *(
+            (
+                rf"^(\d\d?)\.? (?:de )?(?:{start})[^\W\d]{{0,6}}\.? (?:de )?(?=\d{{4}})",
+                rf"\1 {month} ",
+            )
+            for month, start in _MONTHS_ABROAD.items()
+        ),
+    ]
+]
+_TWO_DIGITS = re.compile(r"\d\d")
 _YEAR_LAST = re.compile(r"(?:[A-Za-z.,]+ )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?\d\d", re.ASCII)
-_LONGEST = 64
+_LONGEST = 80
 
 
 def _westernise(text: str) -> str:
-    return _EAST_ASIAN.sub(r"\1-\2-\3", unicodedata.normalize("NFKC", text))
+    text = unicodedata.normalize("NFKC", text)
+    for pattern, plain in _RESPELLINGS:
+        text = pattern.sub(plain, text)
+    return text
 
 
 def looks_like_date(text: str) -> bool:
     """Whether `text` has the shape of a date or a time. A month's name alone has not."""
-    return len(text) <= _LONGEST and _DATE.fullmatch(_westernise(text)) is not None
+    if len(text) > _LONGEST or not _TWO_DIGITS.search(text):
+        return False
+    return bool(_DATE.fullmatch(text) or _DATE.fullmatch(_westernise(text)))
 
 
 def weigh_day_first(texts: Iterable[str]) -> tuple[bool | None, str | None]:

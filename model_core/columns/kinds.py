@@ -1,6 +1,5 @@
 """Telling what a column of training rows holds."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,27 +8,25 @@ from numpy.typing import NDArray
 from model_core.columns.cells import Cells, recode
 from model_core.columns.dates import looks_like_date, parse_date
 from model_core.columns.numbers import is_number
+from model_core.columns.numeric_kinds import ROWS_TO_JUDGE, UNIQUE_SHARE, numeric_kinds
 from model_core.columns.storage import Column, Distinct, Nested
 from model_core.columns.tables import MatrixTable
-from model_core.examples import Floats
+from model_core.errors import Notice
 from model_core.reports import ColumnKind
-from model_core.spelling import loose_key, spell
+from model_core.spelling import loose_key, quote, spell
 
 NUMERIC_SHARE = 0.95
 """With this share of numbers a column is numeric, and its other cells are errors."""
-ROWS_TO_JUDGE = 20
-"""In fewer rows, it means nothing that all of a column's values differ."""
-_UNIQUE_SHARE = 0.9
 _UNIQUE_HEAD = 20_000
 _SAMPLE = 200
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|uid)$|^id[\W_]|^unnamed: 0$)|[a-z]I[dD]$")
+_FEW_NUMBERS = 10
 
 
 def kinds_of(cells: Cells, places: Sequence[int], bare: bool) -> list[ColumnKind]:
     """The kind of each column. In `bare` vectors, numbers are never dates or identifiers."""
     table = cells.table
     if isinstance(table, MatrixTable) and table.matrix.dtype.kind in "fiu":
-        kinds = _numeric_kinds(table.matrix, cells.names, bare)
+        kinds = numeric_kinds(table.matrix, cells.names, bare, table.indexed)
         return [kinds[place] for place in places]
     return [_kind_of(cells, place, bare) for place in places]
 
@@ -42,7 +39,8 @@ def _kind_of(cells: Cells, place: int, bare: bool) -> ColumnKind:
         if kind != "number":
             return kind
         numbers = cells.known_numbers[place]
-    return _numeric_kinds(numbers[:, None], [cells.names[place]], bare)[0]
+    indexed = cells.table.indexed and place == 0
+    return numeric_kinds(numbers[:, None], [cells.names[place]], bare, indexed)[0]
 
 
 def _unique_kind(column: Column) -> ColumnKind | None:
@@ -96,6 +94,9 @@ def _are_numbers(cells: Cells, place: int, distinct: Distinct, counts: NDArray[n
         return False
     parsed = cells.parse(place, distinct)
     faulty = parsed.faulty & (counts > 0)
+    counts = np.where(np.isnan(parsed.values) & ~faulty, 0, counts)  # A dash is no number.
+    if not counts.any():
+        return False
     if not faulty.any():
         cells.known_numbers[place] = parsed.values[distinct.codes]
         return True
@@ -104,6 +105,14 @@ def _are_numbers(cells: Cells, place: int, distinct: Distinct, counts: NDArray[n
     share = counts[~faulty].sum() / counts.sum()
     if share >= NUMERIC_SHARE or (slips and share > 0):
         raise cells.not_a_number(place, parsed)
+    if share >= 0.5 and np.count_nonzero(counts[~faulty]) > _FEW_NUMBERS:
+        row, cell = distinct.first_row(faulty)
+        message = (
+            f"The column {quote(cells.names[place])} is read as text, since only {share:.0%} of "
+            f"its cells are numbers: row {row} holds {quote(cell)}. To use it as numbers, correct "
+            "such cells, or name them in `missing_values`."
+        )
+        cells.notices[place] = Notice(code="column_left_out", message=message)
     return False
 
 
@@ -115,56 +124,8 @@ def _text_kind(values: list[str], unique_share: float, nested: bool) -> ColumnKi
     wordy = unique_share > 0.5 and sum(text.count(" ") for text in sample) >= 4 * len(sample)
     if nested or wordy:
         return "text"
-    return "identifier" if unique_share >= _UNIQUE_SHARE else "category"
+    return "identifier" if unique_share >= UNIQUE_SHARE else "category"
 
 
 def _is_date(text: str) -> bool:
     return parse_date(text, True) is not None or parse_date(text, False) is not None
-
-
-def _numeric_kinds(matrix: Floats, names: Sequence[str], bare: bool) -> list[ColumnKind]:
-    kinds: list[ColumnKind] = ["number"] * matrix.shape[1]
-    if not bare and len(matrix) >= ROWS_TO_JUDGE:
-        head = np.sort(matrix[:ROWS_TO_JUDGE], axis=0)
-        whole = (head == np.floor(head)).all(axis=0)
-        for index in np.flatnonzero(whole & (head[1:] != head[:-1]).all(axis=0)).tolist():
-            if _is_counter(matrix[:, index].astype(np.float64, copy=False), names[index]):
-                kinds[index] = "identifier"
-        for index in np.flatnonzero(
-            whole & (head[0] > 1900_00_00) & (head[-1] < 2100_00_00)
-        ).tolist():
-            if _are_packed_dates(matrix[:, index]):
-                kinds[index] = "date"
-    for index in _constant_columns(matrix):
-        kinds[index] = "constant"
-    return kinds
-
-
-def _constant_columns(matrix: Floats) -> NDArray[np.intp]:
-    """Looks at ever more rows, of only the columns that have not yet varied."""
-    columns = np.arange(matrix.shape[1])
-    start, step = 1, 32
-    while len(columns) and start < len(matrix):
-        block, first = matrix[start : start + step, columns], matrix[0, columns]
-        same = (block == first) | ((block != block) & (first != first))
-        columns = columns[same.all(axis=0)]
-        start, step = start + step, min(step * 8, 2**20 // max(len(columns), 1) + 1)
-    return columns
-
-
-def _is_counter(numbers: Floats, name: str) -> bool:
-    """Whole numbers that never repeat, and are either named so or too dense for chance."""
-    dense = float(numbers.max()) - float(numbers.min()) < 2 * len(numbers)
-    if not (dense or _ID_NAME.search(name)) or not (numbers == np.floor(numbers)).all():
-        return False
-    ordered = np.sort(numbers)
-    return bool((ordered[1:] != ordered[:-1]).all())
-
-
-def _are_packed_dates(numbers: Floats) -> bool:
-    """Dates such as 20240131."""
-    numbers = numbers[numbers == numbers]
-    if numbers.min() < 1900_00_00 or numbers.max() > 2100_00_00:
-        return False
-    month, day = np.divmod(numbers % 100_00, 100)
-    return bool(((month >= 1) & (month <= 12) & np.isin(day, np.arange(1, 32))).all())

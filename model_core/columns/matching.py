@@ -8,7 +8,6 @@ from model_core.columns.names import Names
 from model_core.columns.numbers import is_number
 from model_core.columns.tables import Table
 from model_core.errors import InputError
-from model_core.reports import ColumnReport
 from model_core.spelling import Matcher, listing, spell
 
 if TYPE_CHECKING:
@@ -38,6 +37,7 @@ class ColumnFinder:
         self._used = [*schema.numeric, *schema.categorical]
         self._count = len(schema.numeric)
         self._booleans = {column.name for column in schema.columns if column.kind == "boolean"}
+        self._columns = schema.columns
         self._all = [column.name for column in schema.columns]
         self._known = Matcher(self._all)
         self._features = schema.feature_names
@@ -46,7 +46,7 @@ class ColumnFinder:
         self._id = next((column.name for column in schema.columns if column.use == "id"), None)
         self._seen: dict[object, Match] = {}
 
-    def settle_header(self, table: Table, columns: Sequence[ColumnReport]) -> Table:
+    def settle_header(self, table: Table) -> Table:
         """The sheet, read again if what the model knows shows that its header was mistaken."""
         top = table.top
         if top is None:
@@ -61,7 +61,7 @@ class ColumnFinder:
                 return top.reread(index)
         if top.header is None or found:
             return table
-        is_data = self._is_data(top.rows[top.header], columns, alone=not table.rows)
+        is_data = self._is_data(top.rows[top.header], alone=not table.rows)
         return top.reread(None) if is_data else table
 
     def _count_names(self, row: list[str]) -> int:
@@ -71,18 +71,20 @@ class ColumnFinder:
             return len(names) if whole else 0
         return len(names)
 
-    def _is_data(self, row: list[str], columns: Sequence[ColumnReport], alone: bool) -> bool:
+    def _is_data(self, row: list[str], alone: bool) -> bool:
         """Whether a row has a number, or a known category, where the model takes one."""
         layout = next((names for names in self._layouts() if len(names) == len(row)), None)
         if layout is None:
             return False
         cells = dict(zip(layout, row, strict=True))
-        used = [column for column in columns if column.use == "feature"]
-        return (alone and not self._count) or any(
+        if not self._count and (alone or not self._named):
+            return True  # Nothing shows it to be a header, and a row must not be lost.
+        return any(
             is_number(cells[column.name])
             if column.kind == "number"
             else Matcher(column.categories or ()).find(cells[column.name]) is not None
-            for column in used
+            for column in self._columns
+            if column.use == "feature"
         )
 
     def _layouts(self) -> list[list[str]]:

@@ -9,8 +9,14 @@ from typing import Literal
 DecimalMark = Literal[".", ","]
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_ONLY_WITH_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))", re.ASCII)
+_WORD = re.compile(r"(?!inf)[a-z]{4}", re.IGNORECASE | re.ASCII)
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
-_CURRENCY = re.compile(r"^([+-]?)[$€£¥₩₹] ?| ?[$€£¥₩₹]$")
+_MONEY = (
+    r"(?:US|[ACR])?[$]|[€£¥₩₹₽₺₪₫฿₱₦₴円元원]|zł|Kč"
+    r"|(?<![^ ])(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|kr[.]?)(?![^ ])"
+)
+_CURRENCY = re.compile(rf"^([+-]?)(?:{_MONEY}) *| *(?:{_MONEY})$")
 _LONGEST = 400
 
 
@@ -36,17 +42,25 @@ def parse_number(text: str, mark: DecimalMark) -> float | None:
         return None
     if mark == "." and _PLAIN.fullmatch(text):
         return float(text)
+    if _WORD.match(text):
+        return None
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     if _INFINITY.fullmatch(text):
         return math.inf
+    text, priced = _CURRENCY.subn(r"\1", text, count=1)
+    if priced and text == "-":  # Zero, in a spreadsheet's accounting format.
+        return 0.0
     sign = 1
     if text.startswith("(") and text.endswith(")"):
         sign, text = -1, text[1:-1]
     elif text.endswith("-"):
         sign, text = -1, text[:-1]
     percent = text.endswith("%")
-    text = text[:-1].rstrip() if percent else _CURRENCY.sub(r"\1", text, count=1)
+    if percent:
+        text = text[:-1].rstrip()
+    elif sign < 0 and not priced:  # The sign may be inside the brackets.
+        text = _CURRENCY.sub(r"\1", text, count=1)
     if not _WRITTEN[mark].fullmatch(text) or (sign < 0 and text[0] in "+-"):
         return None
     text = text.translate(_TO_PLAIN[mark])
@@ -57,7 +71,11 @@ def parse_number(text: str, mark: DecimalMark) -> float | None:
 
 def is_number(text: str) -> bool:
     """Whether trimmed `text` is a number with either decimal mark."""
-    return parse_number(text, ".") is not None or parse_number(text, ",") is not None
+    if parse_number(text, ".") is not None:
+        return True
+    return ("," in text or "." in text or not text.isascii()) and parse_number(
+        text, ","
+    ) is not None
 
 
 def weigh_marks(texts: Iterable[str]) -> tuple[DecimalMark | None, list[str]]:
@@ -65,7 +83,9 @@ def weigh_marks(texts: Iterable[str]) -> tuple[DecimalMark | None, list[str]]:
     lead = 0
     doubtful = []
     for text in texts:
-        if "," in text or "." in text or not text.isascii():
+        if _ONLY_WITH_POINT.fullmatch(text):
+            lead += 1
+        elif "," in text or "." in text or not text.isascii():
             point, comma = parse_number(text, "."), parse_number(text, ",")
             lead += (comma is None) - (point is None)
             if point is not None and comma is not None and point != comma:

@@ -67,6 +67,7 @@ def judge_features(
         _left_out([names.names[place] for place in left_out if left_out[place] == kind], kind)
         for kind in dict.fromkeys(left_out.values())
     ]
+    notices = [*cells.notices.values(), *notices]
     if len(left_out) == len(kinds):
         why = " ".join(notice.message for notice in notices) or "The table has no other column."
         raise InputError(

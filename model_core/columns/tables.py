@@ -36,6 +36,8 @@ class Table:
     """The decimal mark, where the table as a whole shows it."""
     finite: bool = False
     """Whether `numbers` is known to give neither NaN nor infinity."""
+    indexed: bool = False
+    """Whether the header gave the first column no name, as pandas and R do for row numbers."""
     top: Top | None = None
     fault: InputError | None = None
     """What is wrong with a later row. It waits until row 1 is known to fit."""
@@ -60,6 +62,9 @@ class Table:
     def numbers(self, places: Sequence[int]) -> Floats | None:
         """Several columns at once, if they plainly are numbers and that is the quicker way."""
         return None
+
+    def release(self) -> None:
+        """Give back whatever memory holds cells that could be read again."""
 
     def explain(self, error: InputError) -> InputError:
         """`error`, with what the reader knows of its likely cause."""

@@ -139,6 +139,7 @@ class Labels:
                 f"{self._where} holds {quote(cell)} in row {row}. "
                 "A label is an integer, a boolean or text.",
             )
+        self._refuse_second_header()
         if not self._cells.marks.given:
             marks = {spell(c) for c, text in zip(cells, self._texts, strict=True) if text is None}
             if doubtful := self._not_in_numeric_columns(marks - {""}):
@@ -149,6 +150,20 @@ class Labels:
                     f"missing label. Set `missing_values` to {quote(cell)} if such rows have no "
                     "label, or to other marks (an empty one will do) if it is a class.",
                 )
+
+    def _refuse_second_header(self) -> None:
+        """Where files were put end to end, the target's name would become a class."""
+        table, names = self._cells.table, self._cells.names
+        if self._place is None or names[self._place] not in self._texts or len(names) < 2:
+            return
+        rows = np.ones(table.rows, bool)
+        for place in {self._place, len(names) - 2, len(names) - 1}:
+            codes, cells = table.column(place).distinct()
+            rows &= np.array([spell(cell) == names[place] for cell in cells])[codes]
+        if rows.any():
+            raise InputError(
+                "invalid_rows", f"Row {rows.argmax() + 1} repeats the header. Remove it."
+            )
 
     def _not_in_numeric_columns(self, marks: set[str]) -> set[str]:
         table = self._cells.table

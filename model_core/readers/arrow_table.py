@@ -27,6 +27,8 @@ _NUMBERS = {
         *("uint8", "uint16", "uint32", "uint64"),
     )
 }
+_FEW = 8
+"""A cast that fails is slow, so this many cells are tried first."""
 
 
 def _values(array: Any) -> NDArray[Any]:
@@ -70,7 +72,8 @@ class ArrowColumn(Column):
         if _is_text(array.type):
             return self._cast(array.chunks)
         if types.is_dictionary(array.type) and _is_text(array.type.value_type) and len(array):
-            if self._cast([array.chunk(0).dictionary[:8]]) is None:
+            first = array.chunk(0).dictionary
+            if len(first) > _FEW and self._cast([first[:_FEW]]) is None:
                 return None
             codes, values = self._encoded()
             numbers = self._cast([values])
@@ -89,8 +92,8 @@ class ArrowColumn(Column):
                     return None
                 text = pc.replace_substring(text, ",", ".")
             try:
-                # A cast that fails is slow, so a few cells go first.
-                text[:8].cast(pa.float64())
+                if len(text) > _FEW:
+                    text[:_FEW].cast(pa.float64())
                 chunks.append(text.cast(pa.float64()))
             except pa.ArrowInvalid:
                 return None

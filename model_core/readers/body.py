@@ -24,6 +24,12 @@ def head_of(body: Body, size: int) -> bytes:
         return file.read(size)
 
 
+def tail_of(body: Body, size: int) -> bytes:
+    with open_body(body) as file:
+        file.seek(max(size_of(body) - size, 0))
+        return file.read()
+
+
 def bytes_of(body: Body) -> bytes:
     return body if isinstance(body, bytes) else body.read_bytes()
 

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,24 @@ from model_core.columns.tables import Table, check_size
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Limits, ReadOptions
 from model_core.readers.arrow_table import ArrowColumn, ArrowTable, empty_cells
-from model_core.readers.body import BLOCK, Body, bytes_of, head_of, holds, size_of, unreadable
+from model_core.readers.body import (
+    BLOCK,
+    Body,
+    bytes_of,
+    head_of,
+    holds,
+    size_of,
+    tail_of,
+    unreadable,
+)
 from model_core.readers.charset import as_utf8
 from model_core.readers.heading import Heading
-from model_core.readers.layout import HEAD_BYTES, Head, Layout, records
+from model_core.readers.layout import HEAD_BYTES, TAIL_BYTES, Head, Layout, records
 from model_core.readers.quoting import check_quotes
 from model_core.spelling import clean, quote
 
 _CODED = pa.dictionary(pa.int32(), pa.string())
+_LARGE = 16 * BLOCK
 _ONE_LINE = (
     "The file has no line ends. If it was sent with `curl -d`, which strips them, "
     "use `--data-binary`."
@@ -32,9 +42,9 @@ _ONE_LINE = (
 def read_delimited(body: Body, options: ReadOptions, charset: str | None, limits: Limits) -> Table:
     body = as_utf8(body, charset)
     data = head_of(body, HEAD_BYTES)
-    head = Head(data, size_of(body) <= HEAD_BYTES, options)
-    if not head.sample.rows:
-        raise InputError("no_rows", "The file holds no rows. Send some.")
+    head = Head(data, tail_of(body, TAIL_BYTES), size_of(body) <= HEAD_BYTES, options)
+    if head.footer_bytes:
+        body = head_of(body, size_of(body) - head.footer_bytes)
     one_line = b"\n" not in data and b"\r" not in data
     try:
         check_size(1, head.sample.width, limits)
@@ -52,11 +62,14 @@ def _read(body: Body, head: Head, heading: Heading) -> Table:
     return head.sample.finish(table, heading, partial(_read, body, head))
 
 
-def read_records(body: Body, layout: Layout) -> Table:
+def read_records(body: Body, layout: Layout) -> ArrowTable:
     """The records of UTF-8 text from `layout.start` on."""
     if layout.padded:
         check_quotes(bytes_of(body)[layout.start :], layout)
-        body, layout = _unpadded(body, layout), layout._replace(start=0, delimiter="\t")
+        body, layout = (
+            _unpadded(body, layout),
+            layout._replace(start=0, delimiter="\t", padded=False),
+        )
     layout = layout._replace(quoted=holds(body, b'"'))
     kinds = dict.fromkeys(range(layout.width), _CODED) | dict.fromkeys(
         layout.measured, pa.float64()
@@ -70,7 +83,7 @@ def read_records(body: Body, layout: Layout) -> Table:
         arrow = _parse_irregular(body, layout)
     if layout.quoted and any(map(_has_line_ends, arrow.itercolumns())):
         check_quotes(bytes_of(body)[layout.start :], layout)
-    if size_of(body) > 16 * BLOCK:  # NumPy cannot reuse what the parser's allocator holds on to.
+    if size_of(body) > _LARGE:  # NumPy cannot reuse what the parser's allocator holds on to.
         pa.default_memory_pool().release_unused()
     places = list(range(layout.width))
     names = None
@@ -83,9 +96,19 @@ def read_records(body: Body, layout: Layout) -> Table:
 class _DelimitedTable(ArrowTable):
     def __init__(self, arrow: Any, names: list[str] | None, body: Body, layout: Layout) -> None:
         super().__init__(arrow, names, "sheet")
-        self.decimal = layout.decimal
+        self.decimal, self.indexed = layout.decimal, layout.indexed
         self._body = body
         self._layout = layout
+
+    @cached_property
+    def arrow(self) -> Any:
+        """Read again, where it is wanted after `release`."""
+        return read_records(self._body, self._layout).arrow
+
+    def release(self) -> None:
+        if size_of(self._body) > _LARGE:
+            vars(self).pop("arrow", None)
+            pa.default_memory_pool().release_unused()
 
     def column(self, place: int) -> Column:
         array = self.arrow.column(place)
@@ -106,7 +129,7 @@ class _ParsedColumn(ArrowColumn):
 
 
 def _parse(
-    body: Body, layout: Layout, kinds: dict[int, Any], on_ragged: Any = None, block: int = 4 * BLOCK
+    body: Body, layout: Layout, kinds: dict[int, Any], on_ragged: Any = None, block: int = BLOCK
 ) -> Any:
     size = size_of(body)
     if size <= layout.start:
@@ -159,7 +182,7 @@ def _parse_irregular(body: Body, layout: Layout) -> Any:
             f"Row {row.number} has {row.actual_columns} cell{'s' * (row.actual_columns != 1)}, but "
             f"the table has {layout.width} column{'s' * (layout.width != 1)}: {quote(row.text)}. "
             "Correct or remove the row, and put quotes around a cell that holds the separator. "
-            f"If that is not {layout.delimiter!r}, set `delimiter`.",
+            "If the separator was mistaken, set `delimiter`.",
         ) from None
     empty = _empty_rows(arrow)
     if not empty.any():

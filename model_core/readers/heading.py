@@ -11,14 +11,15 @@ from model_core.columns.numbers import DecimalMark, is_number, weigh_marks
 from model_core.columns.tables import Table, Top
 from model_core.errors import Notice
 from model_core.options import ReadOptions
-from model_core.spelling import loose_key, quote
+from model_core.readers.footer import Row, skipped
+from model_core.spelling import loose_key
 
-Row = list[str]
 TOP_ROWS = 50
 """The header is among this many rows that are not empty."""
 _DETAIL_ROWS = 8
 _JUDGED_COLUMNS = 64
 _PLACE_NAME = re.compile(r"c\d+")
+_QUALTRICS = '{"ImportId":'
 
 
 class Heading(NamedTuple):
@@ -31,11 +32,15 @@ class Heading(NamedTuple):
 class Sample:
     """The first rows of a sheet that are not empty, as trimmed text."""
 
-    def __init__(self, rows: list[Row], options: ReadOptions) -> None:
+    def __init__(
+        self, rows: list[Row], options: ReadOptions, above: Sequence[Row], below: Sequence[Row]
+    ) -> None:
+        """`above` and `below` are lines that are already known to be no part of the table."""
         self.rows = rows
+        self._above, self._below = above, below
         self.width = usual_width(rows)
         self._options = options
-        self._marks = marks_of(None).texts | marks_of(options.missing_values).texts
+        self._marks = marks_of(None).among_numbers | marks_of(options.missing_values).texts
         self._body = [row for row in rows if len(row) == self.width]
         lower = self._body[len(self._body) // 2 :][-TOP_ROWS:]
         self._used = [p for p in range(self.width) if any(row[p] for row in lower)]
@@ -76,9 +81,17 @@ class Sample:
 
     def with_header(self, header: int | None) -> Heading:
         if header is not None:
-            return Heading(header, header + 1)
+            return Heading(header, header + 1 + self._lines_under(header))
         titles = (index for index, row in enumerate(self.rows) if not self._is_title(row))
         return Heading(None, next(titles, 0))
+
+    def _lines_under(self, header: int) -> int:
+        """Database shells and Markdown rule the header off. Qualtrics adds questions and ids."""
+        below = self.rows[header + 1 : header + 3]
+        if below and all(cell.startswith(_QUALTRICS) for cell in below[-1]):
+            return len(below)
+        ruled = below and not "".join(below[0]).strip("-+:")
+        return 1 if ruled and any("---" in cell for cell in below[0]) else 0
 
     def _is_title(self, row: Row) -> bool:
         filled = [cell for cell in row if cell]
@@ -116,6 +129,13 @@ class Sample:
         names = enumerate(self.rows[heading.header])
         return [name or (f"c{place + 1}" if place in self._used else "") for place, name in names]
 
+    def indexed(self, heading: Heading, names: Row | None) -> bool:
+        """Whether the first of the columns that have these `names` has none in the header."""
+        if heading.header is None or names is None:
+            return False
+        header = self.rows[heading.header]
+        return names == ["", *header] or next(filter(None, names), "") not in header
+
     def finish(self, table: Table, heading: Heading, read: Callable[[Heading], Table]) -> Table:
         """Note on `table` what was passed over, and how to `read` it with another header."""
         table.notices = self.notices(heading)
@@ -126,11 +146,7 @@ class Sample:
 
     def notices(self, heading: Heading) -> list[Notice]:
         count = heading.start if heading.header is None else heading.header
-        if not count:
-            return []
-        first = quote(" ".join(filter(None, self.rows[0])))
-        lines = "1 line above the table is" if count == 1 else f"{count} lines above the table are"
-        return [Notice(code="lines_skipped", message=f"{lines} passed over, from {first} on.")]
+        return skipped([*self._above, *self.rows[:count]], "above") + skipped(self._below, "below")
 
     def columns(self, heading: Heading) -> list[Row]:
         rows = [row for row in self.rows[heading.start :] if len(row) == self.width]

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,14 +12,17 @@ from model_core.columns.cells import marks_of
 from model_core.columns.numbers import DecimalMark, ask_for_decimal, is_number, is_plain
 from model_core.errors import InputError
 from model_core.options import ReadOptions
-from model_core.readers.heading import TOP_ROWS, Heading, Row, Sample, table_decimal, usual_width
+from model_core.readers.footer import FOOT_ROWS, Row, footer
+from model_core.readers.heading import TOP_ROWS, Heading, Sample, table_decimal, usual_width
 from model_core.spelling import clean, quote
 
-HEAD_BYTES = 2**21
+HEAD_BYTES, TAIL_BYTES = 2**21, 2**18
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 4000
 _DELIMITERS = "\t;,| "
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "pipe": "|"}
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[\r\n]', re.IGNORECASE)
+# All but the last of a run of comments, since that one may be the header.
+_COMMENTS = re.compile(r"(?:#(?:[ #][^\r\n]*+)?+[\r\n]++(?=#[ #\r\n]))++")
 _FEW_VALUES = 16
 
 
@@ -32,6 +36,7 @@ class Layout(NamedTuple):
     """The byte at which the data begins."""
     width: int
     names: Row | None
+    indexed: bool
     decimal: DecimalMark | None
     measured: list[int]
     """The columns that seem to hold numbers of many values."""
@@ -53,14 +58,17 @@ def records(text: str, delimiter: str) -> Iterator[tuple[Row, int]]:
 
 
 class Head:
-    """The first records of a file."""
+    """The first records of a file, from its first bytes; and its footer, from those of `tail`."""
 
-    def __init__(self, data: bytes, whole: bool, options: ReadOptions) -> None:
+    def __init__(self, data: bytes, tail: bytes, whole: bool, options: ReadOptions) -> None:
         self._text = text = data.decode(errors="surrogateescape")
         self._options = options
         self._skipped = 1 if text.startswith("\ufeff") else 0
         declared = _SEP_LINE.match(text, self._skipped)
         self._skipped = declared.end() if declared else self._skipped
+        comments = _COMMENTS.match(text, self._skipped)
+        above = [[line] for line in comments[0].splitlines()] if comments else []
+        self._skipped = comments.end() if comments else self._skipped
         text = text[self._skipped :]
         self.delimiter = _given_delimiter(options) or (declared[1] if declared else _sniff(text))
         rows: list[Row] = []
@@ -73,25 +81,32 @@ class Head:
             cells += len(row)
             if cells > _SAMPLE_CELLS and len(rows) > (TOP_ROWS if len(row) < 500 else 8):
                 break
-        self.sample = Sample(rows, options)
+        if not rows:
+            raise InputError("no_rows", "The file holds no rows. Send some.")
+        below, self.footer_bytes = _footer(tail, self.delimiter, rows)
+        if below and whole:
+            end = len(data[: -self.footer_bytes].decode(errors="surrogateescape")) - self._skipped
+            rows = rows[: bisect_right(self._ends, end) - 1]
+        self.sample = Sample(rows, options, above, below)
 
     def layout(self, heading: Heading) -> Layout:
         sample, delimiter = self.sample, self.delimiter
         columns = sample.columns(heading)
-        names = self._names(heading, columns)
+        start = self._skipped + self._ends[heading.start]
+        names = self._names(heading, columns, self._text.startswith('"', start))
         if names is not None and len(names) != len(columns):
             columns = []  # Reading the records will show which is the first that does not fit.
         decimal = self._options.decimal or self._decimal(columns, names)
-        start = self._skipped + self._ends[heading.start]
         padded = delimiter == " " or f'{delimiter} "' in self._text
-        marks = marks_of(self._options.missing_values).texts
+        marks = marks_of(self._options.missing_values).among_numbers
         nulls = [*marks, *(f" {mark}" for mark in marks)]
         measured = [p for p, cells in enumerate(columns) if _is_measured(cells, marks, decimal)]
         offset = len(self._text[:start].encode(errors="surrogateescape"))
         width = sample.width if names is None else len(names)
-        return Layout(delimiter, padded, offset, width, names, decimal, measured, nulls)
+        indexed = sample.indexed(heading, names)
+        return Layout(delimiter, padded, offset, width, names, indexed, decimal, measured, nulls)
 
-    def _names(self, heading: Heading, columns: list[Row]) -> Row | None:
+    def _names(self, heading: Heading, columns: list[Row], quoted: bool) -> Row | None:
         names = self.sample.names(heading)
         if names is None or len(names) == len(columns):
             return names
@@ -100,8 +115,12 @@ class Head:
             # Stray separators end the header, or the rows.
             return (names + [""] * len(extra))[: len(columns)]
         first = columns[0]
-        if len(extra) == 1 and len(first) > 2 and list(first[:3]) == ["1", "2", "3"]:
-            return ["", *names]  # R gives its row numbers no name.
+        counts = first[:3] in (["1", "2", "3"], ["0", "1", "2"])
+        row_names = counts or (quoted and len(set(first)) == len(first) > 2)
+        if len(extra) == 1 and row_names:
+            return ["", *names]  # R gives that column no name.
+        if names[0] == "#" and len(names) == len(columns) + 1:
+            return names[1:]  # NumPy writes its header as a comment.
         return names
 
     def _decimal(self, columns: list[Row], names: Row | None) -> DecimalMark | None:
@@ -119,9 +138,27 @@ class Head:
         return mark
 
 
+def _footer(tail: bytes, delimiter: str, first: list[Row]) -> tuple[Sequence[Row], int]:
+    """The rows below the table, and the bytes that they take."""
+    lines = tail.splitlines(keepends=True)[1:]  # The first may be only the end of a line.
+    last: list[Row] = []
+    sizes = [0]
+    for count, line in enumerate(reversed(lines), 1):
+        # A line with an odd quote is part of a longer record.
+        if len(last) == FOOT_ROWS or line.count(b'"') % 2:
+            break
+        for row, _ in records(line.decode(errors="replace"), delimiter):
+            last.insert(0, row)
+            sizes.append(sum(map(len, lines[-count:])))
+        if len(footer(last, first)) < len(last):
+            break
+    below = footer(last, first)
+    return below, sizes[len(below)]
+
+
 def _is_measured(cells: Row, marks: frozenset[str], decimal: DecimalMark | None) -> bool:
     values = set(cells) - marks
-    if len(values) <= min(_FEW_VALUES, max(len(cells) // 2, 4)):
+    if len(values) <= min(_FEW_VALUES, len(cells) // 2):
         return False
     if decimal == ",":
         return all("." not in value and is_plain(value.replace(",", ".")) for value in values)
@@ -157,7 +194,7 @@ def _sniff(text: str) -> str:
         cells = [cell for row in even[-10:] for cell in row[:50]]
         if width < 2 or (len(even) * 2 < len(rows) and len(even) < 2):
             continue
-        if delimiter == " " and sum(map(is_number, cells)) * 2 < len(cells):
+        if delimiter == " " and '" "' not in text and sum(map(is_number, cells)) * 2 < len(cells):
             continue  # More likely one column of text.
         tidy = sum(is_number(c) or not any(d in c for d in '\t;|,"') for c in cells) / len(cells)
         score = (len(even) / len(rows) + tidy, tidy)

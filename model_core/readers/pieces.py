@@ -17,7 +17,7 @@ from model_core.readers.arrow_table import from_arrow
 from model_core.readers.body import check_bytes
 from model_core.readers.charset import UTF8, detect, is_utf8, transcode
 from model_core.readers.delimited import read_records
-from model_core.readers.layout import HEAD_BYTES, Head, Layout
+from model_core.readers.layout import HEAD_BYTES, TAIL_BYTES, Head, Layout
 from model_core.readers.quoting import last_line_end, last_record_end
 
 PIECE_BYTES = 32 * 2**20
@@ -123,9 +123,10 @@ def _cut_text(
 ) -> list[Piece]:
     start = start[: last_line_end(start) or len(start)]
     charset = options.charset or (None if is_utf8(start) else detect(start))
-    head = Head(transcode(start, charset or UTF8), length <= len(start), options)
-    if not head.sample.rows:
-        raise InputError("no_rows", "The file holds no rows. Send some.")
+    file.seek(max(length - TAIL_BYTES, 0))
+    whole = length <= len(start) and charset is None
+    head = Head(transcode(start, charset or UTF8), file.read(), whole, options)
+    length -= head.footer_bytes
     heading = head.sample.heading()
     layout = head.layout(heading)
     check_size(1, layout.width, limits)
@@ -135,7 +136,7 @@ def _cut_text(
         data = _whole_records(file, ends[-1], max(size, least), layout, limits)
         if charset is None and not data.isascii():
             charset = UTF8 if is_utf8(data) else detect(data)
-        ends.append(ends[-1] + len(data))
+        ends.append(min(ends[-1] + len(data), length))
     notices = head.sample.notices(heading)
     return [
         _Records(start, end, charset or UTF8, layout, [] if start else notices)

@@ -9,6 +9,7 @@ from model_core.columns.tables import RowTable, Table, check_size
 from model_core.errors import InputError, PerceptronError
 from model_core.options import Limits, ReadOptions
 from model_core.readers.body import Body, open_body, unreadable
+from model_core.readers.footer import FOOT_ROWS, footer
 from model_core.readers.heading import TOP_ROWS, Heading, Sample, table_decimal
 from model_core.readers.xlsx_size import check_workbook
 from model_core.spelling import Matcher, clean, listing, quote, spell
@@ -30,7 +31,10 @@ def read_xlsx(body: Body, options: ReadOptions, limits: Limits) -> Table:
     rows = [row for row in rows if not all(map(_is_empty, row))]
     if not rows:
         raise InputError("no_rows", f"The sheet holds no rows. {hint or 'Send some.'}")
-    sample = Sample([list(map(spell, row)) for row in rows[: 2 * TOP_ROWS]], options)
+    first = [list(map(spell, row)) for row in rows[: 2 * TOP_ROWS]]
+    below = footer([list(map(spell, row)) for row in rows[-FOOT_ROWS:]], first)
+    del rows[len(rows) - len(below) :]
+    sample = Sample(first[: len(rows)], options, [], below)
     table = _table(rows, sample, sample.heading())
     table.hint = hint
     return table
@@ -67,6 +71,7 @@ def _table(rows: Rows, sample: Sample, heading: Heading) -> Table:
             data = [[row[place] for place in places] for row in data]
         names = [names[place] or f"c{place + 1}" for place in places]
     table = RowTable(data, names, "sheet")
+    table.indexed = sample.indexed(heading, names)
     columns = zip(*data[:_DECIMAL_ROWS], strict=True)
     table.decimal, _ = table_decimal([[clean(c) for c in cs if type(c) is str] for cs in columns])
     return sample.finish(table, heading, partial(_table, rows, sample))

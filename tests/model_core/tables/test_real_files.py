@@ -32,16 +32,22 @@ TABLES = {
 }
 
 
-@pytest.mark.parametrize("name", TABLES)
-def test_a_table_reads_as_pandas_reads_it_with_help(name):
-    target, how, left_out = TABLES[name]
-    path = shared(name)
+def frame_of(name):
+    """The table as pandas reads it with help, and whether the file names its columns."""
+    path, how = shared(name), TABLES[name][1]
     if how is None:
         frame = pd.read_excel(path, engine="openpyxl")
     else:
         frame = pd.read_csv(path, skipinitialspace=True, **how)
     named = frame.columns[0] != 0
     frame.columns = frame.columns if named else [f"c{place + 1}" for place in frame.columns]
+    return frame, named
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_reads_as_pandas_reads_it_with_help(name):
+    target, _, left_out = TABLES[name]
+    path, (frame, named) = shared(name), frame_of(name)
     features = frame.drop(columns=[target, *left_out])
     expected = pd.concat(
         [features.select_dtypes("number"), features.select_dtypes(exclude="number")], axis=1
