@@ -44,7 +44,7 @@ def unfinished(fit: Fit) -> list[Notice]:
 
 
 def small_classes(classes: Sequence[Label], counts: Indices, fewest: int) -> list[Notice]:
-    small = [classes[place] for place in np.flatnonzero((counts > 0) & (counts < fewest))]
+    small = [label for label, rows in zip(classes, counts, strict=True) if 0 < rows < fewest]
     message = (
         f"Classes with fewer than {fewest} rows cannot be in every test set, and their figures "
         f"say little: {listing(small)}."

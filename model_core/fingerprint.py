@@ -29,7 +29,8 @@ def scramble(values: Hashes) -> Hashes:
 
 @cache
 def _multipliers(count: int) -> Hashes:
-    return np.frombuffer(shake_128(b"columns").digest(8 * count), "<u8") | np.uint64(1)
+    words: Hashes = np.frombuffer(shake_128(b"columns").digest(8 * count), "<u8")
+    return words | np.uint64(1)
 
 
 def _text_hashes(texts: list[str]) -> Hashes:

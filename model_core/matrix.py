@@ -108,11 +108,11 @@ class Block:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def take(self, rows: Indices | slice) -> Self:
-        weights, groups, order = (
-            None if array is None else array[rows]
-            for array in (self.weights, self.groups, self.order)
-        )
-        return type(self)(self.matrix.take(rows), self.labels[rows], weights, groups, order)
+        def taken(array: NDArray[Any] | None) -> NDArray[Any] | None:
+            return None if array is None else array[rows]
+
+        others = map(taken, (self.weights, self.groups, self.order))
+        return type(self)(self.matrix.take(rows), self.labels[rows], *others)
 
     def weighted(self, factors: Floats) -> Self:
         """The same rows with their weights multiplied."""

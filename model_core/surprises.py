@@ -26,7 +26,7 @@ def surprises(
         if codes[0] < 0 and not vocabulary.saw_missing:
             gaps.append(name)
         values = (column.values[code] for code in codes if code >= 0)
-        if unseen := listing(filter(vocabulary.is_new, values), 3):
+        if unseen := listing((value for value in values if vocabulary.is_new(value)), 3):
             new.append(f"{quote(name)} ({unseen})")
     notices = []
     if gaps:

@@ -132,7 +132,7 @@ def _share_groups(
         spare = np.flatnonzero(shares == np.bincount(shares).argmax())
         if len(spare) > 1:
             shares[spare[sizes[spare].argmin()]] = empty
-    return shares[member_of]
+    return np.asarray(shares[member_of])
 
 
 def _luck(groups: Hashes, seed: int) -> Floats:

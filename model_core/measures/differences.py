@@ -65,4 +65,4 @@ def ranking_influences(probabilities: Floats, members: NDArray[np.bool_]) -> Flo
     lifts, drags = (np.cumsum((gains * side / calls**2)[::-1])[::-1] for side in (alarms, hits))
     own = precision - gains @ precision / positives + lifts
     on_precision = np.where(members, own[levels], -drags[levels]) / positives
-    return np.stack([on_auc, on_precision]) * len(members)
+    return np.array([on_auc, on_precision], np.float64) * len(members)
