@@ -64,9 +64,8 @@ class Encoding(Saved):
         """Add segments to an encoding that has none, scaled to these training rows."""
         if not segments:
             return self
-        moments = moments_of(
-            _clip(self._impute(features.numbers, features.complete), np.array(segments))
-        )
+        values = self._impute(features.numbers_at(), features.complete)
+        moments = moments_of(Features(_clip(values, np.array(segments))))
         lows = np.array([low for _, low, _ in segments])
         return Encoding(
             columns=self.columns,
@@ -142,17 +141,20 @@ class Encoding(Saved):
         return np.concatenate(terms, axis=1)
 
     def encode(self, features: Features) -> Matrix:
-        raw, complete = features.numbers, features.complete
-        if raw.size < CHUNK_CELLS or (complete and not self._shifts and self.dense == self.columns):
-            numbers = self._numeric_terms(raw, complete)
+        complete, picked = features.complete, features.picked is not None
+        as_they_are = complete and not picked and not self._shifts and self.dense == self.columns
+        if as_they_are or features.numbers.size < CHUNK_CELLS:
+            numbers = self._numeric_terms(
+                features.numbers_at() if picked else features.numbers, complete
+            )
         else:
             # A chunk at a time, so that the steps between take no memory.
-            numbers = np.empty((len(raw), self.dense))
+            numbers = np.empty((len(features), self.dense))
 
             def fill(rows: slice) -> None:
-                numbers[rows] = self._numeric_terms(raw[rows], complete)
+                numbers[rows] = self._numeric_terms(features.numbers_at(rows), complete)
 
-            in_parallel(fill, chunk_slices(len(raw), 4 * self.dense))
+            in_parallel(fill, chunk_slices(len(features), 4 * self.dense))
         slots = np.empty((len(numbers), len(self.vocabularies)), np.int32)
         for place, column in enumerate(features.categories):
             vocabulary, start = self.vocabularies[place], self.starts[place]

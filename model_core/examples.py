@@ -38,14 +38,20 @@ class Features:
     categories: Sequence[Categories] = ()
     complete: bool = True
     """False if `numbers` may hold a NaN."""
+    picked: Indices | None = None
+    """A side of a split shares `numbers` with the whole, and lists its own rows of it here."""
 
     def __len__(self) -> int:
-        return len(self.numbers)
+        return len(self.numbers if self.picked is None else self.picked)
 
-    def take(self, rows: Indices | slice) -> Self:
-        numbers = take_rows(self.numbers, rows)
+    def numbers_at(self, rows: Indices | slice = slice(None)) -> Floats:
+        return take_rows(self.numbers, rows if self.picked is None else self.picked[rows])
+
+    def take(self, rows: Indices | slice, copy: bool = True) -> Self:
         categories = [Categories(column.codes[rows], column.values) for column in self.categories]
-        return type(self)(numbers, categories, self.complete)
+        if copy or isinstance(rows, slice) or self.picked is not None:
+            return type(self)(self.numbers_at(rows), categories, self.complete)
+        return type(self)(self.numbers, categories, self.complete, rows)
 
 
 @dataclass(slots=True)
@@ -64,10 +70,12 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: Indices | slice) -> Self:
+    def take(self, rows: Indices | slice, copy: bool = True) -> Self:
         groups = None if self.groups is None else self.groups[rows]
         order = None if self.order is None else self.order[rows]
-        return type(self)(self.features.take(rows), self.labels[rows], self.classes, groups, order)
+        return type(self)(
+            self.features.take(rows, copy), self.labels[rows], self.classes, groups, order
+        )
 
     def relabel(self, classes: Sequence[Label]) -> Self:
         """The same rows, numbered by `classes`, which hold all of this one's."""

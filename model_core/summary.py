@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model_core.examples import Categories, Examples, Floats, Indices
+from model_core.examples import Categories, Examples, Features, Floats, Indices
 from model_core.matrix import chunk_slices
 from model_core.parts import add_up
 from model_core.threads import in_parallel
@@ -33,9 +33,9 @@ class Moments:
             return Moments(count, self.mean + gap * share, squares)
 
 
-def moments_of(numbers: Floats) -> Moments:
+def moments_of(features: Features) -> Moments:
     def of_chunk(rows: slice) -> Moments:
-        chunk = numbers[rows]
+        chunk = features.numbers_at(rows)
         count = np.full(chunk.shape[1], float(len(chunk)))
         if not len(chunk):
             return Moments(count, count, count)
@@ -51,7 +51,7 @@ def moments_of(numbers: Floats) -> Moments:
             mean, squares = _about_zero(np.where(missing, 0, chunk - origin), count)
             return Moments(count, origin + mean, np.maximum(squares, 0))
 
-    return add_up(in_parallel(of_chunk, chunk_slices(len(numbers), numbers.shape[1])))
+    return add_up(in_parallel(of_chunk, chunk_slices(len(features), features.numbers.shape[1])))
 
 
 def _about_zero(chunk: Floats, count: Floats) -> tuple[Floats, Floats]:
@@ -82,7 +82,7 @@ class Summary:
     @classmethod
     def of(cls, examples: Examples) -> "Summary":
         features = examples.features
-        numbers = moments_of(features.numbers)
+        numbers = moments_of(features)
         return cls(class_counts(examples), numbers, list(map(_count, features.categories)))
 
     @property

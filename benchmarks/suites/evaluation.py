@@ -62,7 +62,7 @@ def cross_validation(run: Run, name: str, table: str) -> Iterator[Row]:
 
 def twins(X: data.Array, y: data.Array) -> tuple[model_core.Perceptron, Any]:
     """Our model, and scikit-learn's with the same weights and so with no need of a scaler."""
-    ours = apart(partial(model_core.train, X, y, test_size=0, threshold="none"))
+    ours = apart(partial(model_core.train, X, y, l2=1e-3, test_size=0, threshold="none"))
     theirs, parameters = logistic(), ours.parameters()
     theirs.coef_, theirs.intercept_ = np.array(parameters.weights), np.array(parameters.bias)
     theirs.classes_ = np.array(ours.classes)

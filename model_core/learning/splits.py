@@ -27,14 +27,14 @@ class Split:
     sides: Callable[[Any], tuple[Mask, Mask]]
     """Which of a part's rows are for training, and which for testing."""
 
-    def apply(self, parts: Parts[Rows]) -> tuple[Parts[Rows], Parts[Rows]]:
+    def apply(self, parts: Parts[Examples]) -> tuple[Parts[Examples], Parts[Examples]]:
         marked = parts.map(lambda rows: (rows, self.sides(rows)))
         return marked.map(partial(_take_side, 0)), marked.map(partial(_take_side, 1))
 
 
-def _take_side(side: int, marked: tuple[Rows, tuple[Mask, Mask]]) -> Rows:
-    rows, sides = marked
-    return rows.take(np.flatnonzero(sides[side]))
+def _take_side(side: int, marked: tuple[Examples, tuple[Mask, Mask]]) -> Examples:
+    examples, sides = marked
+    return examples.take(np.flatnonzero(sides[side]), copy=False)
 
 
 def hold_out(parts: Parts[Rows], share: float, seed: int, timed: bool) -> Split:

@@ -55,7 +55,7 @@ def tune(learner: Learner, examples: Examples, tell: Callable[[float], None]) ->
 
     trials: list[_Trial] = []
     for stage, count in enumerate(_SEGMENTS, 1):
-        segments = _segments(sample.features.numbers, count)
+        segments = _segments(sample.features.numbers_at(), count)
         cells = rows * (encoding.cells + len(segments))
         if trials and (len(segments) > _MOST_SEGMENTS or cells > task.limits.max_cells):
             break
