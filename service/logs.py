@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import sys
-import time
 import traceback
 from datetime import UTC, datetime
 from typing import Any
@@ -60,16 +59,10 @@ def describe(error: BaseException) -> dict[str, Any]:
     }
 
 
-# No query, header or error sentence: they may hold a key or a cell.
-REQUEST_KEYS = ("request_id", "method", "route", "path", "status", "code", "seconds", "client")
-Request = tuple[str, str, str, str | None, int, str | None, float, str | None]
-
-
 class RequestLog:
     """Logs requests through `logging`, whose handlers an outer app chooses."""
 
-    def write(self, level: int, request: Request) -> None:
-        fields = dict(zip(REQUEST_KEYS, request, strict=True))
+    def write(self, level: int, fields: dict[str, Any]) -> None:
         logger.log(level, "request", extra={"fields": fields})
 
     def flush(self) -> None:
@@ -80,24 +73,22 @@ class BatchedRequestLog(RequestLog):
     """The same lines, straight to standard error: `logging` costs more than a prediction does."""
 
     def __init__(self) -> None:
-        self._pending: list[tuple[float, Request]] = []
+        self._pending: list[tuple[datetime, dict[str, Any]]] = []
         self._is_on = logger.isEnabledFor(logging.INFO)
 
-    def write(self, level: int, request: Request) -> None:
+    def write(self, level: int, fields: dict[str, Any]) -> None:
         if level > logging.INFO:
-            super().write(level, request)
+            super().write(level, fields)
         elif self._is_on:
             if not self._pending:
                 asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
-            self._pending.append((time.time(), request))
+            self._pending.append((datetime.now(UTC), fields))
 
     def flush(self) -> None:
         pending, self._pending = self._pending, []
-        line: dict[str, Any] = {"time": None, "level": "info", "message": "request"}
         batch = bytearray()
-        for moment, request in pending:
-            line["time"] = datetime.fromtimestamp(moment, UTC)
-            line.update(zip(REQUEST_KEYS, request, strict=True))
+        for moment, fields in pending:
+            line = {"time": moment, "level": "info", "message": "request", **fields}
             text = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
             if len(batch) + len(text) > WHOLE_WRITE:
                 _write(batch)

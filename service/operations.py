@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import orjson
 
 from model_core.dataset import Source
@@ -154,7 +155,10 @@ def describe(loaded: Loaded) -> Json:
 
 
 def labels_of(indices: Indices, classes: list[Spelled]) -> list[Spelled]:
-    return [classes[index] for index in indices.tolist()]
+    if len(indices) == 1:
+        return [classes[indices[0]]]
+    labels: list[Spelled] = np.array(classes, object).take(indices).tolist()
+    return labels
 
 
 def plain_warnings(warnings: list[Notice]) -> list[Json]:

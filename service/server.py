@@ -36,6 +36,7 @@ def serve(settings: Settings) -> None:
         port=settings.port,
         workers=settings.workers,
         root_path=settings.root_path.rstrip("/"),
+        http="service.connections:Connection",
         ws="none",
         lifespan="on",
         log_config=log_config(settings.log_level),
@@ -89,6 +90,8 @@ def _worker_app(settings: Settings) -> "FastAPI":
     # A busy thread gives way to the event loop quickly, and BLAS takes no other worker's core.
     sys.setswitchinterval(0.0005)
     threadpool_limits(1)
+    # Having freed a block this large, glibc keeps smaller ones, and each body gets used pages.
+    bytes(4 * 2**20)
     _end_jobs_in_time(threading.Timer(settings.drain_seconds, app.state.service.runner.close, [0]))
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=_stop_after, args=[supervisor], daemon=True).start()

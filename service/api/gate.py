@@ -119,8 +119,16 @@ async def _send_file(path: Path, start: Message, send: Send) -> None:
 
 
 def _log(call: Call, route: str, status: int, seconds: float, code: str | None) -> None:
-    path = None if route == UNMATCHED else call.path[:300]
     peer = call.scope.get("client")
-    request = call.id.decode(), call.scope["method"], route, path, status, code
-    level = logging.ERROR if status >= 500 else logging.INFO
-    call.service.request_log.write(level, (*request, int(seconds * 1e6) / 1e6, peer and peer[0]))
+    # No query, header or error sentence: they may hold a key or a cell.
+    fields = {
+        "request_id": call.id.decode(),
+        "method": call.scope["method"],
+        "route": route,
+        "path": None if route == UNMATCHED else call.path[:300],
+        "status": status,
+        "code": code,
+        "seconds": int(seconds * 1e6) / 1e6,
+        "client": peer and peer[0],
+    }
+    call.service.request_log.write(logging.ERROR if status >= 500 else logging.INFO, fields)
