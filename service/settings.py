@@ -55,7 +55,7 @@ class Settings(BaseSettings, Limits):
     job_processes: int = Field(2, ge=1)
     """Trainings that run at once, in each worker. As many large bodies are scored beside them."""
     job_queue: int = Field(32, ge=0)
-    """Trainings that may wait, in each worker. As many large bodies may wait to be scored."""
+    """Trainings that may wait, in each worker. So may 8 times as many scorings of files."""
     job_memory: ByteSize | None = Field(None, gt=0)
     """Resident memory of one job. Half of the machine's, or the container's, when not set."""
     job_seconds: float = Field(3600, gt=0)

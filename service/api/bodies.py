@@ -15,7 +15,6 @@ from model_core.table import Table
 IN_MEMORY = 2**20
 """The bytes of a body or answer past which it is kept in a file."""
 LIGHT_VALUES = 2**16
-LIGHT_ROWS = 10_000
 LIGHT_BYTES = {"json": IN_MEMORY, "npy": IN_MEMORY, "arrow": IN_MEMORY, "csv": 2**12}
 """What is parsed in milliseconds. Size says nothing of what gzip, xlsx or Parquet cost."""
 ROW_KEYS = ("features", "labels", "feature_names")
@@ -36,6 +35,9 @@ class Upload:
         kind = format_of(self.body, self.media_type)
         is_light = len(self.body) <= LIGHT_BYTES.get(kind, 0)
         return kind if is_light and not (kind == "json" and is_intricate(self.body)) else None
+
+    def may_hold_options(self) -> bool:
+        return format_of(self.body, self.media_type) in ("json", "gzip")
 
     def read(self, options_type: type[AnyOptions], limits: Limits) -> tuple[Table, AnyOptions]:
         return read_rows(self.body, options_type, self.given, self.media_type, limits)

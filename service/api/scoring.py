@@ -9,7 +9,6 @@ from typing import TypeVar
 from model_core.errors import TooLargeError
 from model_core.options import Limits
 from service.api import renderers, tasks
-from service.api.bodies import LIGHT_ROWS, tightened
 from service.api.call import Call
 from service.api.replies import Reply
 from service.api.uploads import receive_labelled, receive_upload
@@ -23,10 +22,10 @@ def predict(call: Call) -> Awaitable[Reply]:
 
     `Accept: text/csv` gives a table in the rows' order, in place of JSON.
     """
-    accept = call.headers.get(b"accept")
-    as_csv = accept and _prefers_csv(accept)
-    render = renderers.prediction_table if as_csv else renderers.predictions
-    return _score(call, PredictRequest, render, call.service.light_limits)
+    if (accept := call.headers.get(b"accept")) and _prefers_csv(accept):
+        limits = call.service.lighter_limits
+        return _score(call, PredictRequest, renderers.prediction_table, limits)
+    return _score(call, PredictRequest, renderers.predictions, call.service.light_limits)
 
 
 def decision_function(call: Call) -> Awaitable[Reply]:
@@ -36,9 +35,7 @@ def decision_function(call: Call) -> Awaitable[Reply]:
 
 def explain(call: Call) -> Awaitable[Reply]:
     """Split each row's score into a base and one share for each input column."""
-    # Each share is a Python object, which costs more than a cell of an array.
-    light_limits = tightened(call.service.light_limits, max_cells=10_000)
-    return _score(call, ScoreRequest, renderers.explanations, light_limits)
+    return _score(call, ScoreRequest, renderers.explanations, call.service.lighter_limits)
 
 
 async def evaluate(call: Call) -> Reply:
@@ -75,9 +72,8 @@ async def _score(
             else:  # The first body of a format imports its reader, which is slow.
                 table, options = await asyncio.to_thread(upload.read, options_type, light_limits)
                 service.formats_met.add(kind)
-            if table.rows <= LIGHT_ROWS:
-                loaded = await service.load(options.model, options.version)
-                return render(loaded, table, options, light_limits)
+            loaded = await service.load(options.model, options.version)
+            return render(loaded, table, options, light_limits)
         except TooLargeError:
             pass  # Costlier than it looked. A child holds it to the real limits.
     options = await service.read_options(upload, options_type)

@@ -30,6 +30,8 @@ class Service:
         self.limits = settings.limits
         self.light_limits = tightened(self.limits, max_bytes=2 * IN_MEMORY, max_cells=200_000)
         """What may be worked on without leaving the event loop."""
+        self.lighter_limits = tightened(self.light_limits, max_cells=10_000)
+        """The same, for an answer that makes a Python object of each cell."""
         self.formats_met: set[str] = set()
         self.sources = SourceSettings(settings.data_root, settings.dask_scheduler)
         self.meters = Meters()
@@ -45,7 +47,7 @@ class Service:
 
     async def read_options(self, upload: Upload, options_type: type[AnyOptions]) -> AnyOptions:
         """All of a request's options. Some may be in its body, however large that is."""
-        if upload.light_format():
+        if not upload.may_hold_options() or upload.light_format():
             return upload.read_options(options_type, self.limits)
         return await self.runner.call(upload.read_options, options_type, self.limits)
 

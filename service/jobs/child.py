@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,6 +36,8 @@ class Work:
     running: Running | None = None
     stopped: ServiceError | None = None
     """Set from any thread, to end the work with this error."""
+    woken: threading.Event = field(default_factory=threading.Event)
+    """Set when its turn has come, or it is stopped."""
 
 
 @dataclass(frozen=True)

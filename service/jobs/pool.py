@@ -11,8 +11,8 @@ from service.jobs.child import Budget, Child, Work
 
 RETIRE_BYTES = 400 * 2**20
 """A child that holds more after its work is replaced, which hands the memory back."""
-SPARE_SECONDS = 60.0
-"""How long more than one child is kept with nothing to do."""
+SPARE_SECONDS = 120.0
+"""How often spare children are ended. The last is replaced if it had no work since last time."""
 SHUTTING_DOWN = ServiceError(
     "shutting_down", "The server is stopping, and nothing was saved. Send the request again."
 )
@@ -40,21 +40,21 @@ class Lane:
                     "Try again shortly, or raise PERCEPTRON_JOB_QUEUE.",
                 )
             self._line.append(work)
+            self._admit()
 
     def await_turn(self, work: Work) -> None:
-        with self._moved:
-            self._moved.wait_for(lambda: work.stopped or work in self._line[: self._width])
+        work.woken.wait()
         if work.stopped:
             raise work.stopped
 
     def stop(self, work: Work, error: ServiceError) -> None:
-        with self._moved:
-            work.stopped = work.stopped or copy(error)
-            self._moved.notify_all()
+        work.stopped = work.stopped or copy(error)
+        work.woken.set()
 
     def leave(self, work: Work) -> None:
         with self._moved:
             self._line.remove(work)
+            self._admit()
             self._moved.notify_all()
 
     def close(self) -> None:
@@ -68,6 +68,10 @@ class Lane:
             for work in self._line:
                 self.stop(work, SHUTTING_DOWN)
 
+    def _admit(self) -> None:
+        for work in self._line[: self._width]:
+            work.woken.set()
+
 
 class Pool:
     """Children are started when needed, and one is kept ready."""
@@ -78,7 +82,7 @@ class Pool:
         self._idle: list[Child] = []
         self._lock = threading.Lock()
         self._trimming: threading.Timer | None = None
-        self._is_closed = False
+        self._was_used = self._is_closed = False
         weakref.finalize(self, _kill, self._idle)
 
     def warm(self) -> None:
@@ -115,16 +119,24 @@ class Pool:
             self._idle.append(child)
             if self._is_closed:
                 _kill(self._idle)
-            elif len(self._idle) > 1 and self._trimming is None:
-                self._trimming = threading.Timer(SPARE_SECONDS, self._trim)
-                self._trimming.daemon = True
-                self._trimming.start()
+            self._was_used = True
+            if self._trimming is None:
+                self._trim_later()
+
+    def _trim_later(self) -> None:
+        self._trimming = threading.Timer(SPARE_SECONDS, self._trim)
+        self._trimming.daemon = True
+        self._trimming.start()
 
     def _trim(self) -> None:
         with self._lock:
-            self._trimming = None
-            while len(self._idle) > 1:
+            was_used, self._was_used, self._trimming = self._was_used, False, None
+            while len(self._idle) > (1 if was_used else 0):
                 self._idle.pop(0).kill()
+            if was_used:
+                self._trim_later()
+        if not was_used:
+            self.warm()
 
 
 def _kill(children: list[Child]) -> None:

@@ -29,6 +29,8 @@ logger = logging.getLogger("perceptron")
 Value = TypeVar("Value")
 Task = Callable[[Callable[[Progress], None]], Outcome]
 RECORDING_SECONDS = 2.0
+CALLS = 8
+"""The calls that may wait for each job that may: most take milliseconds."""
 
 
 class Runner:
@@ -52,7 +54,7 @@ class Runner:
         self._pool = Pool(preload, Budget(memory, settings.job_seconds))
         # Two lanes, so that scoring never waits behind trainings.
         self._jobs = Lane("jobs", settings.job_processes, settings.job_queue)
-        self._calls = Lane("large requests", settings.job_processes, settings.job_queue)
+        self._calls = Lane("large requests", settings.job_processes, CALLS * settings.job_queue)
         self._ledger = Ledger(store.jobs, self._jobs.stop)
 
     def warm(self) -> None:

@@ -1,6 +1,9 @@
 """`wait=false`, cancelling and retries."""
 
+import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -70,3 +73,11 @@ def test_going_on_from_live_never_undoes_a_batch_that_came_in_between(tmp_path):
         assert job_once(http, second, "succeeded", "failed")["error"]["code"] == "conflict"
         assert job_once(http, by_number, "succeeded", "failed")["version"] == 3
         assert train(http, "default", continue_from="live")["version"] == 4
+
+
+def test_a_burst_of_small_files_waits_its_turn(http, iris_model):
+    file = gzip.compress(IRIS.read_bytes())  # Whatever is packed is read in a child.
+    with ThreadPoolExecutor(80) as callers:
+        send = partial(http.post, f"/predict?model={iris_model}", content=file)
+        answers = [callers.submit(send) for _ in range(80)]
+    assert {len(ok(answer.result())["predictions"]) for answer in answers} == {150}

@@ -1,7 +1,5 @@
 """Rows by reference over HTTP, streamed by the server's children or read by real Dask workers."""
 
-import contextlib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,19 +34,27 @@ def root(tmp_path_factory, frame):
 
 
 @pytest.fixture(scope="module", params=["streamed", "dask"])
-def lake(request, tmp_path_factory, root):
+def scheduler(request, tmp_path_factory):
+    if request.param == "streamed":
+        yield None
+        return
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path_factory.mktemp("dask")),
+    ) as cluster:
+        yield cluster.scheduler
+
+
+@pytest.fixture(scope="module")
+def lake(tmp_path_factory, root, scheduler):
     """A client of a server that may read below `root`."""
-    folder, settings = tmp_path_factory.mktemp("lake"), {"data_root": root}
-    with contextlib.ExitStack() as stack:
-        if request.param == "dask":
-            local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(folder)}
-            dask = stack.enter_context(LocalCluster(n_workers=2, threads_per_worker=1, **local))
-            settings["dask_scheduler"] = dask.scheduler_address
-        server = stack.enter_context(running(folder, **settings))
+    settings = {"data_root": root, "dask_scheduler": scheduler.address if scheduler else ""}
+    with running(tmp_path_factory.mktemp("lake"), **settings) as server:
         yield server.client
-        if request.param == "dask":
-            assert dask.scheduler.task_prefixes, "the workers were given nothing"
-            wait_for(lambda: not dask.scheduler.tasks)
 
 
 @pytest.mark.parametrize("source", ["*.parquet", "*.csv"])
@@ -70,11 +76,15 @@ def test_options_sent_as_curl_d_sends_them(lake, name):
     assert trained["feature_names"] == ["features", "town"]
 
 
-def test_cross_validation_tests_each_row_once(lake):
+def test_cross_validation_tests_each_row_once(lake, scheduler):
+    tasks_before = scheduler and scheduler.n_tasks
     fields = {"source": (None, "*.parquet"), "target": (None, "label"), "folds": (None, "2")}
     found = ok(lake.post("/cross_validate", files=fields))
     assert sum(fold["rows"] for fold in found["folds"]) == found["pooled"]["rows"] == ROWS
     assert found["mean"]["roc_auc"] > 0.75
+    if scheduler:  # Its workers did the reading, and hold nothing afterwards.
+        assert scheduler.n_tasks > tasks_before
+        wait_for(lambda: not scheduler.tasks)
 
 
 def test_a_job_goes_on_from_a_version_with_more_files(lake, name):

@@ -170,13 +170,14 @@ def test_a_child_that_grew_or_died_idle_is_replaced(runner_on, local, monkeypatc
     assert asyncio.run(runner.call(os.getpid)) != idle
 
 
-def test_spare_children_end_after_a_while(runner_on, local, gate, monkeypatch):
+def test_idle_children_make_way_for_one_fresh_one(runner_on, local, gate, monkeypatch):
     monkeypatch.setattr(pool, "SPARE_SECONDS", 0.1)
-    runner = runner_on(local)
+    runner, others = runner_on(local), set(psutil.Process().children())
     pids = [child_of(local, job) for job in [start(runner, gate), start(runner, gate)]]
     gate.touch()
-    wait_for(lambda: any(map(is_gone, pids)))
-    assert sorted(map(is_gone, pids)) == [False, True]
+    wait_for(lambda: all(map(is_gone, pids)))
+    (fresh,) = wait_for(lambda: set(psutil.Process().children()) - others)
+    assert asyncio.run(runner.call(os.getpid)) == fresh.pid
 
 
 def test_a_call_ends_with_its_caller(runner_on, local):
