@@ -72,7 +72,7 @@ class Matcher:
     def __init__(self, known: Sequence[str], case_sensitive: bool = False) -> None:
         self._known = known
         self._places = {value: place for place, value in reversed(list(enumerate(known)))}
-        self._keys = [exact_key, _fraction_key]
+        self._keys = [exact_key, _number_key]
         if not case_sensitive:
             self._keys.append(loose_key)
         self._by_key: list[dict[str, int | None]] | None = None
@@ -90,9 +90,11 @@ class Matcher:
         return None
 
 
-def _fraction_key(text: str) -> str:
-    """`1.50` and `1,5` find the `1.5` that a number is spelled as."""
+def _number_key(text: str) -> str:
+    """What is left of a code that was saved as a number: `1.5` of `1,50`, and `2134` of `02134`."""
     text = clean(text)
+    if text.isdigit() and len(digits := text.lstrip("0")) > _SHORT_CODE:
+        return digits
     return text.replace(",", ".").rstrip("0") if _FRACTION.fullmatch(text) else text
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from model_core.columns.cells import Cells, recode
 from model_core.columns.dates import looks_like_date, parse_date
 from model_core.columns.numbers import is_number
-from model_core.columns.numeric_kinds import ROWS_TO_JUDGE, UNIQUE_SHARE, numeric_kinds
+from model_core.columns.numeric_kinds import ROWS_TO_JUDGE, UNIQUE_SHARE, names_codes, numeric_kinds
 from model_core.columns.storage import Column, Distinct, Nested
 from model_core.columns.tables import MatrixTable
 from model_core.errors import Notice
@@ -100,6 +100,8 @@ def _are_numbers(cells: Cells, place: int, distinct: Distinct, counts: NDArray[n
     if not faulty.any():
         cells.known_numbers[place] = parsed.values[distinct.codes]
         return True
+    if names_codes(cells.names[place]):
+        return False
     # JSON's `true` among numbers is a slip however few the rows are.
     slips = all(type(distinct.cells[code]) in (bool, Nested) for code in np.flatnonzero(faulty))
     share = counts[~faulty].sum() / counts.sum()
@@ -112,7 +114,7 @@ def _are_numbers(cells: Cells, place: int, distinct: Distinct, counts: NDArray[n
             f"its cells are numbers: row {row} holds {quote(cell)}. To use it as numbers, correct "
             "such cells, or name them in `missing_values`."
         )
-        cells.notices[place] = Notice(code="column_left_out", message=message)
+        cells.notices[place] = Notice(code="numbers_as_text", message=message)
     return False
 
 

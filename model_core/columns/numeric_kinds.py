@@ -53,6 +53,11 @@ def numeric_kinds(
     return kinds
 
 
+def names_codes(name: str) -> bool:
+    """Whether a column of this name holds codes, in which letters among digits are no slip."""
+    return bool(_ID_NAME.search(name) or _POSTCODE_NAME.search(name))
+
+
 def _constant_columns(matrix: Floats) -> NDArray[np.intp]:
     """Looks at ever more rows, of only the columns that have not yet varied."""
     columns = np.arange(matrix.shape[1])

@@ -119,12 +119,15 @@ def _read_file(
 
 
 def _parse(options_type: type[AnyOptions], given: Mapping[str, Any]) -> AnyOptions:
-    return options_type.parse(given) if given else _defaults(options_type)  # type: ignore[return-value]
+    if all(type(value) is str and len(value) < 200 for value in given.values()):
+        return _parse_once(options_type, *given.items())  # type: ignore[return-value]
+    return options_type.parse(given)
 
 
 @lru_cache
-def _defaults(options_type: type[ReadOptions]) -> ReadOptions:
-    return options_type.parse({})
+def _parse_once(options_type: type[ReadOptions], *given: tuple[str, str]) -> ReadOptions:
+    """Most calls repeat the same few options, such as a model's name."""
+    return options_type.parse(dict(given))
 
 
 def _declared_charset(media_type: str | None) -> str | None:

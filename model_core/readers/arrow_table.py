@@ -5,6 +5,7 @@ than most requests do. So buffers are read directly here.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from model_core.columns.tables import Form, Table
 from model_core.errors import InputError
 from model_core.examples import Floats
 from model_core.spelling import PADDING, clean, quote
+from model_core.threads import in_parallel
 
 _NUMBERS = {
     pa.type_for_alias(name).id: np.dtype(name)
@@ -177,12 +179,14 @@ class ArrowTable(Table):
     def numbers(self, places: Sequence[int]) -> Floats | None:
         arrow = self.arrow if places == range(self.width) else self.arrow.select(list(places))
         numbers = np.empty((self.rows, len(places)))
-        start = 0
+        batches = arrow.to_batches(max(2**16 // len(places), 256)) if places else []
+        starts = [0, *accumulate(map(len, batches))]
+
+        def copy(index: int) -> None:
+            numbers[starts[index] : starts[index + 1]] = batches[index].to_tensor(null_to_nan=True)
+
         try:
-            for batch in arrow.to_batches(max(2**16 // len(places), 256)) if places else ():
-                if len(batch):
-                    numbers[start : start + len(batch)] = batch.to_tensor(null_to_nan=True)
-                    start += len(batch)
+            in_parallel(copy, [index for index, batch in enumerate(batches) if len(batch)])
         except (pa.ArrowTypeError, pa.ArrowNotImplementedError):  # Not all are numbers.
             return None
         return numbers

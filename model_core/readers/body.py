@@ -34,8 +34,9 @@ def bytes_of(body: Body) -> bytes:
     return body if isinstance(body, bytes) else body.read_bytes()
 
 
-def holds(body: Body, byte: bytes) -> bool:
+def holds(body: Body, byte: bytes, start: int) -> bool:
     with open_body(body) as file:
+        file.seek(start)
         return any(byte in block for block in iter(lambda: file.read(BLOCK), b""))
 
 

@@ -70,7 +70,7 @@ def read_records(body: Body, layout: Layout) -> ArrowTable:
             _unpadded(body, layout),
             layout._replace(start=0, delimiter="\t", padded=False),
         )
-    layout = layout._replace(quoted=holds(body, b'"'))
+    layout = layout._replace(quoted=holds(body, b'"', layout.start))
     kinds = dict.fromkeys(range(layout.width), _CODED) | dict.fromkeys(
         layout.measured, pa.float64()
     )

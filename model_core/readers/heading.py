@@ -58,7 +58,7 @@ class Sample:
         """Go down to the first row of data. The header is the fullest row of names above it."""
         if self._options.header is False:
             return self.with_header(None)
-        best, header, after_data = (0, 0), None, False
+        best, header, after_data = (0, 0.0), None, False
         for index, row in enumerate(self.rows[:TOP_ROWS]):
             names = set(filter(None, row))
             full = sum(map(bool, row)) * 4 > len(self._used) * 3
@@ -66,9 +66,11 @@ class Sample:
                 continue  # A title, or the names of groups of columns.
             wanted = sum(loose_key(name) in self._wanted for name in names) if self._wanted else 0
             if self._names_columns(index) or (wanted and not after_data):
-                if (wanted, len(names)) > best and (wanted or not after_data):
-                    best, header = (wanted, len(names)), index
-                if full and wanted:
+                is_comment = row[0].startswith("# ")
+                rank = (wanted, len(names) - is_comment / 2)
+                if rank > best and (wanted or not after_data):
+                    best, header = rank, index
+                if full and wanted and not is_comment:
                     break
             else:
                 after_data = after_data or (full and len(row) == self.width)

@@ -91,6 +91,8 @@ def _read_any(body: bytes, limits: Limits) -> dict[str, Any]:
 
 def _check_repeats(body: bytes, count: int) -> None:
     """Refuse an option that the body gives twice, of which a dict would keep only the last."""
+    if body.count(b":") == count:
+        return
     with suppress(*_NOT_AS_EXPECTED):
         document: Any = simdjson.Parser().parse(body)
         if len(document) == count:

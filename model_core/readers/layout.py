@@ -142,8 +142,10 @@ def _footer(tail: bytes, delimiter: str, first: list[Row]) -> tuple[Sequence[Row
     """The rows below the table, and the bytes that they take."""
     lines = tail.splitlines(keepends=True)[1:]  # The first may be only the end of a line.
     last: list[Row] = []
-    sizes = [0]
+    sizes, blanks = [0], f"\r\n {delimiter}".encode()
     for count, line in enumerate(reversed(lines), 1):
+        if not line.strip(blanks):
+            continue
         # A line with an odd quote is part of a longer record.
         if len(last) == FOOT_ROWS or line.count(b'"') % 2:
             break

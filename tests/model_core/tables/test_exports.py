@@ -9,6 +9,7 @@ import pytest
 from model_core.options import Limits, TrainOptions
 from model_core.readers.pieces import cut
 from model_core.schema import read_training
+from model_core.spelling import Matcher
 from model_core.table import as_table
 from tests.model_core.tables.helpers import as_csv, as_xlsx, learn, read, refused, rows_of
 
@@ -85,6 +86,7 @@ def test_a_long_run_of_comments():
     learned = learn(comments + TEXT, target="y")
     assert learned.content == CLEAN.content
     assert "201 lines above" in learned.notices[0].message
+    assert learn("# of town, x, y\n" + TEXT, target="y").content == CLEAN.content
 
 
 def test_a_name_that_is_wrapped_in_its_cell():
@@ -143,7 +145,7 @@ def test_a_dash_is_missing_only_among_numbers(dash):
 def test_numbers_that_are_read_as_text_get_a_warning():
     text = beside(["<0.5" if n % 5 == 2 else n * 1.25 for n in range(60)])
     (notice,) = learn(text, target="y").notices
-    assert notice.code == "column_left_out"
+    assert notice.code == "numbers_as_text"
     assert all(words in notice.message for words in ("`it`", "80%", "row 3", "`<0.5`"))
     assert not learn(text, target="y", categorical="it").notices
     assert not learn(beside(["0", "1", "2", "3+"] * 15), target="y").notices
@@ -168,6 +170,8 @@ SPARSE = [n * n * 31 + 5 for n in range(60)]
         ("lipid", SPARSE, "number"),
         ("price_index", SPARSE, "number"),
         ("ZIP Code", ["02134", "10001", "94110"] * 20, "category"),
+        ("zip", ["02134-1234", *["02134", "10001"] * 29, "94110"], "category"),
+        ("InvoiceNo", ["C536379", *map(str, SPARSE[1:])], "identifier"),
         ("created_at", [1_700_000_000 + n for n in SPARSE], "date"),
         ("timestamp", [1_700_000_000_000 + n for n in SPARSE], "date"),
         ("revenue", [1_700_000_000 + n for n in SPARSE], "number"),
@@ -177,6 +181,11 @@ SPARSE = [n * n * 31 + 5 for n in range(60)]
 def test_numbers_that_are_no_measurements(name, cells, kind):
     assert learn(beside(cells, name), target="y").kinds[name] == kind
     assert learn(as_table(FRAME.assign(**{name: cells})), target="y").kinds[name] == kind
+
+
+def test_a_postcode_that_lost_its_zero_is_found():
+    known = Matcher(["02134", "10001", "01"])
+    assert [known.find(text) for text in ("2134", "02134", "1")] == [0, 0, None]
 
 
 def test_no_count_in_a_wide_table_is_taken_for_a_counter():
