@@ -72,18 +72,25 @@ class Server:
             time.sleep(0.25)
             used, before = sum(self.each(lambda process: sum(process.cpu_times()[:2]))), used
 
-    def memory(self, gauge: str = "VmRSS") -> float:
+    def memory(self) -> float:
         """In MiB, summed over all its processes."""
-        return sum(self.each(lambda process: memory(gauge, process.pid)))
+        return sum(self.each(lambda process: memory("VmRSS", process.pid)))
 
-    def peak_during(self, work: Callable[[], T]) -> tuple[float, T]:
-        """The sum of its processes' peaks, watched throughout, since a job's may end with it."""
+    def peak_during(self, work: Callable[[], T]) -> tuple[list[float], T]:
+        """Each process's peak in MiB, watched throughout, since a job's may end with it."""
         self.each(lambda process: reset_peak(process.pid))
+        peaks: dict[int, float] = {}
+
+        def look() -> None:
+            for pid, peak in self.each(lambda p: (p.pid, memory("VmHWM", p.pid))):
+                peaks[pid] = max(peak, peaks.get(pid, 0))
+
         with ThreadPoolExecutor(1) as pool:
-            working, peak = pool.submit(work), 0.0
+            working = pool.submit(work)
             while wait([working], 0.03).not_done:
-                peak = max(peak, self.memory("VmHWM"))
-        return max(peak, self.memory("VmHWM")), working.result()
+                look()
+        look()
+        return list(peaks.values()), working.result()
 
     def each(self, call: Callable[[psutil.Process], T]) -> list[T]:
         """`call` on the server and all that it started, less those that end meanwhile."""

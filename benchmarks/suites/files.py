@@ -68,10 +68,11 @@ def large_csv(run: Run, name: str, mixed: bool) -> Iterator[Row]:
         tenth = data.write_sized(folder / "tenth.csv", size / 10, run.seed, mixed=mixed)
         file = data.write_sized(folder / "whole.csv", size, run.seed, mixed=mixed)
         short, _ = timed(partial(server.upload, "/train", tenth, target="y"), run.size(1, 0))
-        peak, _ = server.peak_during(partial(server.upload, "/train", file, target="y"))
+        peaks, _ = server.peak_during(partial(server.upload, "/train", file, target="y"))
         row = race(run, name, server, file, "y", QUICKEST)
         yield row
         yield Row(f"{name}: ten times the rows", "× the time", (row.ours or 0) / short, at_most=12)
         file_size = file.stat().st_size / MIB
-        note = f"{peak:.0f} MiB: the sum of each server process's peak, interpreters included"
-        yield Row(f"{name}: peak memory", "× the file", peak / file_size, at_most=5, note=note)
+        for whose, peak in (("the training process", max(peaks)), ("all processes", sum(peaks))):
+            what, note = f"{name}: peak memory of {whose}", f"{peak:.0f} MiB, interpreters included"
+            yield Row(what, "× the file", peak / file_size, at_most=5, note=note)

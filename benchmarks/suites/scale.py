@@ -54,7 +54,7 @@ def streamed(run: Run, name: str) -> Iterator[Row]:
         apart(write_parts, folder, parts, rows, run.seed)
         options = {"source": "part-*.parquet", "target": "y", "l2": L2, "test_size": 0}
         train = partial(server.send, Request("/train", orjson.dumps(options)))
-        peak, (seconds, answer) = server.peak_during(partial(once, train))
+        peaks, (seconds, answer) = server.peak_during(partial(once, train))
         model = checked(server.http.get("/models/default/versions/live")).json()
 
     # On rows that neither has seen, a fit to all the parts must match or beat one to the first.
@@ -67,7 +67,7 @@ def streamed(run: Run, name: str) -> Iterator[Row]:
     fault = "" if ours <= theirs * (1 + CLOSE_ENOUGH) else "it is worse than a fit to one file"
     fault = fault if sum(answer.json()["rows"].values()) == parts * rows else "rows were lost"
     note = "the sum of each server process's peak"
-    yield Row(f"{name}: peak memory", "MiB", peak, at_most=1024, fault=fault, note=note)
+    yield Row(f"{name}: peak memory", "MiB", sum(peaks), at_most=1024, fault=fault, note=note)
     yield Row(f"{name}: time", "s", seconds)
 
 
