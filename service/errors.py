@@ -1,5 +1,8 @@
 """What the service can refuse or fail at, each with a stable code and an HTTP status."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, Self
 
 from model_core.errors import (
@@ -19,7 +22,6 @@ ServiceCode = Literal[
     "version_not_found",
     "job_not_found",
     "method_not_allowed",
-    "not_acceptable",
     "conflict",
     "job_cancelled",
     "out_of_memory",
@@ -46,7 +48,6 @@ STATUSES: dict[Code, int] = {
     "version_not_found": 404,
     "job_not_found": 404,
     "method_not_allowed": 405,
-    "not_acceptable": 406,
     "conflict": 409,
     "job_cancelled": 409,
     "out_of_memory": 413,
@@ -69,6 +70,7 @@ RETRY_SECONDS: dict[Code, int] = {
     "store_unavailable": 2,
     "cluster_unavailable": 5,
 }
+FULL = "The server's disk is full, so nothing was saved. Free some space, then try again."
 
 
 class ServiceError(Exception):
@@ -89,3 +91,22 @@ class ServiceError(Exception):
         """The library's `error`, with the status that it is answered with."""
         statuses = {UnknownFormatError: 415, TooLargeError: 413, UnavailableError: 503}
         return cls(error.code, error.detail, statuses.get(type(error), 422))
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    """Report a failure to use the server's own files."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise ServiceError("store_full", FULL) from error
+        raise unavailable(str(error)) from error
+
+
+def unavailable(reason: str) -> ServiceError:
+    return ServiceError(
+        "store_unavailable",
+        f"The store cannot be used: {reason.rstrip('.')}. Check that PERCEPTRON_STORE can be "
+        "reached and written, and that no other program has locked it; then try again.",
+    )

@@ -42,9 +42,8 @@ async def evaluate(call: Call) -> Reply:
     """Measure a version on labelled rows."""
     service, (upload, options) = call.service, await receive_labelled(call, EvaluateRequest)
     loaded = await service.load(options.model, options.version)
-    return await service.reply_from_child(
-        tasks.evaluate, loaded, upload, options, service.limits, service.sources
-    )
+    arguments = loaded, upload, options, service.limits, service.sources
+    return await service.reply_from_child(tasks.evaluate, *arguments, is_long=bool(options.source))
 
 
 async def compare(call: Call) -> Reply:

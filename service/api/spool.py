@@ -5,7 +5,8 @@ import secrets
 from pathlib import Path
 
 from service.api.bodies import IN_MEMORY
-from service.store import Store, disk_errors
+from service.errors import disk_errors
+from service.store import Store
 
 
 async def new_path(store: Store) -> Path:

@@ -51,10 +51,12 @@ class Service:
             return upload.read_options(options_type, self.limits)
         return await self.runner.call(upload.read_options, options_type, self.limits)
 
-    async def reply_from_child(self, task: Callable[..., Reply], *args: Any) -> Reply:
+    async def reply_from_child(
+        self, task: Callable[..., Reply], *args: Any, is_long: bool = False
+    ) -> Reply:
         path = await new_path(self.store)
         try:
-            return await self.runner.call(spooled, path, task, *args)
+            return await self.runner.call(spooled, path, task, *args, is_long=is_long)
         except BaseException:
             discard(path)
             raise

@@ -15,6 +15,7 @@ from model_core.table import Table
 from service import operations
 from service.api.bodies import IN_MEMORY, Upload
 from service.api.replies import Reply
+from service.errors import disk_errors
 from service.operations import Listener, SourceSettings, to_json
 from service.records import Loaded, ModelFile, Outcome
 from service.schemas import CompareRequest, EvaluateRequest, TrainRequest
@@ -26,8 +27,6 @@ def spooled(path: Path, task: Callable[..., Reply], *args: Any) -> Reply:
     """Run `task`, and leave a large answer at `path`: unpickling it would stall the server."""
     reply = task(*args)
     if isinstance(reply.body, bytes) and len(reply.body) > IN_MEMORY:
-        from service.store import disk_errors
-
         with disk_errors():
             path.write_bytes(reply.body)
         reply.body = path

@@ -61,14 +61,20 @@ class Runner:
         """Start a child now, so that the first task does not wait for its imports."""
         self._pool.warm()
 
-    async def call(self, function: Callable[..., Value], *arguments: Any) -> Value:
-        """`function(*arguments)` in a child, with no record. Cancelling the wait ends it."""
+    async def call(
+        self, function: Callable[..., Value], *arguments: Any, is_long: bool = False
+    ) -> Value:
+        """`function(*arguments)` in a child, with no record. Cancelling the wait ends it.
+
+        One that `is_long` takes its turn among the jobs, where it holds up no scoring.
+        """
+        lane = self._jobs if is_long else self._calls
         work = Work(partial(without_progress, function, arguments))
-        self._calls.enter(work)
+        lane.enter(work)
         try:
-            value: Value = await asyncio.wrap_future(_in_thread(self._call, work))
+            value: Value = await asyncio.wrap_future(_in_thread(self._call, lane, work))
         except asyncio.CancelledError:
-            self._calls.stop(work, CANCELLED)
+            lane.stop(work, CANCELLED)
             raise
         return value
 
@@ -114,12 +120,12 @@ class Runner:
             lane.drain(RECORDING_SECONDS)
         self._pool.close()
 
-    def _call(self, work: Work) -> Any:
+    def _call(self, lane: Lane, work: Work) -> Any:
         try:
-            self._calls.await_turn(work)
+            lane.await_turn(work)
             return self._pool.run(work)
         finally:
-            self._calls.leave(work)
+            lane.leave(work)
 
     def _start(
         self,

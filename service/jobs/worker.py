@@ -5,6 +5,7 @@ A message is a pickle after its length: a task one way, and a kind and a value t
 
 import gc
 import importlib
+import logging.config
 import os
 import pickle
 import queue
@@ -13,10 +14,13 @@ import sys
 import threading
 import time
 import traceback
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
+
+from service.logs import log_config
 
 NICENESS = 10
 PROGRESS_SECONDS = 0.05
@@ -114,4 +118,7 @@ def give_way() -> None:
 
 if __name__ == "__main__":
     give_way()
+    # Standard error is the server's log: JSON lines, with no warning that may quote a cell.
+    logging.config.dictConfig(log_config("warning"))
+    warnings.simplefilter("ignore")
     Worker().serve(sys.argv[1:])

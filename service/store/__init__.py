@@ -5,11 +5,8 @@ from pathlib import Path
 from typing import Self
 
 from service.store.database import Database
-from service.store.faults import disk_errors
 from service.store.jobs import Jobs
 from service.store.models import Models
-
-__all__ = ["Store", "disk_errors"]
 
 
 class Store:

@@ -18,9 +18,9 @@ from sqlalchemy import (
     update,
 )
 
-from service.errors import ServiceError
+from service.errors import ServiceError, unavailable
 from service.store.backends import backend_at, make_database_file
-from service.store.faults import store_errors, unavailable
+from service.store.faults import store_errors
 from service.store.stamps import Stamps
 from service.store.tables import REVISION, metadata, models, revisions, state
 from service.store.workspace import Workspace, make_private

@@ -1,27 +1,14 @@
-"""Turns the faults of disks and databases into errors that say what to do."""
+"""Turns the faults of databases into errors that say what to do."""
 
-import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from service.errors import ServiceError
+from service.errors import FULL, ServiceError, disk_errors, unavailable
 
 SQLITE_FULL = 13
 POSTGRES_DISK_FULL = "53100"
-FULL = "The server's disk is full, so nothing was saved. Free some space, then try again."
-
-
-@contextmanager
-def disk_errors() -> Iterator[None]:
-    """Report a failure to use the server's own files."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise ServiceError("store_full", FULL) from error
-        raise unavailable(str(error)) from error
 
 
 @contextmanager
@@ -36,11 +23,3 @@ def store_errors() -> Iterator[None]:
         if code in (SQLITE_FULL, POSTGRES_DISK_FULL):
             raise ServiceError("store_full", FULL) from None
         raise unavailable(str(cause).partition("\n")[0]) from None
-
-
-def unavailable(reason: str) -> ServiceError:
-    return ServiceError(
-        "store_unavailable",
-        f"The store cannot be used: {reason.rstrip('.')}. Check that PERCEPTRON_STORE can be "
-        "reached and written, and that no other program has locked it; then try again.",
-    )

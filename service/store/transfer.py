@@ -12,11 +12,10 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from service.errors import ServiceError
+from service.errors import ServiceError, disk_errors
 from service.store import Store
 from service.store.backends import DATABASE_FILE
 from service.store.database import Query, mark_changed
-from service.store.faults import disk_errors
 from service.store.jobs import IS_ACTIVE
 from service.store.models import DESCRIBED
 from service.store.tables import REVISION_TABLE, aliases, jobs, models, versions

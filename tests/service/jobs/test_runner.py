@@ -1,8 +1,11 @@
 import asyncio
+import json
+import logging
 import os
 import subprocess
 import sys
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from unittest.mock import Mock
@@ -189,6 +192,26 @@ def test_a_call_ends_with_its_caller(runner_on, local):
         asyncio.run(asyncio.wait_for(runner.call(time.sleep, 1000), 0.3))
     wait_for(lambda: is_gone(pid))
     assert local.jobs.page().total == 0
+
+
+def test_a_long_call_holds_up_no_other(runner_on, local):
+    async def call_beside_a_long_one():
+        long = asyncio.create_task(runner.call(time.sleep, 1000, is_long=True))
+        await asyncio.sleep(0)
+        answer = await asyncio.wait_for(runner.call(divmod, 7, 2), 60)
+        assert long.cancel()
+        return answer
+
+    runner = runner_on(local, job_processes=1)
+    assert asyncio.run(call_beside_a_long_one()) == (3, 1)
+
+
+def test_what_libraries_say_in_a_child_keeps_to_the_logs_rules(runner_on, local, capfd):
+    runner = runner_on(local)
+    asyncio.run(runner.call(warnings.warn, "a private cell"))
+    asyncio.run(runner.call(logging.error, "two\nlines"))
+    (line,) = capfd.readouterr().err.splitlines()
+    assert json.loads(line)["message"] == "two\nlines"
 
 
 def test_retries_on_any_worker_get_the_one_version(runner_on, place, gate):
