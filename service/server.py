@@ -35,7 +35,7 @@ def serve(settings: Settings) -> None:
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
-        root_path=settings.root_path.rstrip("/"),
+        root_path=settings.root_path,
         http="service.connections:Connection",
         ws="none",
         lifespan="on",

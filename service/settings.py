@@ -84,6 +84,11 @@ class Settings(BaseSettings, Limits):
     def _path_as_text(cls, value: Any) -> Any:
         return value.__fspath__() if hasattr(value, "__fspath__") else value
 
+    @field_validator("root_path")
+    @classmethod
+    def _as_prefix(cls, value: str) -> str:
+        return f"/{value.strip('/')}".rstrip("/")
+
     @field_validator("auth", "log_level", mode="before")
     @classmethod
     def _any_case(cls, value: Any) -> Any:

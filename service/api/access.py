@@ -50,6 +50,13 @@ class Access:
         elif need != "nothing":
             self._check_key(call, need)
 
+    def allows(self, call: Call, need: Need) -> bool:
+        try:
+            self.check(call, need)
+        except ServiceError:
+            return False
+        return True
+
     def _check_key(self, call: Call, need: Need) -> None:
         scheme, _, key = call.headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer" or not (key := key.strip()):

@@ -31,7 +31,7 @@ _files = StaticFiles(directory=FOLDER)
 def get_console(service: ThisService) -> Response:
     page = (FOLDER / "index.html").read_text("utf-8")
     # A proxy may show this page at its bare prefix, from where relative links would lead astray.
-    if prefix := quote(service.settings.root_path.rstrip("/")):
+    if prefix := quote(service.settings.root_path):
         page = re.sub(r'\b(href|src)="(?!#)', rf'\1="{prefix}/', page)
     return HTMLResponse(page, headers=HEADERS)
 

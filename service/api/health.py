@@ -6,7 +6,8 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from service.api.call import ThisService
+from service.api.access import Access
+from service.api.call import ThisCall, ThisService
 from service.errors import ServiceError
 from service.schemas import Liveness, Readiness
 
@@ -24,9 +25,15 @@ async def get_health() -> Liveness:
 
 @router.get("/v2/health/ready", tags=[*PROTOCOL], name="get_server_readiness")
 @router.get("/ready", tags=["Monitoring"])
-def get_readiness(service: ThisService) -> Readiness:
+def get_readiness(call: ThisCall) -> Readiness:
     """Answer 200 when requests can be served, and otherwise 503 with the reason."""
-    service.store.check()
+    try:
+        call.service.store.check()
+    except ServiceError as error:
+        # Anyone may ask, and the reason names the store's folder, or its host and user.
+        if Access(call.service.settings).allows(call, "read"):
+            raise
+        raise ServiceError(error.code, "The store cannot be used. Send a key to see why.") from None
     return Readiness(live=True, ready=True)
 
 

@@ -74,3 +74,10 @@ def test_behind_a_proxy_that_strips_a_prefix(tmp_path):
         for link in links + linked_from_docs(http, "/docs", "/models/docs"):
             assert link.startswith("/models/")
             assert http.get(link.removeprefix("/models")).status_code == 200
+
+
+def test_readiness_tells_strangers_nothing_of_the_store(tmp_path):
+    (tmp_path / "private").touch()
+    client = TestClient(create_app(Settings(store=tmp_path / "private" / "store", api_key="key")))
+    assert "private" not in refused(client.get("/ready"), 503, "store_unavailable")
+    assert "private" in refused(client.get("/ready", headers={"Authorization": "Bearer key"}), 503)

@@ -52,3 +52,8 @@ def test_a_wrong_value_is_refused(settings_from, wrong):
 def test_every_setting_is_in_the_manual():
     page = (ROOT / "docs" / "operations.md").read_text()
     assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in page] == []
+
+
+@pytest.mark.parametrize(("given", "prefix"), [("ml", "/ml"), ("/a/ml/", "/a/ml"), ("/", "")])
+def test_the_root_path_has_one_slash_in_front(given, prefix):
+    assert Settings(root_path=given).root_path == prefix
