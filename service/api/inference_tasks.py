@@ -128,12 +128,11 @@ def _wanted(request: InferenceRequest) -> dict[str, bool]:
 def _labels(indices: Indices, classes: list[Label], as_binary: bool) -> tuple[Json, Any]:
     datatype = label_datatype(classes)
     output = {"name": "predict", "datatype": datatype, "shape": indices.shape}
-    if datatype != "BYTES":
-        values = np.array(classes, DTYPES[datatype]).take(indices)
-        return output, values.tobytes() if as_binary else values
-    if as_binary:
+    if not as_binary:
+        return output, labels_of(indices, [*map(str, classes)] if datatype == "BYTES" else classes)
+    if datatype == "BYTES":
         return output, b"".join(labels_of(indices, [pack_text(str(label)) for label in classes]))
-    return output, labels_of(indices, [str(label) for label in classes])
+    return output, np.array(classes, DTYPES[datatype]).take(indices).tobytes()
 
 
 def _inflated(body: bytes, limits: Limits) -> bytes:
