@@ -9,7 +9,7 @@ from uuid import uuid4
 from distributed import Client, KilledWorker
 from distributed.client import FutureCancelledError
 
-from model_core.errors import UnavailableError
+from model_core.errors import PerceptronError, UnavailableError
 from model_core.sources.files import Shard
 from model_core.sources.stream import Reader, Stream
 from model_core.table import Table
@@ -43,7 +43,10 @@ def _read_on(client: Client, shards: Sequence[Shard], parse: Callable[[Table], T
     def visit(function: Callable[[T], Any]) -> Iterator[list[Any]]:
         pending = _each(client, partial(_apply, function), held)
         while pending:
-            yield from client.gather(pending[:_BATCH])
+            for results in client.gather(pending[:_BATCH]):
+                if isinstance(results, PerceptronError):
+                    raise results
+                yield results
             del pending[:_BATCH]
 
     return Stream(visit)
@@ -53,11 +56,18 @@ def _each(client: Client, function: Callable[[Any], Any], items: Sequence[Any]) 
     return list(client.map(function, items, key=f"perceptron-{uuid4().hex}", pure=False))
 
 
-def _load(parse: Callable[[Table], T], shard: Shard) -> list[T]:
-    with serial_blas():
-        return on_one_core(lambda: list(shard.read(parse)))
+def _load(parse: Callable[[Table], T], shard: Shard) -> list[T] | PerceptronError:
+    return _attempt(shard.read(parse))
 
 
-def _apply(function: Callable[[T], Any], parts: list[T]) -> list[Any]:
-    with serial_blas():
-        return on_one_core(lambda: list(map(function, parts)))
+def _apply(function: Callable[[T], Any], parts: list[T] | PerceptronError) -> Any:
+    return parts if isinstance(parts, PerceptronError) else _attempt(map(function, parts))
+
+
+def _attempt(results: Iterator[T]) -> list[T] | PerceptronError:
+    try:
+        with serial_blas():
+            return on_one_core(lambda: list(results))
+    except PerceptronError as error:
+        # Raised, it would put the cell that it quotes in the worker's log.
+        return error

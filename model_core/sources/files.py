@@ -51,7 +51,14 @@ def find_shards(pattern: str, root: str, options: ReadOptions, limits: Limits) -
     if not steps[0] or ".." in steps or any(mark in pattern for mark in ("::", "://", "\0")):
         detail = "`source` must be a path below the data root: relative, with no `..` and no URL."
         raise InputError("invalid_source", detail)
-    system, top = fsspec.url_to_fs(root)
+    try:
+        system, top = fsspec.url_to_fs(root)
+    except (ImportError, ValueError, OSError) as error:
+        raise InputError(
+            "invalid_source",
+            f"The data root cannot be opened ({type(error).__name__}). Check its URL, and that "
+            "the package for its file system, such as s3fs, is installed on the server.",
+        ) from None
     top = top.rstrip("/") + "/"
     shards = []
     for path in _matches(system, top, "/".join(step for step in steps if step not in ("", "."))):

@@ -116,7 +116,7 @@ def _postgres_engine(url: URL) -> Engine:
     try:
         from service.store.impatient import ImpatientConnection
     except ImportError:
-        raise _misspelled("needs a driver: pip install 'perceptron-service[postgres]'") from None
+        raise _misspelled("needs a driver: install the `postgres` extra") from None
 
     def connect(_: object, __: object, arguments: list[Any], options: dict[str, Any]) -> object:
         # Prepared statements do not survive a pooler such as PgBouncer.

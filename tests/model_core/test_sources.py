@@ -134,6 +134,11 @@ def test_a_fault_names_its_file(frame, tmp_path):
         train_on(tmp_path, "*.csv")
 
 
+def test_a_root_of_an_unknown_kind_is_a_clear_error():
+    with pytest.raises(InputError, match="data root"):
+        train_on("unheard-of://lake", "rows")
+
+
 def test_an_fsspec_url_is_a_root(frame):
     frame[::10].to_parquet("memory://lake/rows/a.parquet")
     assert train_on("memory://lake", "rows", test_size=0).report.rows.train == 2400
@@ -155,6 +160,7 @@ def test_dask_reaches_the_same_objective_with_a_worker_killed_midway(frame, root
         assert train_on(root, "csv", dask.scheduler_address).report.metrics.test.roc_auc > 0.7
         with pytest.raises(InputError, match="nowhere"):
             train_on(root, "csv", dask.scheduler_address, group="nowhere")
+        assert "nowhere" not in str(dask.get_logs())
 
 
 def test_a_cluster_with_no_workers_is_a_clear_error(root, monkeypatch):
