@@ -57,7 +57,7 @@ def train_model(
     schema, classes, notices = dataset.schema, dataset.classes, dataset.notices
 
     # The other core is often idle at first.
-    large = isinstance(dataset.parts, Whole) and dataset.counts.sum() > 10_000
+    large = dataset.counts.sum() > 10_000
     fingerprint = in_background(partial(dataset.parts.total, Fingerprint.of), large)
     seen = diagnosis.seen_by_base(plan.base, dataset.parts)
     held = None if seen else _hold_out(plan)

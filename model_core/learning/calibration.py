@@ -75,4 +75,4 @@ def _fit_lines(
         value = float(values @ weights + hold @ offset**2 / 2)
         return Point(lines, value, gradient + hold * offset, hessian)
 
-    return descend(evaluate, evaluate(anchor), tolerance=1e-8).point.theta
+    return descend(evaluate, evaluate(anchor), tolerance=1e-6).point.theta

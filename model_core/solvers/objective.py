@@ -104,29 +104,32 @@ def _hessian(
     loss: SmoothLoss, scaling: Scaling, share: float, side: int, visits: list[_Visit]
 ) -> Floats:
     """Estimate the Hessian's sum from about `share` of the rows: those that matter most to it."""
-    picks = in_parallel(partial(_pick_rows, loss, scaling, share), visits)
-    rows = picks[0][0] if len(picks) == 1 else Block.join([block for block, _ in picks])
-    slopes = np.concatenate([slopes for _, slopes in picks], axis=1)
-    units, terms = len(slopes), rows.matrix.width + 1
 
-    def of_run(run: slice) -> Floats:
-        chunk = rows.take(run)
-        dense, weights = chunk.matrix.dense(scaling.centre), chunk.row_weights()
-        bends = np.maximum(loss.curvature(slopes[:, run], chunk.labels), 0) * weights
-        if not isinstance(loss, Softmax):
-            return _gram(np.multiply(dense, np.sqrt(bends).T, out=dense))[None]
-        own = np.stack([_gram(dense * root[:, None]) for root in np.sqrt(bends)])
-        if side == terms:
-            return own
-        shares = (loss.probabilities(slopes[:, run], chunk.labels) * np.sqrt(weights)).T
-        whole = -_gram(np.einsum("rk,rt->rkt", shares, dense).reshape(len(dense), side))
-        np.einsum("kikj->kij", whole.reshape(units, terms, units, terms))[:] = own
-        return whole[None]
+    def of_visit(visit: _Visit) -> Floats:
+        rows, slopes = _pick_rows(loss, scaling, share, visit)
+        runs = chunk_slices(len(rows), side)
+        return add_up(_gram_blocks(loss, scaling, side, rows.take(r), slopes[:, r]) for r in runs)
 
     # Two halves, each adding up as it goes, so that few Hessians are held at once.
-    runs = chunk_slices(len(rows), max(side, terms) * 2)
-    halves = [half for half in (runs[::2], runs[1::2]) if half]
-    return add_up(in_parallel(lambda half: add_up(map(of_run, half)), halves))
+    halves = [half for half in (visits[::2], visits[1::2]) if half]
+    return add_up(in_parallel(lambda half: add_up(map(of_visit, half)), halves))
+
+
+def _gram_blocks(
+    loss: SmoothLoss, scaling: Scaling, side: int, rows: Block, slopes: Floats
+) -> Floats:
+    dense, weights = rows.matrix.dense(scaling.centre), rows.row_weights()
+    units, terms = len(slopes), dense.shape[1]
+    bends = np.maximum(loss.curvature(slopes, rows.labels), 0) * weights
+    if not isinstance(loss, Softmax):
+        return _gram(np.multiply(dense, np.sqrt(bends).T, out=dense))[None]
+    own = np.stack([_gram(dense * root[:, None]) for root in np.sqrt(bends)])
+    if side == terms:
+        return own
+    shares = (loss.probabilities(slopes, rows.labels) * np.sqrt(weights)).T
+    whole = -_gram(np.einsum("rk,rt->rkt", shares, dense).reshape(len(dense), side))
+    np.einsum("kikj->kij", whole.reshape(units, terms, units, terms))[:] = own
+    return whole[None]
 
 
 def _diagonal(loss: SmoothLoss, scaling: Scaling, visits: list[_Visit]) -> Floats:

@@ -14,7 +14,7 @@ from model_core.options import Label, LabelledOptions, Limits, TrainOptions
 from model_core.schema import Schema, read_examples, read_training
 from model_core.sources.files import Shard
 from model_core.sources.stream import Reader
-from model_core.sources.survey import survey
+from model_core.sources.survey import surveys
 from model_core.summary import class_counts
 from model_core.table import Table
 
@@ -44,9 +44,11 @@ class FileSource:
     limits: Limits
 
     def for_training(self, options: TrainOptions, limits: Limits) -> Dataset:
-        table = survey(self.shards, self.reader, options, limits)
-        schema, examples, notices = read_training(table, options, limits)
-        dataset, census = self._read(schema, examples.classes, options)
+        for table in surveys(self.shards, self.reader, options, limits):
+            schema, examples, notices = read_training(table, options, limits)
+            dataset, census = self._read(schema, examples.classes, options)
+            if len(dataset.classes) == len(examples.classes):
+                break
         missing = dict(
             zip(schema.numeric + schema.categorical, census.missing.tolist(), strict=True)
         )

@@ -1,6 +1,6 @@
 """A small table that stands for a source when its columns and classes are worked out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -36,17 +36,26 @@ class _Values:
         return _Values({name: c[: self.most[name]] for name, c in merged.items()}, self.most)
 
 
-def survey(shards: Sequence[Shard], reader: Reader, options: TrainOptions, limits: Limits) -> Table:
-    """The first rows. Sorted files hide classes and values from them, so those are added."""
+def surveys(
+    shards: Sequence[Shard], reader: Reader, options: TrainOptions, limits: Limits
+) -> Iterator[Table]:
+    """The first rows, if they may be enough; then with the classes and values that they lack."""
     first, columns = _head(shards)
     names = first.column_names()
     target = find_target(first, Names(names), options.target)
     assert target is not None
     marks = marks_of(options.missing_values).texts
-    dull = [n for n, cells in columns.items() if not _varies(cells, marks)]
+    dull = [name for name, cells in columns.items() if not _varies(cells, marks)]
+    if not dull:
+        yield _table(first, columns, {})
     most = dict.fromkeys(dull, _MOST_VALUES) | {names[target]: 4 * limits.max_classes}
-    found = reader(shards, partial(_values, most)).total(lambda values: values).cells
-    rows = max(len(columns[names[0]]), *map(len, found.values()))
+    found = reader(shards, partial(_values, most)).total(lambda values: values)
+    yield _table(first, columns, found.cells)
+
+
+def _table(first: Table, columns: dict[str, list[Any]], found: dict[str, list[Any]]) -> Table:
+    names = first.column_names()
+    rows = max(map(len, [columns[names[0]], *found.values()]))
     filled = [_cycle(found.get(name) or columns[name], rows) for name in names]
     table = Table(list(map(ListColumn, filled)), first.names, first.form)
     table.decimal, table.notices = first.decimal, first.notices

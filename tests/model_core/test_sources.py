@@ -139,6 +139,20 @@ def test_a_root_of_an_unknown_kind_is_a_clear_error():
         train_on("unheard-of://lake", "rows")
 
 
+def test_a_class_that_only_a_late_file_has_is_learned(tmp_path):
+    X, y = noisy_rows(9000, 2)
+    frame = pd.DataFrame(
+        {"a": X[:, 0], "b": X[:, 1], "label": np.where(np.arange(9000) < 8000, y + 1, 0)}
+    )
+    frame[:6000].to_parquet(tmp_path / "a.parquet"), frame[6000:].to_parquet(tmp_path / "b.parquet")
+    streamed, held = (
+        train_on(tmp_path, "*", test_size=0),
+        model_core.train(frame, target="label", test_size=0),
+    )
+    assert streamed.classes == [0, 1, 2]
+    np.testing.assert_allclose(streamed.predict_proba(frame), held.predict_proba(frame), atol=1e-3)
+
+
 def test_an_fsspec_url_is_a_root(frame):
     frame[::10].to_parquet("memory://lake/rows/a.parquet")
     assert train_on("memory://lake", "rows", test_size=0).report.rows.train == 2400
