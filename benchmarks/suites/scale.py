@@ -33,7 +33,8 @@ REFEREE = solvers.LOGISTIC["scikit-learn newton-cholesky"]
 
 def measure(run: Run) -> None:
     run.case("streamed, 30,000,000 × 32", streamed)
-    run.case("Dask, 2,000,000 × 32", on_cluster)
+    for parts in (8, 32):
+        run.case(f"Dask, {parts * 250_000:,} × 32", on_cluster, parts)
 
 
 def write_parts(folder: Path, parts: int, rows: int, seed: int) -> None:
@@ -95,8 +96,8 @@ class InFiles(Problem):
         return on_dask.fit_on_cluster(estimator, files, self.address)
 
 
-def on_cluster(run: Run, name: str) -> Iterator[Row]:
-    parts, rows = run.size((8, 250_000), (2, 10_000))
+def on_cluster(run: Run, name: str, files: int) -> Iterator[Row]:
+    parts, rows = run.size((files, 250_000), (2, 10_000))
     with scratch() as folder, on_dask.cluster(folder) as address:
         (folder / "few").mkdir()
         apart(write_parts, folder / "few", 2, 1000, run.seed)
