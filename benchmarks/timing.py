@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import multiprocessing
 import re
 import signal
@@ -85,6 +86,7 @@ def timed(call: Callable[[], T], budget: float) -> tuple[float, T]:
     A first call that overruns the budget is made once more, and the quicker one counts.
     """
     first, value = once(call)
+    gc.collect()  # Or what the first call imported costs the next a long pause.
     if first > budget:
         return min(first, once(call)[0]), value
     times, end = list[float](), time.perf_counter() + budget

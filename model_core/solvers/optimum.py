@@ -12,7 +12,6 @@ from model_core.sampling import draw_sample
 from model_core.solvers.descent import Descent, Hessian, descend
 from model_core.solvers.objective import Objective
 from model_core.solvers.problem import Problem, Solution, Watcher
-from model_core.threads import in_parallel
 
 _FIRST_SOFTNESS = 0.15
 _SHARPENING = 4
@@ -30,12 +29,10 @@ def find_optimum(
     tell = (lambda value: watch(next(iterations), value)) if watch else None
     if problem.criterion.softmax or len(problem.criterion.units) == 1:
         return _solve(problem, start, tolerance, tell)
-
-    def solve_unit(unit: int) -> Solution:
-        first = None if start is None else start[unit : unit + 1]
-        return _solve(one_unit(problem, unit), first, tolerance, tell)
-
-    solutions = in_parallel(solve_unit, range(len(problem.criterion.units)))
+    solutions = [
+        _solve(one_unit(problem, unit), None if start is None else start[[unit]], tolerance, tell)
+        for unit in range(len(problem.criterion.units))
+    ]
     longest = max(len(solution.losses) for solution in solutions)
     losses = sum(np.pad(s.losses, (0, longest - len(s.losses)), "edge") for s in solutions)
     theta = np.concatenate([solution.theta for solution in solutions])
