@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
-from model_core.perceptron import Perceptron
-
 from model_core.options import ReadOptions
+from model_core.perceptron import Perceptron
 from service.operations import to_json
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
