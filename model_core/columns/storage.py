@@ -162,7 +162,10 @@ def scalar(cell: Any) -> Any:
     if cell is None or type(cell) in (str, bool):
         return cell
     if isinstance(cell, np.datetime64 | np.timedelta64):
-        cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
+        try:
+            cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
+        except OverflowError:  # Hundreds of millennia away: a placeholder, not a time.
+            cell = None
     elif isinstance(cell, np.floating):
         cell = float(str(cell))  # A float32 0.1 is 0.1.
     elif isinstance(cell, np.generic):

@@ -65,7 +65,7 @@ def _sqlite(folder: Path) -> Backend:
 
     def connect() -> sqlite3.Connection:
         # `mode=rw` keeps a store that has gone away from coming back as an empty one.
-        connection = sqlite3.connect(f"{file.as_uri()}?mode=rw", LOCK_SECONDS, uri=True)
+        connection = sqlite3.connect(f"{file.as_uri()}?mode=rw", timeout=LOCK_SECONDS, uri=True)
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = EXTRA")
         return connection

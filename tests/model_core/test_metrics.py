@@ -40,7 +40,7 @@ def test_metrics_are_scikit_learns_on_random_labels(seed):
     assert {name: getattr(ours, name) for name in expected} == pytest.approx(expected, abs=1e-9)
     assert ours.confusion_matrix.matrix == peer.confusion_matrix(y, said).tolist()
     per_class = [[s.precision, s.recall, s.f1, s.support] for s in ours.per_class]
-    theirs = peer.precision_recall_fscore_support(y, said, zero_division=0)
+    theirs = peer.precision_recall_fscore_support(y, said, average=None, zero_division=0)
     np.testing.assert_allclose(per_class, np.transpose(theirs), atol=1e-9)
     for average in ("macro", "weighted"):
         theirs = peer.precision_recall_fscore_support(y, said, average=average, zero_division=0)
@@ -57,7 +57,7 @@ def test_each_curve_point_is_what_its_threshold_gives():
     np.testing.assert_allclose(curves.recall, said[:, y == 1].mean(axis=1))
     np.testing.assert_allclose(curves.false_positive_rate, said[:, y == 0].mean(axis=1))
     np.testing.assert_allclose(curves.precision, (said & (y == 1)).sum(axis=1) / said.sum(axis=1))
-    observed, mean = calibration_curve(y, shares, n_bins=10)
+    observed, mean = calibration_curve(y, shares, n_bins=10, strategy="uniform")
     np.testing.assert_allclose([curves.observed_rate, curves.mean_probability], [observed, mean])
 
 
