@@ -95,6 +95,13 @@ class Logistic:
         return _bernoulli_variance(slopes)
 
 
+def rounded_size(values: Floats, softness: float) -> Floats:
+    """Their absolute values, with the corner at 0 rounded off."""
+    squares = values * values
+    squares += max(4 * softness**2, 1e-300)
+    return np.sqrt(squares, out=squares)
+
+
 @dataclass(frozen=True)
 class Hinge:
     """max(0, margin wanted - margin) of one unit, with its corner rounded off by `softness`.
@@ -111,9 +118,7 @@ class Hinge:
         against = (-self.signs).take(labels)
         scores *= against
         scores += self.wanted
-        root = scores * scores
-        root += max(4 * self.softness**2, 1e-300)
-        np.sqrt(root, out=root)
+        root = rounded_size(scores, self.softness)
         scores += root
         scores *= 0.5
         np.divide(scores, root, out=root)
@@ -137,14 +142,17 @@ class Criterion:
     """The class that each unit is for."""
     classes: int
 
-    def smooth(self, unit: int = 0, softness: float = 0.0) -> SmoothLoss:
+    def smooth(self, softness: float = 0.0) -> SmoothLoss:
         """The loss of one unit, or under softmax of them all."""
         if self.softmax:
             return Softmax()
-        signs = np.where(np.arange(self.classes) == self.units[unit], 1.0, -1.0)
         if self.name == "logistic":
-            return Logistic(signs)
-        return Hinge(signs, softness, wanted=float(self.name == "hinge"))
+            return Logistic(self.signs())
+        return Hinge(self.signs(), softness, wanted=float(self.name == "hinge"))
+
+    def signs(self) -> Floats:
+        """For each class, 1 if the first unit is for it, else -1."""
+        return np.where(np.arange(self.classes) == self.units[0], 1.0, -1.0)
 
     def row_losses(self, scores: Floats, labels: Indices) -> Floats:
         """Summed over the units. May write over `scores`."""

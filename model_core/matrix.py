@@ -62,8 +62,10 @@ class Matrix:
 
     def dense(self, centre: Floats) -> Floats:
         """A fresh array of rows × terms, numbers less their `centre`, then a column of ones."""
-        dense, count = np.empty((len(self), self.width + 1)), self.numbers.shape[1]
-        np.subtract(self.numbers, centre[:count], out=dense[:, :count])
+        # Laid out by columns: NumPy is slow along short rows.
+        dense, count = np.empty((self.width + 1, len(self))).T, self.numbers.shape[1]
+        dense[:, :count] = self.numbers
+        dense[:, :count] -= centre[:count]
         dense[:, count:-1], dense[:, -1] = 0, 1
         if self.slots.size:
             np.put_along_axis(dense, self.slots, 1, axis=1)

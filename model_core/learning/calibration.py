@@ -1,5 +1,7 @@
 """Fit the map from scores to probabilities that match the true class rates."""
 
+from functools import partial
+
 import numpy as np
 
 from model_core.examples import Floats, Indices
@@ -23,11 +25,16 @@ def calibrate(
     standard = (scores - centre[:, None]) / spread[:, None]
     loss = _log_loss(positive)
     anchor = np.repeat([1.0, 0.0], units)
-    lines = _fit_lines(loss, standard, labels, weights, anchor, np.full(2 * units, _HOLD))
+    # A start at the class rates saves a third of the steps where a class is rare.
+    masses = np.bincount(labels, weights, max(units, 2)) + _HOLD
+    rates = masses[slice(None) if positive is None else [positive]] / masses.sum()
+    start = np.append(np.full(units, 2.0), np.log(rates / (1 - rates)))
+    fit = partial(_fit_lines, loss, standard, labels, weights, anchor)
+    lines = fit(np.full(2 * units, _HOLD), start)
     if (flat := lines[:units] < _LEAST_SLOPE).any():
         anchor[:units][flat] = _LEAST_SLOPE
         hold = np.append(np.where(flat, 1e6 * weights.sum(), _HOLD), np.full(units, _HOLD))
-        lines = _fit_lines(loss, standard, labels, weights, anchor, hold)
+        lines = fit(hold, anchor)
     slope = np.maximum(lines[:units], _LEAST_SLOPE) / spread
     return Calibration(slope=slope, intercept=lines[units:] - slope * centre)
 
@@ -48,7 +55,13 @@ def _log_loss(positive: int | None) -> SmoothLoss:
 
 
 def _fit_lines(
-    loss: SmoothLoss, scores: Floats, labels: Indices, weights: Floats, anchor: Floats, hold: Floats
+    loss: SmoothLoss,
+    scores: Floats,
+    labels: Indices,
+    weights: Floats,
+    anchor: Floats,
+    hold: Floats,
+    start: Floats,
 ) -> Floats:
     """The slopes, then the intercepts."""
     units = len(scores)
@@ -75,4 +88,4 @@ def _fit_lines(
         value = float(values @ weights + hold @ offset**2 / 2)
         return Point(lines, value, gradient + hold * offset, hessian)
 
-    return descend(evaluate, evaluate(anchor), tolerance=1e-6).point.theta
+    return descend(evaluate, evaluate(start), tolerance=1e-5).point.theta

@@ -99,7 +99,13 @@ class Learner:
         problem = self._state_problem(blocks, counts)
         if self.task.options.by_sgd:
             return self._run_epochs(problem, watch)
-        solution = find_optimum(problem, watch=lambda i, loss: watch(Step(i, i / (i + 5), loss)))
+        iterations = count(1)
+
+        def on_iteration(loss: float) -> None:
+            number = next(iterations)
+            watch(Step(number, number / (number + 5), loss))
+
+        solution = find_optimum(problem, watch=on_iteration)
         return Learned(*problem.scaling.to_weights(solution.theta), solution)
 
     def learn_roughly(self, block: Block, start: Floats | None) -> Learned:

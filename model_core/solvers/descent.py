@@ -48,7 +48,7 @@ class _Curvature:
         # A flat direction, such as all the softmax biases together, has no gradient either.
         floor = 1e-12 * diagonal + (1e-16 * diagonal.max() + 1e-30 + damping)
         self.damping, self.diagonal = damping, diagonal + floor
-        self.factors = [] if blocks.shape[1] == 1 else list(map(_factor, blocks, floor))
+        self.factors = [] if blocks.shape[1] == 1 else list(map(cholesky, blocks, floor))
 
     def divide(self, vector: Floats) -> Floats:
         if self.factors:
@@ -62,7 +62,8 @@ class _Curvature:
         return vector
 
 
-def _factor(block: Floats, floor: Floats) -> Floats:
+def cholesky(block: Floats, floor: Floats) -> Floats:
+    """The factor for LAPACK's `dpotrs`, with `floor` on the diagonal; more, if it needs more."""
     for _ in range(12):
         raised = block.copy()
         raised.reshape(-1)[:: len(block) + 1] += floor

@@ -1,8 +1,6 @@
 """The `auto` solver: the optimum of the logistic or hinge objective, in few passes."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from model_core.examples import Floats
 from model_core.parts import Whole
 from model_core.sampling import draw_sample
 from model_core.solvers.descent import Descent, Hessian, descend
+from model_core.solvers.margin import Margins
 from model_core.solvers.objective import Objective
 from model_core.solvers.problem import Problem, Solution, Watcher
 
@@ -17,20 +16,30 @@ _FIRST_SOFTNESS = 0.15
 _SHARPENING = 4
 _SAMPLE_CELLS = 2**22
 
-_Watch = Callable[[float], None] | None
+
+def _unwatched(value: float) -> None:
+    pass
 
 
 def find_optimum(
-    problem: Problem, start: Floats | None = None, watch: Watcher | None = None, rough: bool = False
+    problem: Problem, start: Floats | None = None, watch: Watcher = _unwatched, rough: bool = False
 ) -> Solution:
     """`rough` is close enough to choose between settings, and quicker."""
-    tolerance = _tolerance(problem, rough)
-    iterations = count(1)
-    tell = (lambda value: watch(next(iterations), value)) if watch else None
+    tolerance, is_hinge = _tolerance(problem, rough), problem.criterion.name == "hinge"
+    margins = Margins.of(problem) if is_hinge else None
+
+    def solve(unit: Problem, start: Floats | None) -> Solution:
+        if margins:
+            solution = margins.solve(unit, start, tolerance, watch)
+            if solution.converged:
+                return solution
+            start = solution.theta
+        return (_sharpen if is_hinge else _solve_smooth)(unit, start, tolerance, watch)
+
     if problem.criterion.softmax or len(problem.criterion.units) == 1:
-        return _solve(problem, start, tolerance, tell)
+        return solve(problem, start)
     solutions = [
-        _solve(one_unit(problem, unit), None if start is None else start[[unit]], tolerance, tell)
+        solve(one_unit(problem, unit), None if start is None else start[[unit]])
         for unit in range(len(problem.criterion.units))
     ]
     longest = max(len(solution.losses) for solution in solutions)
@@ -54,15 +63,15 @@ def one_unit(problem: Problem, unit: int) -> Problem:
     return replace(problem, criterion=criterion, penalty=penalty, anchor=anchor)
 
 
-def _solve(problem: Problem, start: Floats | None, tolerance: float, watch: _Watch) -> Solution:
-    if problem.criterion.name == "hinge":
-        return _sharpen(problem, start, tolerance, watch)
+def _solve_smooth(
+    problem: Problem, start: Floats | None, tolerance: float, watch: Watcher
+) -> Solution:
     descent = _descend(problem, start, tolerance, watch)
     theta = descent.point.theta.reshape(problem.penalty.shape)
     return Solution(theta, descent.values or [descent.point.value], descent.converged)
 
 
-def _descend(problem: Problem, start: Floats | None, tolerance: float, watch: _Watch) -> Descent:
+def _descend(problem: Problem, start: Floats | None, tolerance: float, watch: Watcher) -> Descent:
     objective = Objective(problem, _FIRST_SOFTNESS)
     hessian = None
     if start is None:
@@ -87,7 +96,7 @@ def _warm_up(problem: Problem) -> tuple[Floats, Hessian | None]:
         # Fewer rows need a firmer hand, or they fit their own noise.
         penalty=problem.penalty + np.append(np.full(terms - 1, 0.3 / size), 0),
     )
-    descent = _descend(smaller, None, 0.1 * terms / size, None)
+    descent = _descend(smaller, None, 0.1 * terms / size, _unwatched)
     return descent.point.theta, descent.point.hessian()
 
 
@@ -101,10 +110,13 @@ def _class_rates(problem: Problem) -> Floats:
     return theta
 
 
-def _sharpen(problem: Problem, start: Floats | None, tolerance: float, watch: _Watch) -> Solution:
-    """Follow the rounded hinge's optimum as its corner sharpens, until that gains nothing."""
+def _sharpen(problem: Problem, start: Floats | None, tolerance: float, watch: Watcher) -> Solution:
+    """Follow the rounded hinge's optimum as its corner sharpens, until that gains nothing.
+
+    It needs only sums over the rows, so it serves those that are streamed or have many terms.
+    """
     exact = Objective(problem)
-    descent = _descend(problem, start, 1e-3, None)
+    descent = _descend(problem, start, 1e-3, _unwatched)
     theta = previous = best = descent.point.theta
     losses = [exact(theta).value]
     softness, gain = _FIRST_SOFTNESS, np.inf
@@ -121,6 +133,5 @@ def _sharpen(problem: Problem, start: Floats | None, tolerance: float, watch: _W
         gain = max(abs(losses[-1] - value), (descent.point.value - value) / 5)
         best = theta if value <= losses[-1] else best
         losses.append(min(value, losses[-1]))
-        if watch:
-            watch(losses[-1])
+        watch(losses[-1])
     return Solution(best.reshape(problem.penalty.shape), losses, descent.converged)

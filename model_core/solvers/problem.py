@@ -29,6 +29,12 @@ class Scaling:
         weights = theta[:, :-1] * self.factor
         return weights, theta[:, -1] - weights @ self.centre
 
+    def standardise(self, sums: Floats) -> Floats:
+        """Turn sums of rows, with their count last, into those of standardised rows, in place."""
+        sums[:, :-1] -= sums[:, -1:] * self.centre
+        sums[:, :-1] *= self.factor
+        return sums
+
     def to_theta(self, weights: Floats, bias: Floats) -> Floats:
         scaled = np.divide(weights, self.factor, np.zeros_like(weights), where=self.factor > 0)
         return np.column_stack([scaled, bias + weights @ self.centre])
@@ -66,5 +72,5 @@ class Solution:
     converged: bool
 
 
-Watcher = Callable[[int, float], None]
-"""Told each iteration's number and objective."""
+Watcher = Callable[[float], None]
+"""Told the objective after each iteration."""

@@ -4,7 +4,6 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
-from sklearn.svm import SVC
 
 import model_core
 from model_core import threads
@@ -62,7 +61,7 @@ def test_logistic_reaches_the_optimum(shape, l2):
 
 @pytest.mark.parametrize("largest", [20, 2])
 def test_shapes_too_wide_for_a_whole_hessian_reach_it_too(monkeypatch, largest):
-    monkeypatch.setattr(objective_module, "_LARGEST_HESSIAN", largest)
+    monkeypatch.setattr(objective_module, "LARGEST_HESSIAN", largest)
     X, y = noisy_rows(1500, 12, 4)
     X[:, 1] += X[:, 0] * 5
     reached = model_objective(model_core.train(X, y, l2=1e-4, **PLAIN), X, y, 1e-4)
@@ -105,19 +104,6 @@ def test_one_against_the_rest_is_scikit_learns():
     np.testing.assert_allclose(
         model.decision_function(X), peer.decision_function(scale(X)), atol=1e-4
     )
-
-
-@pytest.mark.parametrize(
-    "shape", [{}, {"lean": 4.0}, {"rows": 40, "columns": 60}, {"rows": 5000}], ids=str
-)
-@pytest.mark.parametrize("l2", [1e-3, 0.1])
-def test_hinge_is_no_worse_than_libsvm(shape, l2):
-    X, y = noisy_rows(**shape)
-    peer = SVC(kernel="linear", C=1 / (l2 * len(y))).fit(scale(X), y)
-    theirs = objective(peer.decision_function(scale(X)), peer.coef_, y, l2, "hinge")
-    model = model_core.train(X, y, loss="hinge", l2=l2, **PLAIN)
-    assert model_objective(model, X, y, l2, "hinge") <= theirs * (1 + 1e-7)
-    assert model.report.converged
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,0 +1,104 @@
+"""Newton's method for a sum of hinges over a dense matrix.
+
+The corner is rounded as in `Hinge`, and sharpened as the steps allow. Each row also carries its own
+estimate of its slope, which keeps the Hessian honest about rows that are crossing the corner (the
+primal-dual method of Chan, Golub and Mulet). About 15 steps then do, and more where the classes
+are all but separable.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dpotrs
+
+from model_core.examples import Floats
+from model_core.losses import rounded_size
+from model_core.solvers.descent import cholesky
+
+_MOST_STEPS = 200
+_SHARPENING = 4
+_SHORTEST_STEP = 1e-12
+
+
+@dataclass(frozen=True)
+class Hinges:
+    """Σ cost · max(0, wanted - theta·row) + tilt·theta + Σ penalty/2 · theta²."""
+
+    rows: Floats
+    """(Terms + 1) × rows, standardised, with the sign of their class."""
+    wanted: Floats
+    costs: Floats
+    tilt: Floats
+    penalty: Floats
+
+    def value(self, theta: Floats, shortfalls: Floats, sizes: Floats) -> float:
+        """`sizes` are those of the shortfalls, exact or rounded."""
+        hinges = self.costs.dot(shortfalls + sizes)
+        return float(self.tilt.dot(theta) + (hinges + theta.dot(self.penalty * theta)) / 2)
+
+
+@dataclass(slots=True)
+class Estimate:
+    theta: Floats
+    shortfalls: Floats
+    value: float
+    gap: float
+    """About how far the value is above the least."""
+
+
+def newton_steps(hinges: Hinges, theta: Floats, softness: float) -> Iterator[Estimate]:
+    """Ever closer estimates, until the caller has enough or rounding hides any gain."""
+    terms, count = hinges.rows.shape
+    if terms > count + 1 and hinges.penalty[:-1].all() and not hinges.tilt.any():
+        return _steps_among_rows(hinges, theta, softness)
+    return _steps(hinges, theta, softness)
+
+
+def _steps_among_rows(hinges: Hinges, theta: Floats, softness: float) -> Iterator[Estimate]:
+    """With fewer rows than terms, seek the weights as a sum of rows, which the best ones are."""
+    root = np.sqrt(hinges.penalty[:-1])
+    basis, rows = np.linalg.qr(hinges.rows[:-1] / root[:, None])
+    penalty = np.append(np.ones(len(rows)), hinges.penalty[-1])
+    rows = np.vstack([rows, hinges.rows[-1]])
+    smaller = replace(hinges, rows=rows, tilt=np.zeros(len(rows)), penalty=penalty)
+    for found in _steps(smaller, np.append(theta[:-1] * root @ basis, theta[-1]), softness):
+        yield replace(found, theta=np.append(basis @ found.theta[:-1] / root, found.theta[-1]))
+
+
+def _steps(hinges: Hinges, theta: Floats, softness: float) -> Iterator[Estimate]:
+    rows, halves = hinges.rows, hinges.costs / 2
+    level, floor = hinges.tilt - rows.dot(halves), hinges.penalty + 1e-30
+    shortfalls = hinges.wanted - theta.dot(rows)
+    sizes, scaled = rounded_size(shortfalls, softness), np.empty_like(rows)
+    signs = duals = shortfalls / sizes
+    value = hinges.value(theta, shortfalls, sizes)
+    for _ in range(_MOST_STEPS):
+        gradient = level + hinges.penalty * theta - rows.dot(halves * signs)
+        bends = (1 - duals * signs) / sizes
+        np.multiply(rows, np.sqrt(bends * halves), out=scaled)
+        hessian = scaled.dot(scaled.T)
+        step = dpotrs(cholesky(hessian, 1e-15 * hessian.diagonal() + floor), -gradient)[0]
+        moves, expected = step.dot(rows), -float(gradient.dot(step)) / 2
+
+        length = 1.0
+        while length > _SHORTEST_STEP:
+            tried, reached = theta + step, shortfalls - moves
+            sizes = rounded_size(reached, softness)
+            lowered = hinges.value(tried, reached, sizes)
+            if lowered <= value - 1e-4 * length * expected + 1e-15 * abs(value):
+                break
+            length, step, moves = length / 2, step / 2, moves / 2
+        else:
+            return
+        duals = np.minimum(np.maximum(signs - bends * moves, -1), 1)
+        theta, shortfalls, value = tried, reached, lowered
+
+        exact, signs = np.abs(shortfalls), shortfalls / sizes
+        # At the rounded optimum, this is the duality gap.
+        blur = max(float(halves.dot(exact - shortfalls * signs)), 0)
+        yield Estimate(theta, shortfalls, hinges.value(theta, shortfalls, exact), blur + expected)
+        if expected <= blur:
+            softness /= _SHARPENING
+            sizes = rounded_size(shortfalls, softness)
+            signs, value = shortfalls / sizes, hinges.value(theta, shortfalls, sizes)

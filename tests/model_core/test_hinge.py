@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.optimize import linprog
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC
+
+import model_core
+from model_core.solvers import margin
+from tests.model_core.samples import PLAIN, model_objective, noisy_rows, objective
+
+
+def least_loss(X, y, weights=None):
+    """With no penalty, the optimum is a linear program's; this solves its dual."""
+    signed = np.column_stack([X, np.ones(len(y))]) * (2 * y - 1)[:, None]
+    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+    bounds = np.column_stack([0 * shares, shares * len(y)])
+    rows, zeros = sparse.csr_array(signed.T), np.zeros(signed.shape[1])
+    return -linprog(-np.ones(len(y)), A_eq=rows, b_eq=zeros, bounds=bounds).fun / len(y)
+
+
+def awkward_rows(kind, seed, rows=6000):
+    random = np.random.default_rng(seed)
+    X = {
+        "heavy tails": lambda: random.standard_t(1.5, (rows, 5)),
+        "ties": lambda: random.integers(0, 3, (rows, 4)) * 1.0,
+        "rare columns": lambda: (random.random((rows, 5)) < [0.5, 0.1, 0.01, 2e-3, 2e-3]) * 1.0,
+        "twin columns": lambda: np.tile(random.normal(size=(rows, 3)), 2),
+    }[kind]()
+    scores = np.tanh(X) @ random.normal(size=X.shape[1]) + random.normal(size=rows) / 2
+    return X, (scores > np.quantile(scores, [0.5, 0.97][seed % 2])).astype(int)
+
+
+@pytest.fixture(params=["near the margin", "by sums alone"])
+def either_solver(request, monkeypatch):
+    if request.param == "by sums alone":
+        monkeypatch.setattr(margin, "_MOST_CELLS", 0)
+    else:
+        monkeypatch.delattr("model_core.solvers.optimum._sharpen")
+
+
+@pytest.mark.parametrize(
+    "shape", [{}, {"lean": 4.0}, {"rows": 40, "columns": 60}, {"rows": 5000}], ids=str
+)
+@pytest.mark.parametrize("l2", [1e-3, 0.1])
+def test_it_is_no_worse_than_libsvm(either_solver, shape, l2):
+    X, y = noisy_rows(**shape)
+    peer = SVC(kernel="linear", C=1 / (l2 * len(y))).fit(scale(X), y)
+    theirs = objective(peer.decision_function(scale(X)), peer.coef_, y, l2, "hinge")
+    model = model_core.train(X, y, loss="hinge", l2=l2, positive_label=1, **PLAIN)
+    reached = model_objective(model, X, y, l2, "hinge")
+    assert reached <= theirs * (1 + 1e-7)
+    assert model.report.converged
+    losses = [epoch.loss for epoch in model.report.history]
+    assert losses == sorted(losses, reverse=True)
+    assert losses[-1] == pytest.approx(reached, rel=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["heavy tails", "ties", "rare columns", "twin columns"])
+@pytest.mark.parametrize("seed", range(4))
+def test_awkward_rows_reach_the_linear_programs_optimum(kind, seed):
+    X, y = awkward_rows(kind, seed)
+    model = model_core.train(X, y, loss="hinge", l2=0, seed=seed, **PLAIN)
+    assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least_loss(X, y), rel=1e-6)
+
+
+def test_categories_and_class_weights_reach_it_too():
+    X, y = noisy_rows(6000, 2, lean=2.0)
+    kinds = np.array(["red", "green", "blue", "grey"])[(y + np.arange(len(y)) % 3) % 4]
+    rows, weights = {"a": X[:, 0], "b": X[:, 1], "kind": kinds}, np.where(y == 1, 7.0, 1.0)
+    model = model_core.train(rows, y, loss="hinge", l2=0, class_weights={1: 7}, **PLAIN)
+    reached = objective(model.decision_function(rows), 0, y, 0, "hinge", weights)
+    encoded = np.hstack([X, pd.get_dummies(kinds).to_numpy(float)])
+    assert reached == pytest.approx(least_loss(encoded, y, weights), rel=1e-6)
+
+
+def test_each_unit_of_many_classes_reaches_its_own_optimum():
+    X, y = noisy_rows(5000, 4, 5)
+    model = model_core.train(X, y, loss="hinge", l2=0, **PLAIN)
+    least = sum(least_loss(X, (y == label) * 1) for label in range(5))
+    assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least, rel=1e-6)
+
+
+def test_a_rare_class_that_nothing_predicts_gets_no_weights():
+    """Every common row then lies on the margin, and each rare one costs 2."""
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(20_000, 5)), (random.random(20_000) < 0.02) * 1
+    model = model_core.train(X, y, loss="hinge", l2=1e-3, **PLAIN)
+    assert model_objective(model, X, y, 1e-3, "hinge") == pytest.approx(2 * y.mean(), rel=1e-5)
+
+
+@pytest.mark.parametrize("rows", [50, 8000])
+def test_separable_rows_with_no_penalty_cost_nothing(rows):
+    X = np.random.default_rng(0).normal(size=(rows, 3))
+    y = (X @ [1, -2, 0.5] > 0.3) * 1
+    model = model_core.train(X, y, loss="hinge", l2=0, **PLAIN)
+    assert model_objective(model, X, y, 0, "hinge") < 1e-10
+    assert model.report.converged
+
+
+def test_rounds_that_run_out_are_finished_by_sums(monkeypatch):
+    monkeypatch.setattr(margin, "_MOST_ROUNDS", 0)
+    X, y = noisy_rows(6000)
+    model = model_core.train(X, y, loss="hinge", l2=0, **PLAIN)
+    assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least_loss(X, y), rel=1e-6)
