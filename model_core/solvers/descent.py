@@ -88,8 +88,12 @@ def descend(
     tolerance: float,
     hessian: Hessian | None = None,
     watch: Callable[[float], None] | None = None,
+    least_curvature: Floats | None = None,
 ) -> Descent:
-    """Step until the gain still expected is under `tolerance`, relative to the value."""
+    """Step until the gain still expected is under `tolerance`, relative to the value.
+
+    Where the Hessian is too rough to judge that gain, `least_curvature` gives a bound on it.
+    """
     age = 0 if hessian is None else 1
     hessian = hessian or point.hessian()
     pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
@@ -111,7 +115,9 @@ def descend(
             pairs.clear()
             direction = _direction(point.gradient, pairs, curvature)
             expected = -float(point.gradient @ direction) / 2
-        if expected <= enough:
+        if expected <= enough and (
+            least_curvature is None or point.gradient**2 @ (1 / least_curvature) / 2 <= enough
+        ):
             return Descent(point, values, True)
         reached, length = _search_line(evaluate, point, direction)
         if reached is point:

@@ -21,6 +21,7 @@ from model_core.solvers.problem import Problem, Solution, Watcher
 from model_core.threads import in_parallel
 
 _MOST_CELLS = 2**22
+_MOST_CATEGORIES = 64
 _MOST_ROUNDS = 12
 _FIRST_SOFTNESS = 0.5
 _NEGLIGIBLE = 1e-13
@@ -35,15 +36,21 @@ class Margins:
 
     @classmethod
     def of(cls, problem: Problem) -> "Margins | None":
-        """None unless the rows are at hand, and their stand-in fits a dense matrix."""
+        """None unless the rows are at hand, and a dense stand-in is the quicker way."""
         rows, terms = problem.rows, problem.penalty.shape[1]
         # Portnoy and Koenker's rate. More rows make a round dearer, and fewer make more rounds.
         size = int(max((rows * terms) ** (2 / 3) / 4, 120 * terms))
         size = size if 2 * size < rows else rows
-        side = min(terms, rows) if problem.penalty[:, :-1].all() else terms
-        fits = side <= LARGEST_HESSIAN and size * terms <= _MOST_CELLS * (1 if side == terms else 8)
-        blocks = problem.blocks
-        return cls(problem, blocks.part, size) if fits and isinstance(blocks, Whole) else None
+        if rows < terms and problem.penalty[:, :-1].all():
+            fits = rows <= LARGEST_HESSIAN and rows * terms <= 8 * _MOST_CELLS
+        else:
+            fits = terms <= LARGEST_HESSIAN and size * terms <= _MOST_CELLS
+        # A step costs the square of the terms, where sums over many rows need few Hessians.
+        pays = terms <= 128 or rows <= 30 * terms
+        pays &= np.count_nonzero(problem.scaling.rarity) <= _MOST_CATEGORIES
+        if fits and pays and isinstance(problem.blocks, Whole):
+            return cls(problem, problem.blocks.part, size)
+        return None
 
     def solve(
         self, unit: Problem, start: Floats | None, tolerance: float, watch: Watcher

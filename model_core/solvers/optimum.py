@@ -120,6 +120,10 @@ def _sharpen(problem: Problem, start: Floats | None, tolerance: float, watch: Wa
     theta = previous = best = descent.point.theta
     losses = [exact(theta).value]
     softness, gain = _FIRST_SOFTNESS, np.inf
+    # A diagonal Hessian takes a narrow valley for its floor. The penalty bounds what is left to
+    # gain, and in practice by a wide margin.
+    firm = problem.penalty[:, :-1]
+    least = 10 * np.append(firm, firm.max()) if exact.side == 1 and firm.all() else None
     # Each stage gains several times what all the later ones would.
     while gain > (_SHARPENING - 1) * tolerance * losses[-1] + 1e-13 and softness > 1e-11:
         softness /= _SHARPENING
@@ -127,7 +131,8 @@ def _sharpen(problem: Problem, start: Floats | None, tolerance: float, watch: Wa
         # Near its end the path is a straight line in the softness.
         guess = objective(theta + (theta - previous) / _SHARPENING)
         blur = (descent.point.value - losses[-1]) / max(losses[-1], 1e-12) / _SHARPENING**2
-        descent = descend(objective, guess, tolerance=max(min(0.01 * blur, 1e-3), tolerance / 10))
+        close = max(min(0.01 * blur, 1e-3), tolerance / 10)
+        descent = descend(objective, guess, tolerance=close, least_curvature=least)
         previous, theta = theta, descent.point.theta
         value = exact(theta).value
         gain = max(abs(losses[-1] - value), (descent.point.value - value) / 5)

@@ -104,3 +104,17 @@ def test_rounds_that_run_out_are_finished_by_sums(monkeypatch):
     X, y = noisy_rows(6000)
     model = model_core.train(X, y, loss="hinge", l2=0, **PLAIN)
     assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least_loss(X, y), rel=1e-6)
+
+
+@pytest.mark.parametrize("way", ["among the rows", "by a diagonal Hessian"])
+def test_few_rows_of_many_correlated_columns_reach_libsvms_optimum(monkeypatch, way):
+    if way == "by a diagonal Hessian":
+        monkeypatch.setattr(margin, "_MOST_CELLS", 0)
+        monkeypatch.setattr("model_core.solvers.objective.LARGEST_HESSIAN", 2)
+    random = np.random.default_rng(0)
+    X = random.normal(size=(60, 150)) + random.normal(size=(60, 5)) @ random.normal(size=(5, 150))
+    y = (X[:, :10].sum(axis=1) + 3 * random.normal(size=60) > 0) * 1
+    peer = SVC(kernel="linear", C=1 / (0.01 * 60), tol=1e-9).fit(scale(X), y)
+    theirs = objective(peer.decision_function(scale(X)), peer.coef_, y, 0.01, "hinge")
+    model = model_core.train(X, y, loss="hinge", l2=0.01, **PLAIN)
+    assert model_objective(model, X, y, 0.01, "hinge") <= theirs * (1 + 1e-5)
