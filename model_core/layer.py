@@ -13,6 +13,9 @@ from model_core.examples import Floats, Indices
 from model_core.losses import sigmoid, softmax
 from model_core.matrix import Matrix
 
+# Converting a Python 0 costs NumPy more than comparing one row does.
+_ZERO = np.zeros(())
+
 
 class Calibration(Saved):
     """Probabilities are the sigmoid, or with several units the softmax, of these lines."""
@@ -81,7 +84,8 @@ class Layer(Saved):
 
     def scores(self, matrix: Matrix) -> Floats:
         """Units × rows: above 0 for the positive class, or largest for the predicted one."""
-        return matrix.scores(self.folded.weights, self.folded.bias)
+        weights, bias, _, _ = self.folded
+        return matrix.scores(weights, bias)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Classes × rows."""
@@ -108,5 +112,5 @@ class Layer(Saved):
 def choose_classes(scores: Floats, positive: int | None) -> Indices:
     if positive is None:
         return np.asarray(scores.argmax(axis=0))
-    chosen: Indices = (scores[0] > 0 if positive else scores[0] <= 0).astype(np.intp)
+    chosen: Indices = (scores[0] > _ZERO if positive else scores[0] <= _ZERO).astype(np.intp)
     return chosen

@@ -41,10 +41,11 @@ class Matrix:
 
     def scores(self, weights: Floats, bias: Floats) -> Floats:
         """Units × rows, from weights that are units × terms."""
-        scores: Floats = weights[:, : self.numbers.shape[1]] @ self.numbers.T
-        if 0 < self.slots.size < 256:
-            scores += weights.take(self.slots, axis=1).sum(axis=2)
-        elif self.slots.size:
+        numbers, cells = self.numbers, self.slots.size
+        scores: Floats = weights[:, : numbers.shape[1]] @ numbers.T
+        if 0 < cells < 256:
+            scores += np.add.reduce(weights.take(self.slots, axis=1), axis=2)
+        elif cells:
             for column in self.slots.T:
                 scores += weights.take(column, axis=1)
         scores += bias[:, None]

@@ -50,7 +50,7 @@ class Perceptron:
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """Each row's label."""
         scored, parsed = self._score_any(X, options)
-        return self._labels.take(scored.indices(parsed.threshold))
+        return self.labels.take(scored.indices(parsed.threshold))
 
     def predict_proba(self, X: Any, **options: Any) -> Floats:
         """Calibrated probabilities, rows × `classes`."""
@@ -105,15 +105,15 @@ class Perceptron:
             warnings=scored.warnings,
         )
 
+    @np.errstate(all="ignore")
     def _score(self, table: Table, options: ReadOptions, limits: Limits) -> tuple[Scored, Matrix]:
         layer, encoding = self.layer, self.layer.encoding
         if len(table) * max(encoding.cells, layer.classes) > limits.max_cells:
             check_cells(len(table), encoding, layer.classes, limits)
         features, ids, warnings = read_features(table, self.schema, options)
-        with np.errstate(all="ignore"):
-            matrix = encoding.encode(features)
-            scores = layer.scores(matrix)
-            check_scores(scores)
+        matrix = encoding.encode(features)
+        scores = layer.scores(matrix)
+        check_scores(scores)
         if features.categories or not features.complete:
             warnings = warnings + surprises(encoding, self.schema, features, matrix)
         return Scored(layer, scores, ids, warnings), matrix
@@ -123,7 +123,8 @@ class Perceptron:
         return self.score(as_table(X), parsed), parsed
 
     @cached_property
-    def _labels(self) -> NDArray[Any]:
+    def labels(self) -> NDArray[Any]:
+        """`classes` as an array."""
         labels = np.array(self.classes)
         # Python's own text and large integers come back exactly as they went in.
         return labels if labels.dtype.kind in "ib" else np.array(self.classes, object)

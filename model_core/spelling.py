@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 from itertools import islice
+from typing import Any
 
 from model_core.errors import InputError
 
@@ -48,6 +49,12 @@ def spell(cell: object) -> str:
     if isinstance(cell, date):
         return cell.isoformat()
     return "" if cell is None else str(cell)
+
+
+def spell_all(names: Sequence[Any]) -> list[str]:
+    """`spell` of each, with one look at them all where they are plain words already."""
+    text = "".join(names) if set(map(type, names)) == {str} else ""
+    return list(names if text.isascii() and text.isidentifier() else map(spell, names))
 
 
 def exact_key(text: str) -> str:

@@ -58,7 +58,7 @@ def _unmasked(array: Any) -> NDArray[Any]:
 
 
 def _from_object(X: Any) -> Table:
-    if isinstance(X, list | tuple):
+    if isinstance(X, (list, tuple)):
         return _from_list(X)
     if isinstance(X, np.ndarray):
         return _from_array(_unmasked(X))
@@ -89,15 +89,15 @@ def _is_row(value: Any) -> bool:
 def _from_list(rows: Sequence[Any]) -> Table:
     if not rows:
         return RowTable([], None, "vectors")
-    if isinstance(rows[0], Mapping):
-        return _from_records(rows)
-    if not _is_row(rows[0]):
-        return RowTable([rows], None, "vector")
     if set(map(type, rows)) != {list}:
+        if isinstance(rows[0], Mapping):
+            return _from_records(rows)
+        if not _is_row(rows[0]):
+            return RowTable([rows], None, "vector")
         _check_each(rows, _is_row, "a list")
         rows = [list(row) for row in rows]
     table = RowTable(rows, None, "vectors")
-    if len(set(map(len, rows))) > 1:
+    if len(rows) > 1 and len(set(map(len, rows))) > 1:
         number, row = next(item for item in enumerate(rows, 1) if len(item[1]) != table.width)
         table.fault = InputError(
             "invalid_rows",
@@ -118,6 +118,8 @@ def _check_each(rows: Sequence[Any], fits: Callable[[Any], bool], kind: str) -> 
 def _from_records(records: Sequence[Any]) -> Table:
     if set(map(type, records)) != {dict}:
         _check_each(records, lambda record: isinstance(record, Mapping), "an object")
+    if len(records) == 1:
+        return RecordTable(records, list(records[0]))
     keys = list(dict.fromkeys(chain.from_iterable(records)))
     if min(map(len, records)) == len(keys):
         return RecordTable(records, keys)

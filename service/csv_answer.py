@@ -26,7 +26,8 @@ def predictions_csv(answer: dict[str, Any], model: Perceptron, options: ReadOpti
     """The answer of `operations.predict`: the ids, the labels, then each class's probability."""
     cells = {label: cell(label) for label in model.classes}
     header = [model.schema.target or "prediction"]
-    columns = [[cells[label] for label in answer["predictions"]]]
+    labels = answer["predictions"]
+    columns = [[cells[label] for label in (labels if type(labels) is list else labels.tolist())]]
     if "ids" in answer:
         header.insert(0, options.id_column or model.report.options.id_column or "id")
         columns.insert(0, [cell(value) for value in answer["ids"]])

@@ -6,10 +6,10 @@ Each gives the call's answer as plain data, with arrays left as arrays for `to_j
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from model_core.dataset import Source
 from model_core.errors import InputError, Notice
@@ -30,7 +30,6 @@ from service.schemas import (
 )
 
 Json = dict[str, Any]
-Spelled = TypeVar("Spelled")
 Listener = Callable[[Progress], None]
 
 
@@ -112,7 +111,7 @@ def predict(
     scored = loaded.model.score(table, options, limits)
     classes, indices = loaded.model.classes, scored.indices(options.threshold)
     answer: Json = {"model": loaded.name, "version": loaded.version}
-    answer["predictions"] = labels_of(indices, classes)
+    answer["predictions"] = labels_of(indices, loaded.model.labels)
     if options.probabilities:
         answer["classes"], answer["probabilities"] = classes, scored.probabilities()
     return _with_remarks(answer, scored), indices
@@ -154,11 +153,12 @@ def describe(loaded: Loaded) -> Json:
     return _signed(loaded, loaded.model.report) | loaded.model.parameters().model_dump(mode="json")
 
 
-def labels_of(indices: Indices, classes: list[Spelled]) -> list[Spelled]:
+def labels_of(indices: Indices, labels: NDArray[Any]) -> Any:
+    """Numbers stay in an array, from which JSON is written several times as fast."""
     if len(indices) == 1:
-        return [classes[indices[0]]]
-    labels: list[Spelled] = np.array(classes, object).take(indices).tolist()
-    return labels
+        return [labels.item(indices[0])]
+    taken = labels.take(indices)
+    return taken.tolist() if taken.dtype.hasobject else taken
 
 
 def plain_warnings(warnings: list[Notice]) -> list[Json]:

@@ -11,7 +11,7 @@ from model_core.columns.storage import Column, ListColumn, array_column, plain_n
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.examples import Floats
 from model_core.options import Limits
-from model_core.spelling import spell
+from model_core.spelling import spell_all
 
 Form = Literal["vector", "vectors", "records", "array file", "frame", "sheet"]
 """How the rows came. A frame's cells have types; a sheet's (CSV, xlsx) are what was typed in."""
@@ -122,7 +122,7 @@ class RecordTable(Table):
         self._records = records
         self._keys = keys
         self.rows, self.width = len(records), len(keys)
-        self.names = list(map(spell, keys))
+        self.names = spell_all(keys)
         self.form = "records"
 
     def column(self, place: int) -> Column:

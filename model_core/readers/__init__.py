@@ -119,9 +119,10 @@ def _read_file(
 
 
 def _parse(options_type: type[AnyOptions], given: Mapping[str, Any]) -> AnyOptions:
-    if all(type(value) is str and len(value) < 200 for value in given.values()):
-        return _parse_once(options_type, *given.items())  # type: ignore[return-value]
-    return options_type.parse(given)
+    for value in given.values():
+        if type(value) is not str or len(value) >= 200:
+            return options_type.parse(given)
+    return _parse_once(options_type, *given.items())  # type: ignore[return-value]
 
 
 @lru_cache

@@ -19,7 +19,7 @@ from model_core.columns.storage import ArrayColumn, Column, Distinct, Nested, sc
 from model_core.columns.tables import Form, Table
 from model_core.errors import InputError
 from model_core.examples import Floats
-from model_core.spelling import PADDING, clean, quote
+from model_core.spelling import PADDING, quote, spell_all
 from model_core.threads import in_parallel
 
 _NUMBERS = {
@@ -198,7 +198,7 @@ def from_arrow(arrow: Any) -> Table:
     if "__index_level_0__" in names:
         arrow = arrow.select([p for p, n in enumerate(names) if not n.startswith("__index_level_")])
         names = arrow.schema.names
-    return ArrowTable(arrow, [clean(name) or f"c{p + 1}" for p, name in enumerate(names)])
+    return ArrowTable(arrow, [name or f"c{p + 1}" for p, name in enumerate(spell_all(names))])
 
 
 def _simplified(array: Any) -> Any:

@@ -44,7 +44,7 @@ def read_json(
     if labels is not None and not isinstance(labels, list):
         labels = [labels]
     table = as_table(features, labels, names)
-    return table, _merge(fields, given) if fields else given
+    return table, _merge(fields, given) if fields and given else fields or given
 
 
 def read_json_options(
@@ -85,23 +85,30 @@ def _read_any(body: bytes, limits: Limits) -> dict[str, Any]:
     if brackets > limits.max_depth:
         _check_depth(document, fields.get("features"), brackets, limits)
     if not _ROW_KEYS.issuperset(fields):
-        _check_repeats(body, len(fields))
+        _check_repeats(body, fields)
     return fields
 
 
-def _check_repeats(body: bytes, count: int) -> None:
+def _check_repeats(body: bytes, kept: dict[str, Any]) -> None:
     """Refuse an option that the body gives twice, of which a dict would keep only the last."""
-    if body.count(b":") == count:
+    # Every key has a colon after it, so a repeated one leaves a colon over.
+    spare = body.count(b":") - len(kept)
+    if not spare or spare == _keys_in(kept.get("features")):
         return
     with suppress(*_NOT_AS_EXPECTED):
         document: Any = simdjson.Parser().parse(body)
-        if len(document) == count:
+        if len(document) == len(kept):
             return
     fields: dict[str, Any] = {}
     for key, value in json.loads(body, object_pairs_hook=list):
         if key not in _ROW_KEYS and key in fields:
             _merge({key: value}, fields)
         fields[key] = value
+
+
+def _keys_in(rows: Any) -> int:
+    records = rows if type(rows) is list else [rows]
+    return sum(map(len, records)) if set(map(type, records)) == {dict} else 0
 
 
 def _check_depth(document: Any, rows: Any, brackets: int, limits: Limits) -> None:

@@ -15,6 +15,8 @@ from model_core.table import Table
 IN_MEMORY = 2**20
 """The bytes of a body or answer past which it is kept in a file."""
 LIGHT_VALUES = 2**16
+SHORT_JSON = 3 * LIGHT_VALUES
+"""Bytes that are not worth counting through: a value takes at least two."""
 LIGHT_BYTES = {"json": IN_MEMORY, "npy": IN_MEMORY, "arrow": IN_MEMORY, "csv": 2**12}
 """What is parsed in milliseconds. Size says nothing of what gzip, xlsx or Parquet cost."""
 ROW_KEYS = ("features", "labels", "feature_names")
@@ -61,7 +63,7 @@ class Upload:
 
 def is_intricate(text: bytes) -> bool:
     """Whether JSON is slow to read, which follows from its values, lists and strings."""
-    if len(text) <= LIGHT_VALUES:
+    if len(text) <= SHORT_JSON:
         return False
     characters = np.frombuffer(text, np.uint8)
     return sum(int(np.count_nonzero(characters == mark)) for mark in b',["') > LIGHT_VALUES

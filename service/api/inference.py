@@ -11,7 +11,7 @@ from model_core.options import Options
 from model_core.perceptron import Perceptron
 from service.api import inference_tasks
 from service.api.bodies import LIGHT_VALUES, is_intricate
-from service.api.call import Call, ThisService
+from service.api.call import Call, ThisService, in_step
 from service.api.inference_schemas import (
     ModelMetadata,
     ModelReadiness,
@@ -48,7 +48,12 @@ async def infer(call: Call) -> Reply:
     body = upload.body
     if isinstance(body, bytes) and not is_packed and _is_light(body, json_length):
         try:
-            return inference_tasks.infer(loaded, body, json_length, service.light_limits)
+            limits = service.light_limits
+            request, table = inference_tasks.read_inference(loaded, body, json_length, limits)
+            await in_step()
+            reply = inference_tasks.answer_inference(loaded, request, table, limits)
+            await in_step()
+            return reply
         except TooLargeError:
             pass  # Costlier than it looked. A child holds it to the real limits.
     return await service.reply_from_child(

@@ -8,6 +8,7 @@ import numpy as np
 from model_core.errors import InputError, TooLargeError
 from model_core.examples import Indices
 from model_core.options import Label, Limits, PredictOptions
+from model_core.perceptron import Perceptron
 from model_core.spelling import Matcher
 from model_core.table import Table, as_table
 from service.api.bodies import Upload
@@ -24,14 +25,23 @@ DEFAULT_OPTIONS = PredictOptions()
 def infer_upload(
     loaded: Loaded, upload: Upload, is_packed: bool, json_length: int | None, limits: Limits
 ) -> Reply:
-    body = upload.read_bytes()
-    return infer(loaded, _inflated(body, limits) if is_packed else body, json_length, limits)
+    body = _inflated(upload.read_bytes(), limits) if is_packed else upload.read_bytes()
+    return answer_inference(loaded, *read_inference(loaded, body, json_length, limits), limits)
 
 
-def infer(loaded: Loaded, body: bytes, json_length: int | None, limits: Limits) -> Reply:
+def read_inference(
+    loaded: Loaded, body: bytes, json_length: int | None, limits: Limits
+) -> tuple[InferenceRequest, Table]:
     end = len(body) if json_length is None else json_length
     request = read_request(body[:end])
     table = _table(loaded, request, memoryview(body)[end:], limits)
+    request.inputs.clear()  # They may hold on to the parser, which the next request wants.
+    return request, table
+
+
+def answer_inference(
+    loaded: Loaded, request: InferenceRequest, table: Table, limits: Limits
+) -> Reply:
     asked = request.parameters
     options = DEFAULT_OPTIONS
     if asked and asked.threshold is not None:
@@ -42,7 +52,7 @@ def infer(loaded: Loaded, body: bytes, json_length: int | None, limits: Limits) 
     outputs, binary = [], []
     for name, as_binary in _wanted(request).items():
         if name == "predict":
-            output, data = _labels(indices, classes, as_binary)
+            output, data = _labels(indices, loaded.model, as_binary)
         else:
             values = scored.probabilities() if name == "predict_proba" else scored.decision()
             output = {"name": name, "datatype": "FP64", "shape": values.shape}
@@ -125,14 +135,16 @@ def _wanted(request: InferenceRequest) -> dict[str, bool]:
     return {name: default if binary is None else binary for name, binary in own.items()}
 
 
-def _labels(indices: Indices, classes: list[Label], as_binary: bool) -> tuple[Json, Any]:
-    datatype = label_datatype(classes)
+def _labels(indices: Indices, model: Perceptron, as_binary: bool) -> tuple[Json, Any]:
+    datatype = label_datatype(model.classes)
     output = {"name": "predict", "datatype": datatype, "shape": indices.shape}
-    if not as_binary:
-        return output, labels_of(indices, [*map(str, classes)] if datatype == "BYTES" else classes)
     if datatype == "BYTES":
-        return output, b"".join(labels_of(indices, [pack_text(str(label)) for label in classes]))
-    return output, np.array(classes, DTYPES[datatype]).take(indices).tobytes()
+        texts = [pack_text(str(label)) if as_binary else str(label) for label in model.classes]
+        cells = labels_of(indices, np.array(texts, object))
+        return output, b"".join(cells) if as_binary else cells
+    if as_binary:
+        return output, model.labels.astype(DTYPES[datatype]).take(indices).tobytes()
+    return output, labels_of(indices, model.labels)
 
 
 def _inflated(body: bytes, limits: Limits) -> bytes:

@@ -32,4 +32,8 @@ def tally(indices: Indices, classes: Sequence[Label]) -> list[tuple[Label, int]]
     """The classes that were predicted, with the number of rows of each."""
     if len(indices) == 1:
         return [(classes[indices[0]], 1)]
-    return [(classes[i], count) for i, count in enumerate(np.bincount(indices).tolist()) if count]
+    if len(classes) == 2:
+        counts = [len(indices) - (second := int(np.count_nonzero(indices))), second]
+    else:
+        counts = np.bincount(indices).tolist()
+    return [(classes[place], count) for place, count in enumerate(counts) if count]

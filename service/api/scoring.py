@@ -9,7 +9,7 @@ from typing import TypeVar
 from model_core.errors import TooLargeError
 from model_core.options import Limits
 from service.api import renderers, tasks
-from service.api.call import Call
+from service.api.call import Call, in_step
 from service.api.replies import Reply
 from service.api.uploads import receive_labelled, receive_upload
 from service.schemas import CompareRequest, EvaluateRequest, PredictRequest, ScoreRequest
@@ -72,7 +72,10 @@ async def _score(
                 table, options = await asyncio.to_thread(upload.read, options_type, light_limits)
                 service.formats_met.add(kind)
             loaded = await service.load(options.model, options.version)
-            return render(loaded, table, options, light_limits)
+            await in_step()
+            reply = render(loaded, table, options, light_limits)
+            await in_step()
+            return reply
         except TooLargeError:
             pass  # Costlier than it looked. A child holds it to the real limits.
     options = await service.read_options(upload, options_type)
