@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from model_core import diagnosis
 from model_core.dataset import Source
 from model_core.errors import InputError, Notice
 from model_core.evaluation import BINNED
+from model_core.examples import Examples
 from model_core.history import Pacer
 from model_core.layer import Layer
 from model_core.learning.pipeline import fit_pipeline
@@ -18,7 +18,7 @@ from model_core.learning.splits import Split, folds
 from model_core.measures.metrics import Tally, tally_blocks, to_metrics
 from model_core.options import CrossValidateOptions, Limits
 from model_core.parts import Whole, add_up
-from model_core.perceptron import Perceptron
+from model_core.perceptron import Outline, Perceptron
 from model_core.preparation import Plan, prepare
 from model_core.reports import CrossValidation, Metrics, Progress
 from model_core.sampling import draw_sample
@@ -49,7 +49,7 @@ def cross_validate_rows(
     limits: Limits | None = None,
     progress: Callable[[Progress], None] | None = None,
     base: Perceptron | None = None,
-    live: Perceptron | None = None,
+    live: Outline | None = None,
 ) -> CrossValidation:
     started, pacer = time.perf_counter(), Pacer(progress)
     pacer.tell("reading", 0)
@@ -75,8 +75,7 @@ def cross_validate_rows(
     notices += diagnosis.weak_results(None, pooled) + diagnosis.seen_by_base(
         plan.base, dataset.parts
     )
-    copies = dataset.parts.total(partial(diagnosis.count_copies, splits[-1]))
-    notices += diagnosis.copied_rows(*copies.tolist())
+    notices += diagnosis.copied_rows(splits[-1])
     if diagnosis.suspiciously_good(pooled):
         blocks = dataset.parts.map(done[0].layer.encoding.block)
         sample = draw_sample(blocks, dataset.counts, 1000, options.seed)
@@ -96,9 +95,11 @@ def cross_validate_rows(
     )
 
 
-def _run_fold(plan: Plan, split: Split, number: int, tell: Callable[[float], None]) -> _Fold:
+def _run_fold(
+    plan: Plan, split: Split[Examples], number: int, tell: Callable[[float], None]
+) -> _Fold:
     dataset = plan.dataset
-    train, test = split.apply(dataset.parts)
+    train, test = split.sides()
     if not train.total(class_counts).any() or not test.total(len):
         raise InputError(
             "too_few_rows",

@@ -13,7 +13,7 @@ from model_core.learning.splits import Mask, Split
 from model_core.matrix import Block
 from model_core.options import Label
 from model_core.parts import Parts
-from model_core.perceptron import Perceptron
+from model_core.perceptron import Outline
 from model_core.reports import Metrics
 from model_core.schema import Schema
 from model_core.spelling import listing
@@ -96,9 +96,9 @@ def weak_results(train: Metrics | None, test: Metrics) -> list[Notice]:
     return notices
 
 
-def count_copies(split: Split, examples: Examples) -> Indices:
+def _count_copies(marked: tuple[Examples, Mask, Mask]) -> Indices:
     """The test rows that equal a training row, where chance would not explain it; and all."""
-    train, test = split.sides(examples)
+    examples, train, test = marked
     features, hashes = examples.features, row_hashes(examples.features)
     seen, asked = np.sort(hashes[train]), np.sort(hashes[test])
     copies = (
@@ -113,7 +113,8 @@ def count_copies(split: Split, examples: Examples) -> Indices:
     return np.array([copies, len(asked)])
 
 
-def copied_rows(copies: int, tested: int) -> list[Notice]:
+def copied_rows(split: Split[Examples]) -> list[Notice]:
+    copies, tested = split.marked.total(_count_copies).tolist()
     if copies < max(_MANY_COPIES * tested, 3):
         return []
     message = (
@@ -166,11 +167,11 @@ def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
     return [Notice(code="leaky_column", message=message)] if names and by_chance > 0 else []
 
 
-def changes_from(live: Perceptron, schema: Schema, classes: Sequence[Label]) -> list[Notice]:
+def changes_from(live: Outline, schema: Schema, classes: Sequence[Label]) -> list[Notice]:
     """What callers of the version being replaced will notice."""
     differences = []
     pairs = (
-        ("columns", live.schema.feature_names, schema.feature_names),
+        ("columns", live.feature_names, schema.feature_names),
         ("classes", live.classes, classes),
     )
     for kind, before, after in pairs:

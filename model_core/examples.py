@@ -40,6 +40,8 @@ class Features:
     """False if `numbers` may hold a NaN."""
     picked: Indices | None = None
     """A side of a split shares `numbers` with the whole, and lists its own rows of it here."""
+    hashes: NDArray[np.uint64] | None = None
+    """Of each row, kept once they have been worked out."""
 
     def __len__(self) -> int:
         return len(self.numbers if self.picked is None else self.picked)

@@ -38,6 +38,8 @@ def _text_hashes(texts: list[str]) -> Hashes:
 
 
 def row_hashes(features: Features) -> Hashes:
+    if features.hashes is not None:
+        return features.hashes
     count = features.numbers.shape[1]
     multipliers = _multipliers(count + len(features.categories))
 
@@ -52,12 +54,13 @@ def row_hashes(features: Features) -> Hashes:
     hashes = np.concatenate(in_parallel(of_chunk, chunk_slices(len(features), count)))
     for column, multiplier in zip(features.categories, multipliers[count:], strict=True):
         hashes += (_text_hashes([*column.values, ""]) * multiplier)[column.codes]
+    features.hashes = hashes
     return hashes
 
 
 def _labelled_hashes(examples: Examples) -> Hashes:
-    hashes = row_hashes(examples.features)
-    hashes += _text_hashes([str(label) for label in examples.classes]).take(examples.labels)
+    hashes = _text_hashes([str(label) for label in examples.classes]).take(examples.labels)
+    hashes += row_hashes(examples.features)
     return scramble(hashes)
 
 

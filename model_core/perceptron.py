@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,14 @@ from model_core.table import Table, as_table
 FORMAT = 1
 _USUAL_LIMITS = Limits()
 _NO_OPTIONS = PredictOptions()
+
+
+class Outline(NamedTuple):
+    """All that a training needs to know of the model that it will replace."""
+
+    feature_names: list[str]
+    classes: list[Label]
+    positive: int | None
 
 
 class Perceptron:
@@ -121,6 +129,10 @@ class Perceptron:
     def _score_any(self, X: Any, options: dict[str, Any]) -> tuple[Scored, PredictOptions]:
         parsed = PredictOptions.parse(options) if options else _NO_OPTIONS
         return self.score(as_table(X), parsed), parsed
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.schema.feature_names, self.classes, self.layer.positive)
 
     @cached_property
     def labels(self) -> NDArray[Any]:

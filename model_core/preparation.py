@@ -12,7 +12,7 @@ from model_core.learning.continuation import Base
 from model_core.learning.decision import RARE
 from model_core.learning.learner import Task
 from model_core.options import Limits, TrainOptions
-from model_core.perceptron import Perceptron
+from model_core.perceptron import Outline, Perceptron
 from model_core.table import Table
 
 _YES_AND_NO = ({"1", "0"}, {"1", "-1"}, {"true", "false"}, {"yes", "no"}, {"y", "n"})
@@ -33,7 +33,7 @@ def prepare(
     given: TrainOptions,
     limits: Limits,
     base: Perceptron | None,
-    live: Perceptron | None,
+    live: Outline | None,
 ) -> Plan:
     # Callers may pass a subclass with options of their own.
     values = {name: getattr(given, name) for name in given.model_fields_set}
@@ -53,7 +53,7 @@ def prepare(
     else:
         dataset = for_training(rows, options, limits)
 
-    positive = _positive_class(dataset, options, base or live)
+    positive = _positive_class(dataset, options, base.outline if base else live)
     if base and positive is not None and positive != base.layer.positive:
         raise _must_stay("positive_label", base.positive_label)
     settled = {
@@ -111,7 +111,7 @@ def _sort_classes(dataset: Dataset, earlier: int, limits: Limits) -> tuple[Datas
     return dataset, places[:earlier]
 
 
-def _positive_class(dataset: Dataset, options: TrainOptions, live: Perceptron | None) -> int | None:
+def _positive_class(dataset: Dataset, options: TrainOptions, live: Outline | None) -> int | None:
     classes, counts = list(dataset.classes), dataset.counts
     if len(classes) > 2:
         cut = None if options.threshold in ("auto", "none") else options.threshold
@@ -125,7 +125,7 @@ def _positive_class(dataset: Dataset, options: TrainOptions, live: Perceptron | 
     if options.positive_label is not None:
         return class_index(options.positive_label, classes, "positive_label")
     if live and live.classes == classes:
-        return live.layer.positive
+        return live.positive
     words = [str(label).casefold() for label in classes]
     if set(words) in _YES_AND_NO:
         return int(words[1] in ("1", "true", "yes", "y"))

@@ -15,18 +15,21 @@ from model_core.evaluation import BINNED
 from model_core.examples import Examples
 from model_core.fingerprint import Fingerprint
 from model_core.history import History, Pacer
-from model_core.learning.pipeline import Fit, fit_pipeline
+from model_core.layer import Layer
+from model_core.learning.learner import Task
+from model_core.learning.pipeline import fit_pipeline
 from model_core.learning.splits import Split, hold_out
+from model_core.matrix import Block
 from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.options import Limits, TrainOptions
 from model_core.parts import Parts, Whole
-from model_core.perceptron import Perceptron
+from model_core.perceptron import Outline, Perceptron
 from model_core.preparation import Plan, prepare
 from model_core.profile import Profile
-from model_core.reports import ColumnReport, Progress, Report, RowCounts, SplitMetrics
+from model_core.reports import ColumnReport, Metrics, Progress, Report, RowCounts, SplitMetrics
 from model_core.sampling import draw_sample
 from model_core.schema import Schema
-from model_core.summary import class_counts
+from model_core.summary import Summary, class_counts
 from model_core.surprises import surprises
 from model_core.table import Table
 from model_core.threads import in_background, serial_blas
@@ -47,7 +50,7 @@ def train_model(
     limits: Limits | None = None,
     progress: Callable[[Progress], None] | None = None,
     base: Perceptron | None = None,
-    live: Perceptron | None = None,
+    live: Outline | None = None,
 ) -> Perceptron:
     """`base` is a model to go on from, and `live` the one that this will replace."""
     started, pacer = time.perf_counter(), Pacer(progress)
@@ -56,28 +59,29 @@ def train_model(
     dataset, task, options = plan.dataset, plan.task, plan.task.options
     schema, classes, notices = dataset.schema, dataset.classes, dataset.notices
 
-    # The other core is often idle at first.
-    large = dataset.counts.sum() > 10_000
-    fingerprint = in_background(partial(dataset.parts.total, Fingerprint.of), large)
     seen = diagnosis.seen_by_base(plan.base, dataset.parts)
     held = None if seen else _hold_out(plan)
-    train, test = held[1:] if held else (dataset.parts, None)
-    refits = held is not None and options.refit
+    split, train, test = held or (None, dataset.parts, None)
+    summary, refits = train.total(Summary.of), held is not None and options.refit
+    # A solver leaves the other core idle at first.
+    large = dataset.counts.sum() * len(schema.feature_names) > 200_000
+    fingerprint = in_background(partial(dataset.parts.total, Fingerprint.of), large)
     history = History(task, test, pacer.stage("training", 0.05, 0.5 if refits else 0.9))
-    fit = fit_pipeline(task, schema, train, plan.base, history.watch)
-    metrics, converged = _measure(plan, fit, test), fit.converged
+    fit = fit_pipeline(task, schema, train, plan.base, history.watch, summary)
+    layer, converged, on_train = fit.layer, fit.converged, _measure(task, fit.layer, fit.blocks)
     epochs, notices = history.epochs(fit.losses), notices + diagnosis.unfinished(fit)
-    if held and metrics.test:
+    if refits:
+        del held, train, history, fit  # Let go of their copies of the rows before making more.
+    on_test = _measure(task, layer, test.map(layer.encoding.block)) if test else None
+    metrics = SplitMetrics(train=on_train, test=on_test)
+    if split and on_test:
         notices += diagnosis.small_classes(classes, dataset.counts, 5)
-        notices += diagnosis.absent_classes(dataset.counts, [metrics.test], 5)
-        notices += diagnosis.weak_results(metrics.train, metrics.test)
-        copies = dataset.parts.total(partial(diagnosis.count_copies, held[0]))
-        notices += diagnosis.copied_rows(*copies.tolist())
+        notices += diagnosis.absent_classes(dataset.counts, [on_test], 5)
+        notices += diagnosis.weak_results(on_train, on_test) + diagnosis.copied_rows(split)
     elif options.test_size:
         notices += seen or [_NO_TEST_ROWS]
     if refits:
-        # Let go of the split's copies of the rows first.
-        del held, train, test, history, fit
+        del split, test
         watch = History(task, None, pacer.stage("refitting", 0.55, 0.95)).watch
         fit = fit_pipeline(task, schema, dataset.parts, plan.base, watch)
         notices += diagnosis.unfinished(fit) if converged else []
@@ -112,25 +116,22 @@ def train_model(
     return Perceptron(Contents(columns=schema, layer=fit.layer, profile=profile, report=report))
 
 
-def _hold_out(plan: Plan) -> tuple[Split, Parts[Examples], Parts[Examples]] | None:
+def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examples]] | None:
     """The split and its two sides, unless none was asked for or the rows cannot spare one."""
     parts, counts, options = plan.dataset.parts, plan.dataset.counts, plan.task.options
     if counts.sum() * options.test_size < _FEWEST_TEST_ROWS:
         return None
     split = hold_out(parts, options.test_size, options.seed, options.order_by is not None)
-    train, test = split.apply(parts)
+    train, test = split.sides()
     trained = train.total(class_counts)
     if np.count_nonzero(trained) < min(2, int(np.count_nonzero(counts))) or not test.total(len):
         return None
     return split, train, test
 
 
-def _measure(plan: Plan, fit: Fit, test: Parts[Examples] | None) -> SplitMetrics:
-    layer, classes = fit.layer, plan.task.classes
-    sides = [fit.blocks] if test is None else [fit.blocks, test.map(layer.encoding.block)]
-    tallies = (tally_blocks(layer, blocks, len(classes)) for blocks in sides)
-    found = [to_metrics(tally, classes, layer, plan.task.options.curves) for tally in tallies]
-    return SplitMetrics(train=found[0], test=found[1] if found[1:] else None)
+def _measure(task: Task, layer: Layer, blocks: Parts[Block]) -> Metrics:
+    tally = tally_blocks(layer, blocks, len(task.classes))
+    return to_metrics(tally, task.classes, layer, task.options.curves)
 
 
 def _column_reports(schema: Schema, encoding: Encoding) -> list[ColumnReport]:

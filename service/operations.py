@@ -15,7 +15,7 @@ from model_core.dataset import Source
 from model_core.errors import InputError, Notice
 from model_core.examples import Indices
 from model_core.options import Limits, ReadOptions
-from model_core.perceptron import Perceptron
+from model_core.perceptron import Outline
 from model_core.reports import Answer, Progress
 from model_core.scoring import Scored
 from model_core.table import Table
@@ -74,7 +74,7 @@ def train(
     limits: Limits,
     progress: Listener | None = None,
     base: Loaded | None = None,
-    live: Perceptron | None = None,
+    live: Outline | None = None,
 ) -> Outcome:
     """A model to be stored, and its report."""
     from model_core.training import train_model
@@ -92,7 +92,7 @@ def cross_validate(
     limits: Limits,
     progress: Listener | None = None,
     base: Loaded | None = None,
-    live: Perceptron | None = None,
+    live: Outline | None = None,
 ) -> Outcome:
     """The folds' metrics, and nothing to store."""
     from model_core.cross_validation import cross_validate_rows

@@ -174,7 +174,8 @@ class Cells:
     def matrix(self, places: Sequence[int], booleans: Sequence[int]) -> tuple[Floats, bool]:
         """Numeric columns, of which `booleans` are some, and whether no cell is missing."""
         table = self.table
-        numbers = None if booleans else table.numbers(places)
+        by_column = booleans or (self.known_numbers and self.known_numbers.keys() >= set(places))
+        numbers = None if by_column else table.numbers(places)
         if numbers is None:
             numbers = np.empty((table.rows, len(places)))
             flags = set(booleans)

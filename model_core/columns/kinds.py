@@ -9,7 +9,7 @@ from model_core.columns.cells import Cells, recode
 from model_core.columns.dates import looks_like_date, parse_date
 from model_core.columns.numbers import is_number
 from model_core.columns.numeric_kinds import ROWS_TO_JUDGE, UNIQUE_SHARE, names_codes, numeric_kinds
-from model_core.columns.storage import Column, Distinct, Nested
+from model_core.columns.storage import Column, Distinct, ListColumn, Nested
 from model_core.columns.tables import MatrixTable
 from model_core.errors import Notice
 from model_core.reports import ColumnKind
@@ -39,6 +39,8 @@ def _kind_of(cells: Cells, place: int, bare: bool) -> ColumnKind:
         if kind != "number":
             return kind
         numbers = cells.known_numbers[place]
+    elif isinstance(column, ListColumn):  # Python's own values are dear to convert again.
+        cells.known_numbers[place] = numbers
     indexed = cells.table.indexed and place == 0
     return numeric_kinds(numbers[:, None], [cells.names[place]], bare, indexed)[0]
 

@@ -138,4 +138,7 @@ def _honest_scores(
     tested = Block.join([test for _, test in pairs])
     if len(np.unique(tested.labels)) < 2:
         return scores, sample
-    return np.concatenate(in_parallel(score_fold, pairs), axis=1), tested
+    # On few rows, threads would only take turns at the interpreter.
+    few = len(sample.chunks(len(scores))) == 1
+    found = list(map(score_fold, pairs)) if few else in_parallel(score_fold, pairs)
+    return np.concatenate(found, axis=1), tested

@@ -51,8 +51,10 @@ def fit_pipeline(
     examples: Parts[Examples],
     base: Base | None = None,
     watch: Watch = lambda fraction, encoding, step: None,
+    summary: Summary | None = None,
 ) -> Fit:
-    options, summary = task.options, examples.total(Summary.of)
+    """`summary` is that of `examples`, if the caller has it."""
+    options, summary = task.options, summary or examples.total(Summary.of)
     counts, rows = summary.classes, summary.rows
     encoding = base.layer.encoding if base else Encoding.fit(schema, summary)
     in_memory = isinstance(examples, Whole)

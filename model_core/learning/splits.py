@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from itertools import pairwise
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from model_core.parts import Parts, Whole
 
 Rows = TypeVar("Rows", Examples, Block)
 Mask = NDArray[np.bool_]
+Shares = NDArray[Any]
 
 _TIMES_PER_PART = 2000
 # The share of the groups that span a cut in time whose later rows are tested on.
@@ -23,80 +25,72 @@ _SPANNING_TESTED = 1 / 3
 
 
 @dataclass(frozen=True)
-class Split:
-    sides: Callable[[Any], tuple[Mask, Mask]]
-    """Which of a part's rows are for training, and which for testing."""
+class Split(Generic[Rows]):
+    marked: Parts[tuple[Rows, Mask, Mask]]
+    """Each part, with which of its rows are for training and which for testing."""
 
-    def apply(self, parts: Parts[Examples]) -> tuple[Parts[Examples], Parts[Examples]]:
-        marked = parts.map(lambda rows: (rows, self.sides(rows)))
-        return marked.map(partial(_take_side, 0)), marked.map(partial(_take_side, 1))
-
-
-def _take_side(side: int, marked: tuple[Examples, tuple[Mask, Mask]]) -> Examples:
-    examples, sides = marked
-    return examples.take(np.flatnonzero(sides[side]), copy=False)
+    def sides(self: "Split[Examples]") -> tuple[Parts[Examples], Parts[Examples]]:
+        train = self.marked.map(lambda part: part[0].take(np.flatnonzero(part[1]), copy=False))
+        test = self.marked.map(lambda part: part[0].take(np.flatnonzero(part[2]), copy=False))
+        return train, test
 
 
-def hold_out(parts: Parts[Rows], share: float, seed: int, timed: bool) -> Split:
+def hold_out(parts: Parts[Rows], share: float, seed: int, timed: bool) -> Split[Rows]:
     if timed:
         return _in_time(parts, [1 - share, 1], seed)[0]
-
     whole = isinstance(parts, Whole)
 
-    def tested(turns: Indices, strata: Indices) -> Mask:
-        test: Mask = np.floor((turns + 1) * share + 0.5) > np.floor(turns * share + 0.5)
+    def by_turn(turns: Indices, strata: Indices) -> Mask:
+        train: Mask = np.floor((turns + 1) * share + 0.5) == np.floor(turns * share + 0.5)
         if whole:
             # Every class keeps a row to train on.
-            lost = (np.bincount(strata, ~test) == 0)[strata]
-            test[np.flatnonzero(lost)[np.unique(strata[lost], return_index=True)[1]]] = False
-        return test
+            lost = (np.bincount(strata, train) == 0)[strata]
+            train[np.flatnonzero(lost)[np.unique(strata[lost], return_index=True)[1]]] = True
+        return train
 
-    return Split(partial(_at_random, whole, seed, [0, share, 1], 0, tested))
+    dealt = parts.map(partial(_share_out, whole, seed, [0, share, 1], by_turn))
+    return Split(dealt.map(partial(_testing_on, 0)))
 
 
-def folds(parts: Parts[Rows], count: int, seed: int, timed: bool) -> list[Split]:
+def folds(parts: Parts[Rows], count: int, seed: int, timed: bool) -> list[Split[Rows]]:
     if timed:
         return _in_time(parts, [(i + 1) / (count + 1) for i in range(count + 1)], seed)
-
     whole, edges = isinstance(parts, Whole), np.linspace(0, 1, count + 1).tolist()
-
-    def tested(number: int, turns: Indices, strata: Indices) -> Mask:
-        return np.asarray(turns % count == number)
-
-    return [
-        Split(partial(_at_random, whole, seed, edges, i, partial(tested, i))) for i in range(count)
-    ]
+    dealt = parts.map(partial(_share_out, whole, seed, edges, lambda turns, _: turns % count))
+    return [Split(dealt.map(partial(_testing_on, number))) for number in range(count)]
 
 
 def inner_folds(block: Block, count: int, options: TrainOptions) -> list[tuple[Block, Block]]:
     """Training and test rows within the training rows, less any fold with an empty side."""
     splits = folds(Whole(block), count, options.seed, options.order_by is not None)
-    sides = [map(np.flatnonzero, split.sides(block)) for split in splits]
+    sides = [map(np.flatnonzero, split.marked.total(lambda part: part[1:])) for split in splits]
     return [(block.take(a), block.take(b)) for a, b in sides if len(a) and len(b)]
 
 
-def _at_random(
+def _testing_on(number: int, dealt: tuple[Rows, Shares]) -> tuple[Rows, Mask, Mask]:
+    rows, shares = dealt
+    return rows, shares != number, shares == number
+
+
+def _share_out(
     whole: bool,
     seed: int,
     edges: list[float],
-    number: int,
-    tested: Callable[[Indices, Indices], Mask],
+    by_turn: Callable[[Indices, Indices], Shares],
     rows: Rows,
-) -> tuple[Mask, Mask]:
-    """Groups are shared out between `edges`, and share `number` tests. Lone rows take turns."""
+) -> tuple[Rows, Shares]:
+    """Each row's share. Groups are spread between `edges`, and lone rows take turns."""
     # Parts that are alike must not all favour the same share.
     random = np.random.default_rng([seed, 0 if whole else int(rows.labels.cumsum().sum())])
     # Rarest first, so that rounding treats the rare classes best.
     strata = np.bincount(rows.labels).argsort(kind="stable").argsort()[rows.labels]
     if rows.groups is None:
-        test = tested(_deal(strata, random) + (0 if whole else random.integers(10**6)), strata)
-    elif whole:
-        test = _share_groups(rows.groups, strata, edges, random) == number
-    else:
-        # A group may lie in several parts, so its side must follow from its value alone.
-        luck = _luck(rows.groups, seed)
-        test = (edges[number] <= luck) & (luck < edges[number + 1])
-    return ~test, test
+        turns = _deal(strata, random) + (0 if whole else random.integers(10**6))
+        return rows, by_turn(turns, strata)
+    if whole:
+        return rows, _share_groups(rows.groups, strata, edges, random)
+    # A group may lie in several parts, so its side must follow from its value alone.
+    return rows, np.searchsorted(edges, _luck(rows.groups, seed), "right") - 1
 
 
 def _line_up(strata: Indices, random: np.random.Generator) -> Indices:
@@ -139,7 +133,7 @@ def _luck(groups: Hashes, seed: int) -> Floats:
     return scramble(scramble(groups ^ np.uint64(seed))) / 2.0**64
 
 
-def _in_time(parts: Parts[Rows], shares: list[float], seed: int) -> list[Split]:
+def _in_time(parts: Parts[Rows], shares: list[float], seed: int) -> list[Split[Rows]]:
     """For each pair of neighbouring shares: train up to the first, and test up to the second."""
     whole = isinstance(parts, Whole)
 
@@ -159,16 +153,16 @@ def _in_time(parts: Parts[Rows], shares: list[float], seed: int) -> list[Split]:
     for i in range(1, len(places)):
         places[i] = min(max(places[i], places[i - 1] + 1), len(distinct) - 1)
     cuts = np.append(distinct[places[:-1]], np.inf)
-    return [Split(partial(_by_time, whole, seed, *cuts[i : i + 2])) for i in range(len(cuts) - 1)]
+    return [Split(parts.map(partial(_by_time, whole, seed, *ends))) for ends in pairwise(cuts)]
 
 
-def _by_time(whole: bool, seed: int, cut: float, end: float, rows: Rows) -> tuple[Mask, Mask]:
+def _by_time(whole: bool, seed: int, cut: float, end: float, rows: Rows) -> tuple[Rows, Mask, Mask]:
     assert rows.order is not None
     train, test = rows.order <= cut, (rows.order > cut) & (rows.order <= end)
     if rows.groups is None:
-        return train, test
+        return rows, train, test
     # A group that spans the cut goes to one side, and its rows on the other side are not used.
     spans = np.isin(rows.groups, np.intersect1d(rows.groups[train], rows.groups[test]))
     spans |= not whole
     tested = _luck(rows.groups, seed) < _SPANNING_TESTED
-    return train & ~(spans & tested), test & ~(spans & ~tested)
+    return rows, train & ~(spans & tested), test & ~(spans & ~tested)

@@ -16,7 +16,7 @@ from model_core.readers.body import (
     size_of,
     unknown_format,
 )
-from model_core.readers.json_body import read_json, read_json_options
+from model_core.readers.json_body import is_bare_list, read_json, read_json_options
 from model_core.table import Table, check_size
 
 AnyOptions = TypeVar("AnyOptions", bound=ReadOptions)
@@ -63,7 +63,7 @@ def read_options(
 ) -> AnyOptions:
     """The options that `read_rows` would give, with no table made. The body may hold no rows."""
     body, kind = _unpack(body, media_type, limits)
-    if kind == "json":
+    if kind == "json" and not is_bare_list(body):
         given = read_json_options(bytes_of(body), given, _declared_charset(media_type), limits)
     return _parse(options_type, given)
 

@@ -16,6 +16,7 @@ from model_core.columns.storage import Column, ListColumn
 from model_core.columns.tables import MatrixTable, Table
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Limits
+from model_core.readers.body import Body, head_of
 from model_core.readers.charset import UTF8, transcode
 from model_core.spelling import quote, spell
 from model_core.table import as_table
@@ -45,6 +46,11 @@ def read_json(
         labels = [labels]
     table = as_table(features, labels, names)
     return table, _merge(fields, given) if fields and given else fields or given
+
+
+def is_bare_list(body: Body) -> bool:
+    """Whether the JSON is rows alone, with no place for options."""
+    return head_of(body, 100).lstrip().startswith(b"[")
 
 
 def read_json_options(
@@ -146,6 +152,9 @@ class _JsonMatrix(MatrixTable):
 
 def _read_matrix(body: bytes) -> dict[str, Any] | None:
     """The body, if its features are rows of numbers alone, with no Python object made for each."""
+    # Only the body itself and `class_weights` are objects. More are records, or cells that are.
+    if (second := body.find(b"{", body.find(b"{") + 1)) >= 0 and body.find(b"{", second + 1) >= 0:
+        return None
     parser = vars(_local).pop("parser", None) or simdjson.Parser()
     try:
         return _matrix_fields(parser.parse(body), body)
@@ -167,8 +176,6 @@ def _matrix_fields(document: Any, body: bytes) -> dict[str, Any] | None:
     # The buffer is flat, so only a count of brackets shows that no cell is itself a list.
     lists = 1 + len(rows) + sum(type(value) is list for value in fields.values())
     if np.count_nonzero(np.frombuffer(body, np.uint8) == ord("[")) != lists:
-        return None
-    if body.find(b"{", body.find(b"{") + 1) >= 0 and body.count(b"{") > 2:
         return None
     table = _JsonMatrix(numbers.reshape(len(rows), width))
     table.body = body

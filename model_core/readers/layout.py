@@ -1,7 +1,6 @@
 """How a file of delimited text is laid out, as its first lines show."""
 
 import csv
-import io
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -23,6 +22,7 @@ _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "pipe": "|
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[\r\n]', re.IGNORECASE)
 # All but the last of a run of comments, since that one may be the header.
 _COMMENTS = re.compile(r"(?:#(?:[ #][^\r\n]*+)?+[\r\n]++(?=#[ #\r\n]))++")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 _FEW_VALUES = 16
 
 
@@ -48,13 +48,20 @@ class Layout(NamedTuple):
 
 def records(text: str, delimiter: str) -> Iterator[tuple[Row, int]]:
     """Each record that is not empty, and the character at which it ends."""
-    file = io.StringIO(text, newline="")
+    end = 0
+
+    def lines() -> Iterator[str]:
+        """Made as they are asked for: few of a long text's are."""
+        nonlocal end
+        for line in _LINE.finditer(text):
+            end = line.end()
+            yield line[0].strip() + "\n" if delimiter == " " else line[0]
+
     csv.field_size_limit(2**31 - 1)
-    lines = (line.strip() + "\n" for line in file) if delimiter == " " else file
-    for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+    for row in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
         cells = list(map(clean, row))
         if any(cells):
-            yield cells, file.tell()
+            yield cells, end
 
 
 class Head:
@@ -97,7 +104,7 @@ class Head:
         if names is not None and len(names) != len(columns):
             columns = []  # Reading the records will show which is the first that does not fit.
         decimal = self._options.decimal or self._decimal(columns, names)
-        padded = delimiter == " " or f'{delimiter} "' in self._text
+        padded = delimiter == " " or ('"' in self._text and f'{delimiter} "' in self._text)
         marks = marks_of(self._options.missing_values).among_numbers
         nulls = [*marks, *(f" {mark}" for mark in marks)]
         measured = [p for p, cells in enumerate(columns) if _is_measured(cells, marks, decimal)]

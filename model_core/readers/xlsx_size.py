@@ -44,27 +44,43 @@ def _unprefixed(xml: bytes) -> bytes:
 
 
 def _check_sheet(xml: bytes, lengths: list[int], limits: Limits) -> None:
+    most = min(limits.max_cells, limits.max_bytes // _CELL_BYTES)
+    if not _plainly_within(xml, most):
+        rows, columns = _span(xml)
+        if rows * columns > most:
+            raise TooLargeError(
+                "too_many_cells",
+                f"A sheet spans {rows:,} rows and {columns:,} columns, and the limit for xlsx is "
+                f"{most:,} cells. Delete any stray cell far from the table, send CSV or Parquet, "
+                "or raise `max_bytes` and `max_cells`.",
+            )
+    if xml.count(b"<v") * max(lengths, default=0) > limits.max_bytes:
+        used = (int(index) for part in _parts(xml) for index in _SHARED_CELL.findall(part))
+        check_bytes(sum(lengths[index] for index in used if index < len(lengths)), limits)
+
+
+def _plainly_within(xml: bytes, cells: int) -> bool:
+    """Whether every cell begins with an address too short to lie outside that many."""
+    for letters, columns in ((1, 26), (2, 702)):
+        digits = len(str(cells // columns)) - 1
+        other = rb'<c(?! r="[A-Z]{1,%d}[0-9]{1,%d}")[\s>/]' % (letters, digits)
+        if digits and not re.search(other, xml):
+            return True
+    return False
+
+
+def _span(xml: bytes) -> tuple[int, int]:
+    """The rows and columns up to the farthest cells."""
     rows = columns = 0
     for part in _parts(xml):
         if cells := _PLACED_CELL.findall(part):
-            letters, numbers = map(set, zip(*cells, strict=True))
-            columns = max(columns, *map(_column_number, letters))
-            rows = max(rows, *map(_row_number, numbers))
+            columns = max(columns, *map(_column_number, {letters for letters, _ in cells}))
+            rows = max(rows, *map(_row_number, {number for _, number in cells}))
     if _UNPLACED_CELL.search(xml):  # Such a cell follows the one before it.
         lines = xml.split(b"</row")
         columns += max(len(_UNPLACED_CELL.findall(line)) for line in lines)
         rows = max(rows, len(lines), *map(_row_number, _ROW_NUMBER.findall(xml)))
-    most = min(limits.max_cells, limits.max_bytes // _CELL_BYTES)
-    if rows * columns > most:
-        raise TooLargeError(
-            "too_many_cells",
-            f"A sheet spans {rows:,} rows and {columns:,} columns, and the limit for xlsx is "
-            f"{most:,} cells. Delete any stray cell far from the table, send CSV or Parquet, or "
-            "raise `max_bytes` and `max_cells`.",
-        )
-    if rows * columns * max(lengths, default=0) > limits.max_bytes:
-        used = (int(index) for part in _parts(xml) for index in _SHARED_CELL.findall(part))
-        check_bytes(sum(lengths[index] for index in used if index < len(lengths)), limits)
+    return rows, columns
 
 
 def _parts(xml: bytes) -> Iterator[bytes]:

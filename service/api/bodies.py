@@ -10,6 +10,7 @@ import numpy as np
 
 from model_core.options import Limits
 from model_core.readers import AnyOptions, format_of, read_options, read_rows
+from model_core.readers.json_body import is_bare_list
 from model_core.table import Table
 
 IN_MEMORY = 2**20
@@ -39,7 +40,8 @@ class Upload:
         return kind if is_light and not (kind == "json" and is_intricate(self.body)) else None
 
     def may_hold_options(self) -> bool:
-        return format_of(self.body, self.media_type) in ("json", "gzip")
+        kind = format_of(self.body, self.media_type)
+        return kind == "gzip" or (kind == "json" and not is_bare_list(self.body))
 
     def read(self, options_type: type[AnyOptions], limits: Limits) -> tuple[Table, AnyOptions]:
         return read_rows(self.body, options_type, self.given, self.media_type, limits)

@@ -10,7 +10,7 @@ from model_core.artifact import loads
 from model_core.dataset import Source
 from model_core.inspection import InspectOptions, inspect_table
 from model_core.options import Limits, ReadOptions
-from model_core.perceptron import Perceptron
+from model_core.perceptron import Outline
 from model_core.table import Table
 from service import operations
 from service.api.bodies import IN_MEMORY, Upload
@@ -69,7 +69,7 @@ def learn(
     limits: Limits,
     sources: SourceSettings,
     base: Loaded | None,
-    live: Perceptron | None,
+    live: Outline | None,
     progress: Listener,
 ) -> Outcome:
     with _rows(upload, options, limits, sources) as rows:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from model_core.errors import InputError
 from model_core.inspection import InspectOptions
-from model_core.perceptron import Perceptron
+from model_core.perceptron import Outline
 from service import operations
 from service.api import tasks
 from service.api.bodies import Upload
@@ -74,9 +74,9 @@ async def _idempotency(call: Call, upload: Upload, options: TrainRequest) -> Ide
     return Idempotency(key, await asyncio.to_thread(tasks.digest, upload, options))
 
 
-async def _live(service: Service, name: str) -> Perceptron | None:
+async def _live(service: Service, name: str) -> Outline | None:
     try:
-        return (await service.load(name, LIVE)).model
+        return (await service.load(name, LIVE)).model.outline
     except ServiceError as error:
         # Training again is the way out of a live version that cannot be opened.
         if error.status == 404 or error.code == "unreadable_model":

@@ -6,7 +6,7 @@ from typing import Any
 
 from model_core.artifact import loads
 from model_core.errors import PerceptronError
-from model_core.perceptron import Perceptron
+from model_core.perceptron import Outline
 from model_core.readers import read_rows
 from service import operations, schemas
 from service.cli.admin import settings_of
@@ -116,10 +116,10 @@ class Local:
         version, artifact = self._store.models.artifact(name, reference)
         return Loaded(name, version, loads(artifact))
 
-    def _live(self, name: str, must_open: bool) -> Perceptron | None:
+    def _live(self, name: str, must_open: bool) -> Outline | None:
         """The version that a training replaces. One that cannot be opened is no obstacle."""
         if must_open:  # Before the training, whose result would have nowhere to go.
             self._store.check()
         with suppress(ServiceError, PerceptronError):
-            return self._load(name, LIVE).model
+            return self._load(name, LIVE).model.outline
         return None

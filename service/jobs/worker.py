@@ -62,6 +62,7 @@ class Worker:
             with suppress(Exception):
                 importlib.import_module(module)
         gc.freeze()
+        gc.set_threshold(100_000)  # A parsed body is many objects, and none is garbage.
         self._send(pickle.dumps(("ready", None)))
         while True:
             self._send(self._run(self._tasks.get()))

@@ -115,11 +115,11 @@ def test_splits_keep_groups_whole_and_test_on_later_rows(seed):
     )
     folds = splits.folds(Whole(examples), 4, seed, timed)
     for split in [*folds, splits.hold_out(Whole(examples), 0.2, seed, timed)]:
-        train, test = split.sides(examples)
+        _, train, test = split.marked.part
         assert train.any() and test.any() and not (train & test).any()
         assert not grouped or not set(groups[train]) & set(groups[test])
         assert not timed or order[train].max() < order[test].min()
-    tested = sum(split.sides(examples)[1] for split in folds)
+    tested = sum(split.marked.part[2] for split in folds)
     assert tested.max() == 1 and (timed or tested.min() == 1)
 
 
