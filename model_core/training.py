@@ -15,18 +15,15 @@ from model_core.evaluation import BINNED
 from model_core.examples import Examples
 from model_core.fingerprint import Fingerprint
 from model_core.history import History, Pacer
-from model_core.layer import Layer
-from model_core.learning.learner import Task
 from model_core.learning.pipeline import fit_pipeline
 from model_core.learning.splits import Split, hold_out
-from model_core.matrix import Block
 from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.options import Limits, TrainOptions
 from model_core.parts import Parts, Whole
 from model_core.perceptron import Outline, Perceptron
 from model_core.preparation import Plan, prepare
 from model_core.profile import Profile
-from model_core.reports import ColumnReport, Metrics, Progress, Report, RowCounts, SplitMetrics
+from model_core.reports import ColumnReport, Progress, Report, RowCounts, SplitMetrics
 from model_core.sampling import draw_sample
 from model_core.schema import Schema
 from model_core.summary import Summary, class_counts
@@ -68,11 +65,15 @@ def train_model(
     fingerprint = in_background(partial(dataset.parts.total, Fingerprint.of), large)
     history = History(task, test, pacer.stage("training", 0.05, 0.5 if refits else 0.9))
     fit = fit_pipeline(task, schema, train, plan.base, history.watch, summary)
-    layer, converged, on_train = fit.layer, fit.converged, _measure(task, fit.layer, fit.blocks)
+    layer, converged = fit.layer, fit.converged
+    tally = tally_blocks(layer, fit.blocks, len(classes))
     epochs, notices = history.epochs(fit.losses), notices + diagnosis.unfinished(fit)
     if refits:
         del held, train, history, fit  # Let go of their copies of the rows before making more.
-    on_test = _measure(task, layer, test.map(layer.encoding.block)) if test else None
+    on_train, on_test = to_metrics(tally, classes, layer, options.curves), None
+    if test:
+        tally = tally_blocks(layer, test.map(layer.encoding.block), len(classes))
+        on_test = to_metrics(tally, classes, layer, options.curves)
     metrics = SplitMetrics(train=on_train, test=on_test)
     if split and on_test:
         notices += diagnosis.small_classes(classes, dataset.counts, 5)
@@ -127,11 +128,6 @@ def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examp
     if np.count_nonzero(trained) < min(2, int(np.count_nonzero(counts))) or not test.total(len):
         return None
     return split, train, test
-
-
-def _measure(task: Task, layer: Layer, blocks: Parts[Block]) -> Metrics:
-    tally = tally_blocks(layer, blocks, len(task.classes))
-    return to_metrics(tally, task.classes, layer, task.options.curves)
 
 
 def _column_reports(schema: Schema, encoding: Encoding) -> list[ColumnReport]:

@@ -16,7 +16,9 @@ def ratio(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:
 
 
 def confusion_matrix(truth: Indices, predicted: Indices, classes: int) -> Indices:
-    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+    cells = truth * classes
+    cells += predicted
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
 @dataclass(frozen=True)

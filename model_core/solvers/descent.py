@@ -29,6 +29,8 @@ class Hessian(NamedTuple):
     """The steps to take with it before another is worth its cost."""
     centred: int = 0
     """A number of units whose steps add up to zero. Softmax's do, which blocks alone would miss."""
+    guessed: bool = False
+    """Whether it is good for steps, but not for judging that no more are needed."""
 
 
 @dataclass(slots=True)
@@ -43,7 +45,7 @@ class _Curvature:
     """Divides by a Hessian with `damping` added to its diagonal."""
 
     def __init__(self, hessian: Hessian, damping: float) -> None:
-        blocks, _, self.centred = hessian
+        blocks, self.centred = hessian.blocks, hessian.centred
         diagonal = np.einsum("kii->ki", blocks)
         # A flat direction, such as all the softmax biases together, has no gradient either.
         floor = 1e-12 * diagonal + (1e-16 * diagonal.max() + 1e-30 + damping)
@@ -109,7 +111,7 @@ def descend(
         before, expected = expected, -float(point.gradient @ direction) / 2
         enough = tolerance * point.value + 1e-14
         slow = length < 1 or (expected > _SLOW * before and expected > enough)
-        if slow and age > hessian.patience:
+        if (slow and age > hessian.patience) or (hessian.guessed and expected <= enough):
             hessian, age = point.hessian(), 0
             curvature = _Curvature(hessian, damping)
             pairs.clear()

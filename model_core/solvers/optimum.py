@@ -97,7 +97,22 @@ def _warm_up(problem: Problem) -> tuple[Floats, Hessian | None]:
         penalty=problem.penalty + np.append(np.full(terms - 1, 0.3 / size), 0),
     )
     descent = _descend(smaller, None, 0.1 * terms / size, _unwatched)
-    return descent.point.theta, descent.point.hessian()
+    hessian = descent.point.hessian()
+    return descent.point.theta, _firmed(hessian, problem) if units == 1 else hessian
+
+
+def _firmed(hessian: Hessian, problem: Problem) -> Hessian:
+    """Bend the columns that a sample found all but flat, or the first steps along them are wild.
+
+    That happens where it lacks a rare value, or fits the few that it has perfectly.
+    """
+    side = hessian.blocks.shape[1]
+    diagonal = hessian.blocks.reshape(-1)[:: side + 1 if side > 1 else 1]
+    # A standardised column usually bends about as much as the bias does.
+    usual, scaling = diagonal[-1], problem.scaling
+    flat = (diagonal[:-1] < usual / 10) & (scaling.factor > 0) & (scaling.rarity == 0)
+    diagonal[:-1][flat] = usual / 2
+    return hessian._replace(guessed=bool(flat.any()))
 
 
 def _class_rates(problem: Problem) -> Floats:
