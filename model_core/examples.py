@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model_core.options import Label
+
+if TYPE_CHECKING:
+    from model_core.summary import Moments
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -42,6 +45,8 @@ class Features:
     """A side of a split shares `numbers` with the whole, and lists its own rows of it here."""
     hashes: NDArray[np.uint64] | None = None
     """Of each row, kept once they have been worked out."""
+    moments: "Moments | None" = None
+    """Of `numbers`, where reading the rows has worked them out."""
 
     def __len__(self) -> int:
         return len(self.numbers if self.picked is None else self.picked)

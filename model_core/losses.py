@@ -73,6 +73,14 @@ def _bernoulli_variance(slopes: Floats) -> Floats:
     return miss
 
 
+def _softplus(scores: Floats) -> tuple[Floats, Floats]:
+    """log(1 + odds), and the odds."""
+    odds = np.minimum(scores, _EXP_LIMIT)
+    np.exp(odds, out=odds)
+    values = np.log1p(odds)
+    return np.maximum(values, scores, out=values), odds
+
+
 @dataclass(frozen=True)
 class Logistic:
     """log(1 + exp(-margin)) of one unit."""
@@ -83,10 +91,7 @@ class Logistic:
     def evaluate(self, scores: Floats, labels: Indices) -> tuple[Floats, Floats]:
         against = (-self.signs).take(labels)
         scores *= against
-        odds = np.minimum(scores, _EXP_LIMIT)
-        np.exp(odds, out=odds)
-        values = np.log1p(odds)
-        np.maximum(values, scores, out=values)
+        values, odds = _softplus(scores)
         odds /= np.add(odds, 1, out=scores)
         odds *= against
         return values[0], odds
@@ -104,20 +109,18 @@ def rounded_size(values: Floats, softness: float) -> Floats:
 
 @dataclass(frozen=True)
 class Hinge:
-    """max(0, margin wanted - margin) of one unit, with its corner rounded off by `softness`.
+    """max(0, 1 - margin) of one unit, with its corner rounded off by `softness`.
 
-    Rounded, it is (u + sqrt(u² + 4·softness²)) / 2 for the shortfall u. Wanting a margin of 0
-    gives the perceptron's loss.
+    Rounded, it is (u + sqrt(u² + 4·softness²)) / 2 for the shortfall u.
     """
 
     signs: Floats
     softness: float = 0.0
-    wanted: float = 1.0
 
     def evaluate(self, scores: Floats, labels: Indices) -> tuple[Floats, Floats]:
         against = (-self.signs).take(labels)
         scores *= against
-        scores += self.wanted
+        scores += 1
         root = rounded_size(scores, self.softness)
         scores += root
         scores *= 0.5
@@ -143,12 +146,12 @@ class Criterion:
     classes: int
 
     def smooth(self, softness: float = 0.0) -> SmoothLoss:
-        """The loss of one unit, or under softmax of them all."""
+        """The loss of one unit, or under softmax of them all. The perceptron has no such loss."""
         if self.softmax:
             return Softmax()
         if self.name == "logistic":
             return Logistic(self.signs())
-        return Hinge(self.signs(), softness, wanted=float(self.name == "hinge"))
+        return Hinge(self.signs(), softness)
 
     def signs(self) -> Floats:
         """For each class, 1 if the first unit is for it, else -1."""
@@ -156,11 +159,17 @@ class Criterion:
 
     def row_losses(self, scores: Floats, labels: Indices) -> Floats:
         """Summed over the units. May write over `scores`."""
-        if self.softmax or len(scores) == 1:
-            return self.smooth().evaluate(scores, labels)[0]
-        # Turn each row's own score around, and every unit has the same sign.
-        scores = np.ascontiguousarray(scores)
-        scores.reshape(-1)[_own_cells(labels)] *= -1
-        against = Criterion(self.name, False, np.array([1]), 2).smooth()
-        values = against.evaluate(scores.reshape(1, -1), np.zeros(1, np.intp))[0]
-        return np.asarray(values.reshape(scores.shape).sum(axis=0))
+        if self.softmax:
+            return Softmax().evaluate(scores, labels)[0]
+        # Turned around where a row is the unit's own, every score is one that should be low.
+        if len(scores) == 1:
+            scores *= (-self.signs()).take(labels)
+        else:
+            scores = np.ascontiguousarray(scores)
+            scores.reshape(-1)[_own_cells(labels)] *= -1
+        if self.name == "logistic":
+            values = _softplus(scores)[0]
+        else:
+            scores += 1 if self.name == "hinge" else 0  # The perceptron wants no margin.
+            values = np.maximum(scores, 0, out=scores)
+        return np.asarray(values.sum(axis=0)) if len(values) > 1 else values[0]

@@ -18,6 +18,7 @@ from model_core.examples import Categories, Examples, Features
 from model_core.options import Label, LabelledOptions, Limits, ReadOptions, TrainOptions
 from model_core.reports import ColumnReport
 from model_core.spelling import listing, quote
+from model_core.summary import moments_of
 from model_core.table import Table, check_size
 
 
@@ -77,9 +78,12 @@ def _read_training(
     kinds, notices = judge_features(cells, names, places, options)
     numeric = [place for place in places if kinds[place] in ("number", "boolean")]
     categorical = [place for place in places if kinds[place] == "category"]
-    numbers, complete = cells.matrix(numeric, [p for p in numeric if kinds[p] == "boolean"])
+    numbers, _ = cells.unchecked_matrix(numeric, [p for p in numeric if kinds[p] == "boolean"])
+    # Training needs these anyway, and they spare a pass in search of cells that are not finite.
+    moments = moments_of(Features(numbers))
+    complete = moments.covers(table.rows) or cells.are_complete(numbers, numeric)
     categories = [cells.merged_categories(place, options.case_sensitive) for place in categorical]
-    examples = Examples(Features(numbers, categories, complete), labels, classes)
+    examples = Examples(Features(numbers, categories, complete, moments=moments), labels, classes)
     day_first = add_splitting(examples, cells, names, options, None)
 
     missing = {p: int((c.codes < 0).sum()) for p, c in zip(categorical, categories, strict=True)}

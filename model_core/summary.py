@@ -24,6 +24,10 @@ class Moments:
     def std(self) -> Floats:
         return np.sqrt(self.squares / np.maximum(self.count, 1))
 
+    def covers(self, rows: int) -> bool:
+        """Whether they show that every cell of that many rows is a finite number."""
+        return bool((self.count == rows).all() and np.isfinite(self.squares).all())
+
     def __add__(self, other: "Moments") -> "Moments":
         count = self.count + other.count
         share = other.count / np.maximum(count, 1)
@@ -82,7 +86,7 @@ class Summary:
     @classmethod
     def of(cls, examples: Examples) -> "Summary":
         features = examples.features
-        numbers = moments_of(features)
+        numbers = features.moments or moments_of(features)
         return cls(class_counts(examples), numbers, list(map(_count, features.categories)))
 
     @property

@@ -173,26 +173,36 @@ class Cells:
 
     def matrix(self, places: Sequence[int], booleans: Sequence[int]) -> tuple[Floats, bool]:
         """Numeric columns, of which `booleans` are some, and whether no cell is missing."""
+        numbers, finite = self.unchecked_matrix(places, booleans)
+        return numbers, finite or self.are_complete(numbers, places)
+
+    def unchecked_matrix(
+        self, places: Sequence[int], booleans: Sequence[int]
+    ) -> tuple[Floats, bool]:
+        """The same columns, and whether their cells are already known to be finite."""
         table = self.table
         by_column = booleans or (self.known_numbers and self.known_numbers.keys() >= set(places))
         numbers = None if by_column else table.numbers(places)
+        finite = numbers is not None and table.finite
         if numbers is None:
             numbers = np.empty((table.rows, len(places)))
             flags = set(booleans)
             for index, place in enumerate(places):
                 numbers[:, index] = self.booleans(place) if place in flags else self.numbers(place)
-        elif table.finite and not self.marks.numbers:
-            return numbers, True
         if self.marks.numbers:
-            numbers = np.where(np.isin(numbers, self.marks.numbers), np.nan, numbers)
+            return np.where(np.isin(numbers, self.marks.numbers), np.nan, numbers), False
+        return numbers, finite
+
+    def are_complete(self, numbers: Floats, places: Sequence[int]) -> bool:
+        """Whether no cell of these columns is missing. Infinity is refused."""
         if _surely_finite(numbers.ravel("K")):
-            return numbers, True
+            return True
         infinite = np.isinf(numbers)
         if infinite.any():
             row, index = divmod(int(infinite.argmax()), len(places))
             what = "is not a finite number. Correct it, or leave the cell empty."
             raise self.fault(places[index], row + 1, float(numbers[row, index]), what)
-        return numbers, not np.isnan(numbers, out=infinite).any()
+        return not np.isnan(numbers, out=infinite).any()
 
 
 def _surely_finite(flat: Floats) -> bool:

@@ -55,6 +55,7 @@ def _epoch(
     count, dense = len(order), numbers.shape[1]
     bias = theta.shape[1] - 1
     ahead = max(2, min(12, 1024 // (dense + 1)))
+    lines = min((dense + 14) // 8, 128)  # Of the cache, that a row may touch.
     row_values = np.empty(dense)
     slopes = np.empty((batch, len(units)))
     fall = (last_rate - first_rate) / count
@@ -66,8 +67,8 @@ def _epoch(
         for place in range(size):
             if begin + place + ahead < count:
                 coming = order[begin + place + ahead]
-                for byte in range(0, min(8 * dense + 63, 8192), 64):
-                    _prefetch(np.intp(numbers.ctypes.data) + 8 * dense * coming + byte)
+                for line in range(lines):
+                    _prefetch(np.intp(numbers.ctypes.data) + 8 * dense * coming + 64 * line)
                 _prefetch(np.intp(labels.ctypes.data) + 8 * coming)
             row = order[begin + place]
             for term in range(dense):
