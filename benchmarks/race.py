@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.peers.solvers import FASTER_ALONE, Solver
 from benchmarks.problems import Problem, Weights
 from benchmarks.rows import NotRun, Row
-from benchmarks.timing import Overtime, apart, excuse, once, stream_apart, time_cap, timed
+from benchmarks.timing import Overtime, apart, excuse, in_turns, once, stream_apart, time_cap, timed
 
 CLOSE_ENOUGH = 1e-4
 TOLERANCES = [10.0**-power for power in range(2, 9)]
@@ -25,8 +25,11 @@ class Race:
     """Seconds of repeated fits behind each figure."""
     cap: float
     """Seconds that one fit of a peer may take."""
+    rounds: int
     reached: list[float] = field(default_factory=list)
     """The objective of every fit by a peer."""
+    arrivals: dict[str, tuple[Solver, float, int]] = field(default_factory=dict)
+    """The tolerance and threads with which each peer arrived."""
 
     def run(self, row: Row, solvers: dict[str, Solver], referee: Solver, strict: float) -> Row:
         """Fill in `row`. `referee`, at the tolerance `strict`, looks for the optimum untimed."""
@@ -39,10 +42,22 @@ class Race:
             return row
         if not row.best_peer:  # None can match our objective: time them to the best of theirs.
             self._enter_all(row, solvers, [])
+        self._run_final(row)
         excess = ours / min(self.reached) - 1
         row.note = f"{self.problem}; our objective is {excess:+.0e} from the peers' best"
         row.fault = "" if excess <= CLOSE_ENOUGH else "we stopped short of the optimum"
         return row
+
+    def _run_final(self, row: Row) -> None:
+        """Time us and the two fastest peers afresh, in turns."""
+        times = {name: time for name, time in row.peers.items() if isinstance(time, float)}
+        finalists = sorted(self.arrivals, key=times.__getitem__)[:2]
+        if not finalists:
+            return
+        peers = [partial(apart, self._time_peer, *self.arrivals[name]) for name in finalists]
+        rounds = self.rounds if times[finalists[0]] < 1 else min(self.rounds, 3)
+        (row.ours, _), *theirs = in_turns([partial(apart, self._time_ours), *peers], rounds)
+        row.peers.update(zip(finalists, (seconds for seconds, _ in theirs), strict=True))
 
     def _enter_all(self, row: Row, solvers: dict[str, Solver], known: list[float]) -> None:
         for name, solver in solvers.items():
@@ -53,14 +68,15 @@ class Race:
 
     def _enter(self, row: Row, name: str, solver: Solver, goal: float, threads: int) -> None:
         cap = min(self.cap, 1.25 * row.best_peer[1] + 0.03) if row.best_peer else self.cap
+        self.arrivals.pop(name, None)
         row.peers[name] = f"never within {CLOSE_ENOUGH:g}"
         try:
             solver(1, self.l2, 1)  # Installs and imports it once for all the races.
             fits = stream_apart(partial(self._search, solver, goal, cap, threads))
-            for seconds, objective in fits:
+            for seconds, objective, tolerance in fits:
                 self.reached.append(objective)
                 if objective <= goal:
-                    row.peers[name] = seconds
+                    row.peers[name], self.arrivals[name] = seconds, (solver, tolerance, threads)
         except Overtime:
             if isinstance(row.peers[name], str):
                 row.peers[name] = cap
@@ -76,6 +92,11 @@ class Race:
         seconds, model = timed(fit, self.budget)
         return seconds, self._objective(self.problem.weights_of(model))
 
+    def _time_peer(self, solver: Solver, tolerance: float, threads: int) -> tuple[float, float]:
+        threadpool_limits(threads)
+        seconds, weights = timed(partial(self._fit, solver, tolerance), self.budget)
+        return seconds, self._objective(weights)
+
     def _fit(self, solver: Solver, tolerance: float) -> Weights:
         return self.problem.fit_peer(solver(len(self.problem.y), self.l2, tolerance))
 
@@ -86,18 +107,18 @@ class Race:
 
     def _search(
         self, solver: Solver, goal: float, cap: float, threads: int
-    ) -> Iterator[tuple[float, float]]:
-        """Each fit's time and objective. The last one that reaches `goal` is the peer's figure."""
+    ) -> Iterator[tuple[float, float, float]]:
+        """Each fit's time, objective and tolerance. The last one that reaches `goal` counts."""
         threadpool_limits(threads)
         few = self.problem.warm_up()
         few.fit_peer(solver(len(few.y), 1.0, TOLERANCES[0]))
         for tolerance in TOLERANCES:
             seconds, objective = self._attempt(solver, tolerance, cap)
-            yield seconds, objective
+            yield seconds, objective, tolerance
             if objective <= goal:
                 break
         else:
             return
         if self._attempt(solver, 3 * tolerance, cap)[1] <= goal:
             tolerance *= 3
-        yield timed(partial(self._fit, solver, tolerance), self.budget)[0], objective
+        yield *self._time_peer(solver, tolerance, threads), tolerance

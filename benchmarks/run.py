@@ -17,6 +17,11 @@ class Run:
     only: str = ""
     rows: list[Row] = field(default_factory=list)
 
+    @property
+    def rounds(self) -> int:
+        """The turns that we and the nearest peers each take."""
+        return self.size(5, 1)
+
     def size(self, full: T, quick: T) -> T:
         return quick if self.quick else full
 

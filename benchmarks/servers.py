@@ -72,6 +72,15 @@ class Server:
             time.sleep(0.25)
             used, before = sum(self.each(lambda process: sum(process.cpu_times()[:2]))), used
 
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Some servers poll while idle, and would take time from another on the same core."""
+        self.each(psutil.Process.suspend)
+        try:
+            yield
+        finally:
+            self.each(psutil.Process.resume)
+
     def memory(self) -> float:
         """In MiB, summed over all its processes."""
         return sum(self.each(lambda process: memory("VmRSS", process.pid)))

@@ -10,7 +10,8 @@ import statistics
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -93,6 +94,17 @@ def timed(call: Callable[[], T], budget: float) -> tuple[float, T]:
     while len(times) < 3 or time.perf_counter() < end:
         times.append(once(call)[0])
     return statistics.median(times), value
+
+
+def in_turns(
+    contenders: Sequence[Callable[[], tuple[float, T]]], rounds: int
+) -> list[tuple[float, T]]:
+    """Each contender's median figure, with its answer.
+
+    A shared machine's speed drifts by more than most gaps, so none runs all its rounds at once.
+    """
+    results = zip(*([contender() for contender in contenders] for _ in range(rounds)), strict=True)
+    return [sorted(own, key=itemgetter(0))[rounds // 2] for own in results]
 
 
 def memory(gauge: str, pid: int | str = "self") -> float:

@@ -12,7 +12,7 @@ from benchmarks.peers import from_file
 from benchmarks.rows import Row, disagreement
 from benchmarks.run import Run
 from benchmarks.servers import Server, our_server, scratch
-from benchmarks.timing import MIB, apart, timed
+from benchmarks.timing import MIB, apart, in_turns, timed
 
 # Ending: rows.
 FORMATS = {"parquet": 200_000, "arrow": 200_000, "csv.gz": 50_000, "json": 50_000, "xlsx": 5000}
@@ -33,8 +33,8 @@ def race(
     run: Run, name: str, server: Server, file: Path, target: str | int, reading: dict[str, Any]
 ) -> Row:
     """pandas is given the `reading` options that the file needs; we get only the target."""
-    budget, column = run.size(1, 0), f"c{target + 1}" if isinstance(target, int) else target
-    seconds, answer = timed(partial(server.upload, "/train", file, target=column), budget)
+    budget, column = run.size(0.4, 0), f"c{target + 1}" if isinstance(target, int) else target
+    upload = partial(server.upload, "/train", file, target=column)
 
     def peer() -> tuple[float, dict[str, float]]:
         threadpool_limits(1)  # lbfgs is quicker so; pyarrow keeps its threads.
@@ -42,7 +42,8 @@ def race(
         with scratch() as folder:
             return timed(lambda: from_file.train(read(), target, folder / "model"), budget)
 
-    peer_seconds, theirs = apart(peer)
+    turns = [partial(timed, upload, budget), partial(apart, peer)]
+    (seconds, answer), (peer_seconds, theirs) = in_turns(turns, min(run.rounds, 3))
     # Each side holds out its own rows, so the figures agree only to sampling error.
     ours = answer["metrics"]["test"]
     fault = disagreement(ours, {"roc_auc": theirs["roc_auc"]}, 1.5 / ours["rows"] ** 0.5)

@@ -22,7 +22,7 @@ from benchmarks.rows import Row, disagreement
 from benchmarks.run import Run
 from benchmarks.scoring import Sample
 from benchmarks.servers import AUTHORIZATION, KEY, PERCEPTRON, Request, our_server, scratch
-from benchmarks.timing import apart, timed
+from benchmarks.timing import apart, in_turns, timed
 from service.client import Client
 
 SCRIPT = [sys.executable, "-m", "benchmarks.peers.from_file"]
@@ -42,7 +42,8 @@ def versus(
 ) -> Row:
     """Both calls give labels. Two fits may differ on the few rows at the very boundary."""
     budget = run.size(0.7, 0)
-    (seconds, labels), (peer_seconds, expected) = timed(ours, budget), timed(theirs, budget)
+    turns = [partial(timed, call, budget / run.rounds) for call in (ours, theirs)]
+    (seconds, labels), (peer_seconds, expected) = in_turns(turns, run.rounds)
     same = len(labels) == len(expected) and np.mean(np.equal(labels, expected)) >= 0.99
     return Row(name, "s", seconds, {peer: peer_seconds}, fault="" if same else "the labels differ")
 

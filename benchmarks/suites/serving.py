@@ -1,7 +1,7 @@
 """Scoring over HTTP: one core serves, and wrk loads it from the other."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from benchmarks.rows import NotRun, Row
 from benchmarks.run import Run
 from benchmarks.scoring import Sample, as_json, as_v2
 from benchmarks.servers import Request, Server, our_server, scratch, start_ours
-from benchmarks.timing import excuse, memory
+from benchmarks.timing import excuse, in_turns, memory
 from benchmarks.wrk import Load, load_for
 
 Form = Callable[[Sample], Request]
@@ -48,8 +48,11 @@ def measure(run: Run) -> None:
         samples = scoring.prepare(folder, run.seed)
         peers = {name: try_peer(run, name, folder, samples, wanted) for name in PEERS if wanted}
         with our_server(folder, one_core=True) as server:
-            for form, work in CASES:
-                run.case(f"{form}, {work}", throughput, server, samples, form, work, peers)
+            for work in filter(wanted.__contains__, WORK):
+                theirs = {name: loads[work] for name, loads in peers.items()}
+                forms = [f for f, w in CASES if w == work and run.wants(f"{f}, {w}")]
+                # One case for the rounds that its rows share, named so that `--only` takes it.
+                run.case(f"{forms[0]}, {work}", final, server, folder, samples, work, forms, theirs)
         run.case(FOOTPRINT, footprint, folder, samples)
 
 
@@ -60,47 +63,77 @@ def hammer(run: Run, server: Server, samples: dict[str, Sample], form: Form, wor
         sample = samples[model].take(start, rows)
         if scoring.labels_in(server.send(form(sample))) != sample.labels:
             raise ValueError("its labels are not scikit-learn's")
-    load_for(server, form(sample), run.size(0.5, 0.1))
+    load_for(server, form(sample), run.size(0.3, 0.1))
     server.send(form(sample))  # Waits for the requests that wrk left behind.
-    return load_for(server, form(sample), run.size(3, 0.6))
+    return load_for(server, form(sample), run.size(1.5, 0.6))
+
+
+def form_of(peer: str) -> Form:
+    return as_v2 if peer.startswith(MLSERVER) else scoring.as_peer_json
+
+
+@contextmanager
+def ready_peer(name: str, folder: Path, samples: dict[str, Sample]) -> Iterator[Server]:
+    with peer_server(name, folder) as server:
+        for sample in samples.values():
+            server.wait_until(partial(server.send, form_of(name)(sample.take(0, 1))))
+        yield server
 
 
 def try_peer(
     run: Run, name: str, folder: Path, samples: dict[str, Sample], wanted: set[str]
 ) -> dict[str, Load | str]:
-    form = as_v2 if name.startswith(MLSERVER) else scoring.as_peer_json
     loads: dict[str, Load | str] = {}
     try:
-        with peer_server(name, folder) as server:
-            for sample in samples.values():
-                server.wait_until(partial(server.send, form(sample.take(0, 1))))
+        with ready_peer(name, folder, samples) as server:
             for work in sorted(wanted):
-                load = hammer(run, server, samples, form, work)
+                load = hammer(run, server, samples, form_of(name), work)
                 loads[work] = f"not run ({load.fault})" if load.fault else load
     except (NotRun, RuntimeError, ValueError, httpx.TransportError) as error:
         return dict.fromkeys(wanted, excuse(error)) | loads
     return loads
 
 
-def throughput(
+def final(
     run: Run,
     name: str,
     server: Server,
+    folder: Path,
     samples: dict[str, Sample],
-    form: str,
     work: str,
-    peers: dict[str, dict[str, Load | str]],
+    forms: list[str],
+    peers: dict[str, Load | str],
 ) -> Iterator[Row]:
-    ours = hammer(run, server, samples, (JSON_FORMS | BINARY_FORMS)[form], work)
+    """Load each of our `forms` and the two fastest peers, in turns."""
+    rates = {peer: load.rate for peer, load in peers.items() if isinstance(load, Load)}
+    finalists = sorted(rates, key=rates.__getitem__)[-2:]
+    with ExitStack() as stack:
+        servers = [stack.enter_context(ready_peer(peer, folder, samples)) for peer in finalists]
+
+        def turn(loaded: Server, form: Form) -> tuple[float, Load]:
+            with ExitStack() as pauses:
+                for idle in (server, *servers):
+                    if idle is not loaded:
+                        pauses.enter_context(idle.paused())
+                load = hammer(run, loaded, samples, form, work)
+            if load.fault:
+                raise RuntimeError(load.fault)
+            return load.rate, load
+
+        entries = [(server, (JSON_FORMS | BINARY_FORMS)[form]) for form in forms]
+        entries += zip(servers, map(form_of, finalists), strict=True)
+        turns = [partial(turn, *entry) for entry in entries]
+        loads = [load for _, load in in_turns(turns, run.rounds)]
+    peers = peers | dict(zip(finalists, loads[len(forms) :], strict=True))
 
     def theirs(figure: str) -> dict[str, float | str]:
-        loads = {peer: each[work] for peer, each in peers.items()}
-        return {p: x if isinstance(x, str) else getattr(x, figure) for p, x in loads.items()}
+        return {p: x if isinstance(x, str) else getattr(x, figure) for p, x in peers.items()}
 
-    times = 10 if form in BINARY_FORMS else WORK[work][2]
-    yield Row(name, "requests/s", ours.rate, theirs("rate"), times=times, fault=ours.fault)
-    if form in JSON_FORMS:
-        yield Row(f"{name}: 99th percentile", "s", ours.p99, theirs("p99"), times=1)
+    for form, ours in zip(forms, loads, strict=False):
+        name, times = f"{form}, {work}", 10 if form in BINARY_FORMS else WORK[work][2]
+        yield Row(name, "requests/s", ours.rate, theirs("rate"), times=times)
+        if form in JSON_FORMS:
+            yield Row(f"{name}: 99th percentile", "s", ours.p99, theirs("p99"), times=1)
 
 
 def footprint(run: Run, name: str, folder: Path, samples: dict[str, Sample]) -> Iterator[Row]:
