@@ -138,7 +138,7 @@ def _inputs(model: Perceptron) -> list[TensorMetadata]:
 
 def _outputs(model: Perceptron) -> list[TensorMetadata]:
     by_class = [-1, len(model.classes)]
-    labels = inference_tasks.label_datatype(model.classes)
+    labels = inference_tasks.label_datatype(model)
     scores = [-1] if len(model.classes) == 2 else by_class
     return [
         TensorMetadata(name="predict", datatype=labels, shape=[-1]),

@@ -7,7 +7,7 @@ import numpy as np
 
 from model_core.errors import InputError, TooLargeError
 from model_core.examples import Indices
-from model_core.options import Label, Limits, PredictOptions
+from model_core.options import Limits, PredictOptions
 from model_core.perceptron import Perceptron
 from model_core.spelling import Matcher
 from model_core.table import Table, as_table
@@ -20,6 +20,7 @@ from service.records import Loaded
 
 OUTPUTS = ("predict", "predict_proba", "decision_function")
 DEFAULT_OPTIONS = PredictOptions()
+_LABEL_DATATYPES: dict[str, Datatype] = {"b": "BOOL", "i": "INT64"}
 
 
 def infer_upload(
@@ -78,12 +79,8 @@ def answer_inference(
     return reply
 
 
-def label_datatype(classes: list[Label]) -> Datatype:
-    first, last = classes[0], classes[-1]
-    if isinstance(first, bool):
-        return "BOOL"
-    fits = isinstance(first, int) and isinstance(last, int) and -(2**63) <= first <= last < 2**63
-    return "INT64" if fits else "BYTES"
+def label_datatype(model: Perceptron) -> Datatype:
+    return _LABEL_DATATYPES.get(model.labels.dtype.kind, "BYTES")
 
 
 def _table(loaded: Loaded, request: InferenceRequest, binary: memoryview, limits: Limits) -> Table:
@@ -129,14 +126,15 @@ def _wanted(request: InferenceRequest) -> dict[str, bool]:
     default = request.parameters is not None and request.parameters.binary_data_output
     if not request.outputs:
         return dict.fromkeys(OUTPUTS, default)
-    own = {
-        out.name: out.parameters.binary_data if out.parameters else None for out in request.outputs
-    }
-    return {name: default if binary is None else binary for name, binary in own.items()}
+    wanted: dict[str, bool] = {}
+    for output in request.outputs:
+        own = output.parameters.binary_data if output.parameters else None
+        wanted[output.name] = default if own is None else own
+    return wanted
 
 
 def _labels(indices: Indices, model: Perceptron, as_binary: bool) -> tuple[Json, Any]:
-    datatype = label_datatype(model.classes)
+    datatype = label_datatype(model)
     output = {"name": "predict", "datatype": datatype, "shape": indices.shape}
     if datatype == "BYTES":
         texts = [pack_text(str(label)) if as_binary else str(label) for label in model.classes]
