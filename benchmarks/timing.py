@@ -84,12 +84,12 @@ def once(call: Callable[[], T]) -> tuple[float, T]:
 def timed(call: Callable[[], T], budget: float) -> tuple[float, T]:
     """The median time of the calls that fit in `budget` seconds after a first, and the answer.
 
-    A first call that overruns the budget is made once more, and the quicker one counts.
+    If the first two calls both overrun the budget, the quicker one counts.
     """
     first, value = once(call)
     gc.collect()  # Or what the first call imported costs the next a long pause.
-    if first > budget:
-        return min(first, once(call)[0]), value
+    if first > budget and (second := once(call)[0]) > budget:
+        return min(first, second), value
     times, end = list[float](), time.perf_counter() + budget
     while len(times) < 3 or time.perf_counter() < end:
         times.append(once(call)[0])

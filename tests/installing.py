@@ -7,10 +7,14 @@ import subprocess
 import pytest
 
 
-def require(program):
-    """Skip the test if `program` is absent; but fail in CI, which must never pass it over."""
-    if shutil.which(program) is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{program} is needed")
+def unavailable_here(what):
+    """Skip the test; but fail in CI, which must never pass it over."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+def require(*names):
+    """The path of a program, under any of its names."""
+    return next(filter(None, map(shutil.which, names)), None) or unavailable_here(names[0])
 
 
 def run(*command, cwd, **env):

@@ -13,7 +13,7 @@ from benchmarks.problems import SHAPES, Problem, problem_of
 from benchmarks.race import Race
 from benchmarks.rows import Row
 from benchmarks.run import Run
-from benchmarks.timing import MIB, added_memory, apart, in_turns, timed
+from benchmarks.timing import MIB, added_memory, apart, timed
 
 L2 = {"logistic": 1e-4, "hinge": 1e-3, "perceptron": 0.0}
 EPOCHS = 5
@@ -60,12 +60,17 @@ def to_optimum(run: Run, name: str, loss: str, shape: str) -> Iterator[Row]:
 def sgd(run: Run, name: str, loss: str, shape: str) -> Iterator[Row]:
     problem, l2, budget = problem_of(shape, run.seed, run.quick), L2[loss], run.size(0.25, 0.02)
     # scikit-learn's SGD has no softmax, so both sides train one unit for each class.
-    options = {"loss": loss, "l2": l2, "epochs": EPOCHS, "multiclass": "ovr", "seed": run.seed}
-    estimator = solvers.by_sgd(loss, l2, EPOCHS, run.seed)
-    fits = partial(problem.fit_ours, **options), partial(problem.fit_peer, estimator)
-    turns = [partial(apart, timed, fit, budget) for fit in fits]
-    (seconds, model), (peer_seconds, weights) = in_turns(turns, min(run.rounds, 3))
-    ours, theirs = (problem.objective(w, loss, l2) for w in (problem.weights_of(model), weights))
+    options = {"loss": loss, "l2": l2, "epochs": EPOCHS, "multiclass": "ovr"}
+    # One order of the rows can be lucky, so each turn has its own.
+    seeds = range(run.seed, run.seed + min(run.rounds, 3))
+    turns = []
+    for seed in seeds:
+        estimator = solvers.by_sgd(loss, l2, EPOCHS, seed)
+        seconds, model = apart(timed, partial(problem.fit_ours, **options, seed=seed), budget)
+        peer_seconds, weights = apart(timed, partial(problem.fit_peer, estimator), budget)
+        results = (problem.objective(w, loss, l2) for w in (problem.weights_of(model), weights))
+        turns.append((seconds, peer_seconds, *results))
+    seconds, peer_seconds, ours, theirs = map(statistics.median, zip(*turns, strict=True))
     row = Row(name, "s", seconds, {type(estimator).__name__: peer_seconds})
     row.note = f"{'error rate' if loss == 'perceptron' else 'objective'} {ours:.4f} to {theirs:.4f}"
     row.fault = "" if ours <= theirs * 1.001 else "our result is worse"

@@ -1,21 +1,16 @@
 """One real Chromium for the tests of a process, and pages that must stay clean."""
 
-import os
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.console.pages import PATIENCE, Console
+from tests.installing import require
 from tests.service.conftest import http, name, server  # noqa: F401
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        verdict = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        verdict("chromium is not on PATH")
+    path = require("chromium", "chromium-browser")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path)

@@ -16,6 +16,7 @@ import pytest
 
 from service.errors import ServiceError
 from service.store import Store
+from tests.installing import unavailable_here
 from tests.service.servers import free_port, wait_for
 
 PASSWORD = "s3cret-of-the-store"
@@ -26,13 +27,6 @@ def refused(code, match=None):
     with pytest.raises(ServiceError, match=match) as caught:
         yield caught
     assert caught.value.code == code, caught.value.detail
-
-
-def unavailable_here(what):
-    """Skip on a developer's machine, but never in CI."""
-    if os.environ.get("CI") == "true":
-        pytest.fail(f"CI needs {what}")
-    pytest.skip(f"needs {what}")
 
 
 class Cluster:

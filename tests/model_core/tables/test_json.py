@@ -101,7 +101,11 @@ def test_long_ids_among_numbers_stay_whole(model):
     assert model.ids({"features": rows}, id_column="c1") == [row[0] for row in rows]
 
 
-@pytest.mark.parametrize("features", [[[1, 2]], MANY], ids=["few", "many"])
+@pytest.mark.parametrize(
+    "features",
+    [[[1, 2]], MANY, {"a": 1}, [{"a": 1}, {"a": 2, "b": 3}], [{"a": "12:30"}]],
+    ids=["few", "many", "a record", "records", "a colon in a cell"],
+)
 def test_options_merge(features):
     body = json.dumps({"features": features, "l2": 1, "tune": True, "ignore": ["a"]}).encode()
     given = {"l2": "1.0", "tune": "true", "ignore": "a", "seed": "3"}

@@ -75,6 +75,17 @@ def test_a_sheet_with_two_cells_far_apart(far):
         read(sheet_of('<row r="1"><c r="A1"><v>1</v></c></row>' + far))
 
 
+@pytest.mark.parametrize("far", ["Z999", "ZZ9", "AAA1", "A9999"])
+def test_a_sheet_is_refused_just_past_the_limit(far):
+    row, letters = far.lstrip("AZ"), far.rstrip("0123456789")
+    cells = int(row) * {"A": 1, "Z": 26, "ZZ": 702, "AAA": 703}[letters]
+    first = '<row r="1"><c r="A1"><v>1</v></c></row>'
+    sheet = sheet_of(f'{first}<row r="{row}"><c r="{far}"><v>1</v></c></row>')
+    read(sheet, limits=Limits(max_cells=cells))
+    with refused("too_many_cells", "stray cell"):
+        read(sheet, limits=Limits(max_cells=cells - 1))
+
+
 def test_a_far_cell_with_only_a_style_is_harmless():
     rows = '<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576" s="0"/></row>'
     assert len(read(sheet_of(rows))[0]) == 1
