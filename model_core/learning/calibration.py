@@ -64,23 +64,26 @@ def _fit_lines(
     start: Floats,
 ) -> Floats:
     """The slopes, then the intercepts."""
-    units = len(scores)
+    units, weighted, roots = len(scores), scores * weights, np.sqrt(weights)
 
     def evaluate(lines: Floats) -> Point:
-        values, slopes = loss.evaluate(scores * lines[:units, None] + lines[units:, None], labels)
-        gradient = np.concatenate([(slopes * scores) @ weights, slopes @ weights])
+        logits = scores * lines[:units, None]
+        logits += lines[units:, None]
+        values, slopes = loss.evaluate(logits, labels)
+        gradient = np.concatenate([np.vecdot(slopes, weighted), slopes @ weights])
         offset = lines - anchor
 
         def hessian() -> Hessian:
             whole = np.zeros((2 * units, 2 * units))
             if isinstance(loss, Softmax):
-                shares = loss.probabilities(slopes, labels) * np.sqrt(weights)
-                both = np.concatenate([shares * scores, shares])
+                both = np.empty((2 * units, len(labels)))
+                np.multiply(loss.probabilities(slopes, labels), roots, out=both[units:])
+                np.multiply(both[units:], scores, out=both[:units])
                 whole -= both @ both.T
-            bends = loss.curvature(slopes, labels) * weights
-            own = [np.einsum("kr,kr,kr->k", bends, scores, scores), bends.sum(axis=1)]
-            np.fill_diagonal(whole, np.concatenate(own) + hold)
-            mixed = np.einsum("kr,kr->k", bends, scores)
+            bends = loss.curvature(slopes, labels)
+            plain, mixed = bends @ weights, np.vecdot(bends, weighted)
+            bends *= scores
+            np.fill_diagonal(whole, np.concatenate([np.vecdot(bends, weighted), plain]) + hold)
             np.fill_diagonal(whole[units:], mixed)
             np.fill_diagonal(whole[:, units:], mixed)
             return Hessian(whole[None], units // 10)

@@ -66,22 +66,26 @@ def _epoch(
         moved = False
         for place in range(size):
             if begin + place + ahead < count:
-                coming = order[begin + place + ahead]
+                coming = order[np.uintp(begin + place + ahead)]
                 for line in range(lines):
                     _prefetch(np.intp(numbers.ctypes.data) + 8 * dense * coming + 64 * line)
                 _prefetch(np.intp(labels.ctypes.data) + 8 * coming)
-            row = order[begin + place]
+            # Unsigned, an index needs no check for counting from the end.
+            row = np.uintp(order[np.uintp(begin + place)])
+            label, score, top = labels[row], 0.0, -1e308
+            # The first unit's sum shares the loop that waits for the row to arrive.
             for term in range(dense):
-                row_values[term] = (numbers[row, term] - centre[term]) * factor[term]
-            top = -1e308
+                row_values[term] = value = (numbers[row, term] - centre[term]) * factor[term]
+                score += theta[0, term] * value
             for unit in range(len(units)):
-                score = 0.0
-                for term in range(dense):
-                    score += theta[unit, term] * row_values[term]
+                if unit:
+                    score = 0.0
+                    for term in range(dense):
+                        score += theta[unit, term] * row_values[term]
                 for column in range(slots.shape[1]):
                     score += theta[unit, slots[row, column]]
                 score = score * shrink + theta[unit, bias]
-                sign = 1.0 if labels[row] == units[unit] else -1.0
+                sign = 1.0 if label == units[unit] else -1.0
                 if loss == SOFTMAX:
                     slope, top = score, max(top, score)
                 elif loss == LOGISTIC:
@@ -99,7 +103,7 @@ def _epoch(
                     total += slopes[place, unit]
                 for unit in range(len(units)):
                     slopes[place, unit] /= total
-                slopes[place, labels[row]] -= 1
+                slopes[place, label] -= 1
 
         rate = first_rate + fall * begin
         shrink *= max(1 - rate * l2, 0.0)
@@ -109,7 +113,7 @@ def _epoch(
                     theta[unit, term] *= shrink
             shrink = 1.0
         for place in range(size if moved else 0):
-            row = order[begin + place]
+            row = np.uintp(order[np.uintp(begin + place)])
             if size > 1:
                 for term in range(dense):
                     row_values[term] = (numbers[row, term] - centre[term]) * factor[term]
