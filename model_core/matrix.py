@@ -11,6 +11,8 @@ from model_core.examples import Codes, Floats, Indices, take_rows
 
 # Small enough to stay in cache between two products, large enough to hide Python's overhead.
 CHUNK_CELLS = 2**19
+SCORED_APART = 32
+"""Up to this many rows have a product each, and so the same last digits as when they are alone."""
 
 
 def chunk_slices(rows: int, cells_per_row: int) -> list[slice]:
@@ -42,7 +44,11 @@ class Matrix:
     def scores(self, weights: Floats, bias: Floats) -> Floats:
         """Units × rows, from weights that are units × terms."""
         numbers, cells = self.numbers, self.slots.size
-        scores: Floats = weights[:, : numbers.shape[1]] @ numbers.T
+        numeric = weights[:, : numbers.shape[1]]
+        if len(numbers) <= SCORED_APART:
+            scores: Floats = np.ascontiguousarray(np.matvec(numeric, numbers).T)
+        else:
+            scores = numeric @ numbers.T
         if 0 < cells < 256:
             scores += np.add.reduce(weights.take(self.slots, axis=1), axis=2)
         elif cells:

@@ -104,11 +104,8 @@ def cross_validate(
     return Outcome(found.model_dump(mode="json"))
 
 
-def predict(
-    loaded: Loaded, table: Table, options: PredictRequest, limits: Limits
-) -> tuple[Json, Indices]:
+def predict(loaded: Loaded, scored: Scored, options: PredictRequest) -> tuple[Json, Indices]:
     """The answer, and the predictions as indices into the classes."""
-    scored = loaded.model.score(table, options, limits)
     classes, indices = loaded.model.classes, scored.indices(options.threshold)
     answer: Json = {"model": loaded.name, "version": loaded.version}
     answer["predictions"] = labels_of(indices, loaded.model.labels)
@@ -117,8 +114,7 @@ def predict(
     return _with_remarks(answer, scored), indices
 
 
-def decide(loaded: Loaded, table: Table, options: ScoreRequest, limits: Limits) -> Json:
-    scored = loaded.model.score(table, options, limits)
+def decide(loaded: Loaded, scored: Scored) -> Json:
     answer = {
         "model": loaded.name,
         "version": loaded.version,
@@ -130,13 +126,13 @@ def decide(loaded: Loaded, table: Table, options: ScoreRequest, limits: Limits) 
 
 
 def explain(loaded: Loaded, table: Table, options: ScoreRequest, limits: Limits) -> Json:
-    return _signed(loaded, loaded.model.attribute(table, options, limits))
+    return signed(loaded, loaded.model.attribute(table, options, limits))
 
 
 def evaluate(
     loaded: Loaded, rows: Table | Source, options: EvaluateRequest, limits: Limits
 ) -> Json:
-    return _signed(loaded, loaded.model.measure(rows, options, limits))
+    return signed(loaded, loaded.model.measure(rows, options, limits))
 
 
 def compare(
@@ -145,12 +141,12 @@ def compare(
     from model_core.comparison import compare as compare_models
 
     comparison = compare_models(loaded.model, baseline.model, table, options, limits)
-    return _signed(loaded, comparison) | {"baseline": baseline.version}
+    return signed(loaded, comparison) | {"baseline": baseline.version}
 
 
 def describe(loaded: Loaded) -> Json:
     """A version's training answer and parameters."""
-    return _signed(loaded, loaded.model.report) | loaded.model.parameters().model_dump(mode="json")
+    return signed(loaded, loaded.model.report) | loaded.model.parameters().model_dump(mode="json")
 
 
 def labels_of(indices: Indices, labels: NDArray[Any]) -> Any:
@@ -172,5 +168,5 @@ def _with_remarks(answer: Json, scored: Scored) -> Json:
     return answer
 
 
-def _signed(loaded: Loaded, answer: Answer) -> Json:
+def signed(loaded: Loaded, answer: Answer) -> Json:
     return {"model": loaded.name, "version": loaded.version, **answer.model_dump(mode="json")}

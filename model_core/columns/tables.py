@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.columns.numbers import DecimalMark
-from model_core.columns.storage import Column, ListColumn, array_column, plain_numbers
+from model_core.columns.storage import NUMBER_TYPES, Column, ListColumn, array_column, plain_numbers
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.examples import Floats
 from model_core.options import Limits
@@ -63,6 +63,10 @@ class Table:
         """Several columns at once, if they plainly are numbers and that is the quicker way."""
         return None
 
+    def lone_vector(self) -> Sequence[float] | None:
+        """The only row, if it is a list of plain numbers with no names."""
+        return None
+
     def release(self) -> None:
         """Give back whatever memory holds cells that could be read again."""
 
@@ -113,6 +117,11 @@ class RowTable(Table):
     def numbers(self, places: Sequence[int]) -> Floats | None:
         numbers = plain_numbers([row[place] for row in self._rows for place in places])
         return None if numbers is None else numbers.reshape(self.rows, len(places))
+
+    def lone_vector(self) -> Sequence[float] | None:
+        if self.rows != 1 or self.names is not None or self.form == "sheet":
+            return None
+        return self._rows[0] if NUMBER_TYPES.issuperset(map(type, self._rows[0])) else None
 
 
 class RecordTable(Table):

@@ -1,9 +1,7 @@
 """One request."""
 
 import re
-from collections.abc import Generator
 from pathlib import Path
-from types import coroutine
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -36,16 +34,6 @@ class Call:
     def header(self, name: bytes) -> str | None:
         value = self.headers.get(name)
         return None if value is None else value.decode("latin-1")
-
-
-@coroutine
-def in_step() -> Generator[None, None, None]:
-    """Let the other requests catch up, as `asyncio.sleep(0)` does.
-
-    A whole request's code overflows the processor's caches. One stage's, run for each waiting
-    request in turn, does not.
-    """
-    yield
 
 
 async def _call_of(request: Request) -> Call:

@@ -9,9 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Options
 from model_core.perceptron import Perceptron
-from service.api import inference_tasks
+from service.api import inference_tasks, together
 from service.api.bodies import LIGHT_VALUES, is_intricate
-from service.api.call import Call, ThisService, in_step
+from service.api.call import Call, ThisService
 from service.api.inference_schemas import (
     ModelMetadata,
     ModelReadiness,
@@ -49,10 +49,12 @@ async def infer(call: Call) -> Reply:
     if isinstance(body, bytes) and not is_packed and _is_light(body, json_length):
         try:
             limits = service.light_limits
-            request, table = inference_tasks.read_inference(loaded, body, json_length, limits)
-            await in_step()
-            reply = inference_tasks.answer_inference(loaded, request, table, limits)
-            await in_step()
+            request, table, options = inference_tasks.read_inference(
+                loaded, body, json_length, limits
+            )
+            scored = await together.score(loaded.model, table, options, limits)
+            reply = inference_tasks.answer_inference(loaded, request, scored, options)
+            await together.in_step()
             return reply
         except TooLargeError:
             pass  # Costlier than it looked. A child holds it to the real limits.

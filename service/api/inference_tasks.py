@@ -9,6 +9,7 @@ from model_core.errors import InputError, TooLargeError
 from model_core.examples import Indices
 from model_core.options import Limits, PredictOptions
 from model_core.perceptron import Perceptron
+from model_core.scoring import Scored
 from model_core.spelling import Matcher
 from model_core.table import Table, as_table
 from service.api.bodies import Upload
@@ -27,27 +28,25 @@ def infer_upload(
     loaded: Loaded, upload: Upload, is_packed: bool, json_length: int | None, limits: Limits
 ) -> Reply:
     body = _inflated(upload.read_bytes(), limits) if is_packed else upload.read_bytes()
-    return answer_inference(loaded, *read_inference(loaded, body, json_length, limits), limits)
+    request, table, options = read_inference(loaded, body, json_length, limits)
+    return answer_inference(loaded, request, loaded.model.score(table, options, limits), options)
 
 
 def read_inference(
     loaded: Loaded, body: bytes, json_length: int | None, limits: Limits
-) -> tuple[InferenceRequest, Table]:
+) -> tuple[InferenceRequest, Table, PredictOptions]:
     end = len(body) if json_length is None else json_length
     request = read_request(body[:end])
     table = _table(loaded, request, memoryview(body)[end:], limits)
     request.inputs.clear()  # They may hold on to the parser, which the next request wants.
-    return request, table
+    if (asked := request.parameters) and asked.threshold is not None:
+        return request, table, PredictOptions.parse({"threshold": asked.threshold})
+    return request, table, DEFAULT_OPTIONS
 
 
 def answer_inference(
-    loaded: Loaded, request: InferenceRequest, table: Table, limits: Limits
+    loaded: Loaded, request: InferenceRequest, scored: Scored, options: PredictOptions
 ) -> Reply:
-    asked = request.parameters
-    options = DEFAULT_OPTIONS
-    if asked and asked.threshold is not None:
-        options = PredictOptions.parse({"threshold": asked.threshold})
-    scored = loaded.model.score(table, options, limits)
     classes, indices = loaded.model.classes, scored.indices(options.threshold)
 
     outputs, binary = [], []

@@ -1,9 +1,9 @@
-"""Rows to the bytes of an answer. Each runs in the server for a light body, else in a child."""
+"""Scores to the bytes of an answer. Each runs in the server for a light body, else in a child."""
 
 import json
 
-from model_core.options import Limits
-from model_core.table import Table
+from model_core.reports import Explanation
+from model_core.scoring import Scored
 from service import operations
 from service.api.replies import Reply, tally
 from service.csv_answer import predictions_csv
@@ -15,16 +15,14 @@ from service.schemas import PredictRequest, ScoreRequest
 MAX_WARNINGS_HEADER = 3000
 
 
-def predictions(loaded: Loaded, table: Table, options: PredictRequest, limits: Limits) -> Reply:
-    answer, indices = operations.predict(loaded, table, options, limits)
+def predictions(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
+    answer, indices = operations.predict(loaded, scored, options)
     predicted = tally(indices, loaded.model.classes)
     return Reply(to_json(answer), model=loaded.name, rows=len(indices), predicted=predicted)
 
 
-def prediction_table(
-    loaded: Loaded, table: Table, options: PredictRequest, limits: Limits
-) -> Reply:
-    answer, indices = operations.predict(loaded, table, options, limits)
+def prediction_table(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
+    answer, indices = operations.predict(loaded, scored, options)
     headers = [
         (b"perceptron-version", b"%d" % loaded.version),
         (b"perceptron-warnings", _warnings_header(answer["warnings"])),
@@ -39,13 +37,13 @@ def prediction_table(
     )
 
 
-def scores(loaded: Loaded, table: Table, options: ScoreRequest, limits: Limits) -> Reply:
-    answer = operations.decide(loaded, table, options, limits)
+def scores(loaded: Loaded, scored: Scored, options: ScoreRequest) -> Reply:
+    answer = operations.decide(loaded, scored)
     return Reply(to_json(answer), model=loaded.name, rows=len(answer["scores"]))
 
 
-def explanations(loaded: Loaded, table: Table, options: ScoreRequest, limits: Limits) -> Reply:
-    answer = operations.explain(loaded, table, options, limits)
+def explanations(loaded: Loaded, explanation: Explanation, options: ScoreRequest) -> Reply:
+    answer = operations.signed(loaded, explanation)
     return Reply(to_json(answer), model=loaded.name, rows=len(answer["base"]))
 
 

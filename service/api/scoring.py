@@ -8,8 +8,9 @@ from typing import TypeVar
 
 from model_core.errors import TooLargeError
 from model_core.options import Limits
-from service.api import renderers, tasks
-from service.api.call import Call, in_step
+from model_core.perceptron import Perceptron
+from service.api import renderers, tasks, together
+from service.api.call import Call
 from service.api.replies import Reply
 from service.api.uploads import receive_labelled, receive_upload
 from service.schemas import CompareRequest, EvaluateRequest, PredictRequest, ScoreRequest
@@ -35,7 +36,8 @@ def decision_function(call: Call) -> Awaitable[Reply]:
 
 def explain(call: Call) -> Awaitable[Reply]:
     """Split each row's score into a base and one share for each input column."""
-    return _score(call, ScoreRequest, renderers.explanations, call.service.lighter_limits)
+    limits = call.service.lighter_limits
+    return _score(call, ScoreRequest, renderers.explanations, limits, Perceptron.attribute)
 
 
 async def evaluate(call: Call) -> Reply:
@@ -62,6 +64,7 @@ async def _score(
     options_type: type[Scoring],
     render: tasks.Renderer,
     light_limits: Limits,
+    scorer: tasks.Scorer = Perceptron.score,
 ) -> Reply:
     service, upload = call.service, await receive_upload(call, options_type)
     if kind := upload.light_format():
@@ -72,16 +75,19 @@ async def _score(
                 table, options = await asyncio.to_thread(upload.read, options_type, light_limits)
                 service.formats_met.add(kind)
             loaded = await service.load(options.model, options.version)
-            await in_step()
-            reply = render(loaded, table, options, light_limits)
-            await in_step()
+            if scorer is Perceptron.score:
+                found = await together.score(loaded.model, table, options, light_limits)
+            else:
+                found = scorer(loaded.model, table, options, light_limits)
+            reply = render(loaded, found, options)
+            await together.in_step()
             return reply
         except TooLargeError:
             pass  # Costlier than it looked. A child holds it to the real limits.
     options = await service.read_options(upload, options_type)
     loaded = await service.load(options.model, options.version)
     return await service.reply_from_child(
-        tasks.score, render, loaded, upload, options, service.limits
+        tasks.score, scorer, render, loaded, upload, options, service.limits
     )
 
 

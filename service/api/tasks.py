@@ -10,7 +10,7 @@ from model_core.artifact import loads
 from model_core.dataset import Source
 from model_core.inspection import InspectOptions, inspect_table
 from model_core.options import Limits, ReadOptions
-from model_core.perceptron import Outline
+from model_core.perceptron import Outline, Perceptron
 from model_core.table import Table
 from service import operations
 from service.api.bodies import IN_MEMORY, Upload
@@ -20,7 +20,9 @@ from service.operations import Listener, SourceSettings, to_json
 from service.records import Loaded, ModelFile, Outcome
 from service.schemas import CompareRequest, EvaluateRequest, TrainRequest
 
-Renderer = Callable[[Loaded, Table, Any, Limits], Reply]
+Scorer = Callable[[Perceptron, Table, Any, Limits], Any]
+Renderer = Callable[[Loaded, Any, Any], Reply]
+"""Given what a `Scorer` found, and the options."""
 
 
 def spooled(path: Path, task: Callable[..., Reply], *args: Any) -> Reply:
@@ -34,9 +36,15 @@ def spooled(path: Path, task: Callable[..., Reply], *args: Any) -> Reply:
 
 
 def score(
-    render: Renderer, loaded: Loaded, upload: Upload, options: ReadOptions, limits: Limits
+    scorer: Scorer,
+    render: Renderer,
+    loaded: Loaded,
+    upload: Upload,
+    options: ReadOptions,
+    limits: Limits,
 ) -> Reply:
-    return render(loaded, upload.read(type(options), limits)[0], options, limits)
+    table = upload.read(type(options), limits)[0]
+    return render(loaded, scorer(loaded.model, table, options, limits), options)
 
 
 def evaluate(

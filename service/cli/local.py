@@ -70,7 +70,8 @@ class Local:
         with self._read(kind, rows, given) as (table, options):
             loaded = self._load(options.model, options.version)
             if kind == "predict":
-                return operations.predict(loaded, table, options, self._limits)[0]
+                scored = loaded.model.score(table, options, self._limits)
+                return operations.predict(loaded, scored, options)[0]
             if kind == "compare":
                 baseline = self._load(options.model, options.baseline)
                 return operations.compare(loaded, baseline, table, options, self._limits)
@@ -79,7 +80,8 @@ class Local:
     def predict_csv(self, rows: Rows, given: Given) -> tuple[bytes, list[Json]]:
         with self._read("predict", rows, given) as (table, options):
             loaded = self._load(options.model, options.version)
-            answer = operations.predict(loaded, table, options, self._limits)[0]
+            scored = loaded.model.score(table, options, self._limits)
+        answer = operations.predict(loaded, scored, options)[0]
         return predictions_csv(answer, loaded.model, options), answer["warnings"]
 
     def models(self, limit: int, offset: int) -> Page[ModelInfo]:
