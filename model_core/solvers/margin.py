@@ -25,6 +25,8 @@ _MOST_CATEGORIES = 64
 _MOST_ROUNDS = 12
 _FIRST_SOFTNESS = 0.5
 _NEGLIGIBLE = 1e-13
+_LEAST_PENALTY = 1e-10
+"""With less, many weights are equally good, and these steps would stop at narrow or huge ones."""
 
 
 class Margins:
@@ -37,11 +39,13 @@ class Margins:
     @classmethod
     def of(cls, problem: Problem) -> "Margins | None":
         """None unless the rows are at hand, and a dense stand-in is the quicker way."""
+        if (problem.penalty[:, :-1] < _LEAST_PENALTY).any():
+            return None
         rows, terms = problem.rows, problem.penalty.shape[1]
         # Portnoy and Koenker's rate. More rows make a round dearer, and fewer make more rounds.
         size = int(max((rows * terms) ** (2 / 3) / 4, 120 * terms))
         size = size if 2 * size < rows else rows
-        if rows < terms and problem.penalty[:, :-1].all():
+        if rows < terms:
             fits = rows <= LARGEST_HESSIAN and rows * terms <= 8 * _MOST_CELLS
         else:
             fits = terms <= LARGEST_HESSIAN and size * terms <= _MOST_CELLS
@@ -124,7 +128,7 @@ class _Search:
         best = np.zeros(len(hinges.rows)) if start is None else start
         for found in newton_steps(hinges, best, _FIRST_SOFTNESS):
             best = found.theta if self._record(found.value) else best
-            if self._is_close(found.gap, found.value):
+            if self._is_close(found.sure_gap, found.value):
                 return best, True
         return best, False
 
@@ -133,10 +137,9 @@ class _Search:
         self._record(now.value)
         for _ in range(_MOST_ROUNDS):
             then, error = self._round(now, size)
-            if self._record(then.value):
-                now = then
-            else:
-                size *= 3  # The sample misled.
+            if self._is_close(now.value - then.value, now.value):
+                size *= 3  # The sample has no more to tell.
+            now = then if self._record(then.value) else now
             if self._is_close(error, now.value):
                 return now.theta, True
             if min(size, len(self.signs)) * len(now.theta) > 3 * _MOST_CELLS:
@@ -155,31 +158,37 @@ class _Search:
         theta: Floats = np.zeros(len(hinges.rows))
         for found in newton_steps(hinges, theta, _FIRST_SOFTNESS):
             theta = found.theta
-            if found.gap <= 4 * len(theta) / size * found.value or found.value <= _NEGLIGIBLE:
+            if found.gap <= 4 * len(theta) / size * found.value:
                 break
         return theta
 
     def _round(self, now: _Standing, size: int) -> tuple[_Standing, float]:
-        """The stand-in's optimum, and about how far above the true one that may be."""
+        """The stand-in's optimum, and how far above the true one that may be."""
         margins, short = self.margins, now.shortfalls > 0
         picked, inflation = margins.pick(now.shortfalls, size)
         hinges = self._hinges(margins.block.take(picked).weighted(inflation), self.signs[picked])
-        was_short, surplus = short[picked], hinges.costs - margins.costs[picked]
+        was_short, own_costs = short[picked], margins.costs[picked]
+        surplus = hinges.costs - own_costs
         tilt = hinges.rows.dot(hinges.costs * was_short)
         tilt -= margins.weighted_sum(margins.costs * self.signs * short)
 
-        theta, error = now.theta, np.inf
-        softness = float(np.sort(np.abs(now.shortfalls[picked]))[size // 2]) / 12 + 1e-10
-        for found in newton_steps(replace(hinges, tilt=tilt), theta, softness):
+        usual = float(np.partition(np.abs(now.shortfalls[picked]), size // 2)[size // 2])
+        softness = usual / 12 + self.tolerance * now.value + 1e-10
+        last = None
+        for last in newton_steps(replace(hinges, tilt=tilt), now.theta, softness):
             # Once rows that stand for others have crossed, more digits would be the sample's.
-            guessed = float(surplus.dot(_crossings(found.shortfalls, was_short)))
-            theta, error = found.theta, found.gap + guessed
-            if found.gap <= guessed or self._is_close(2 * found.gap, now.value):
+            guessed = float(surplus.dot(_crossings(last.shortfalls, was_short)))
+            if last.gap <= guessed or self._is_close(2 * last.sure_gap, now.value):
                 break
-        then = self._stand_at(theta)
+        if last is None:
+            return now, np.inf
+        # A row may pull with its own weight alone: those that it stands for may not be like it.
+        pulls = hinges.costs * np.abs((last.duals + 1) / 2 - was_short)
+        borrowed = np.maximum(pulls - own_costs, 0).sum()
+        then = self._stand_at(last.theta)
         unseen = _crossings(then.shortfalls, short)
         unseen[picked] = 0
-        return then, error + float(margins.costs.dot(unseen))
+        return then, last.sure_gap + guessed + float(borrowed + margins.costs.dot(unseen))
 
     def _hinges(self, block: Block, signs: Floats) -> Hinges:
         problem, scaling = self.problem, self.problem.scaling
@@ -195,8 +204,7 @@ class _Search:
         return _Standing(theta, shortfalls, float(loss + self.problem.penalty[0] @ theta**2 / 2))
 
     def _is_close(self, gap: float, value: float) -> bool:
-        # No objective is below 0, where separable rows with no penalty end up.
-        return gap <= self.tolerance * value + _NEGLIGIBLE or value <= _NEGLIGIBLE
+        return gap <= self.tolerance * value + _NEGLIGIBLE
 
     def _record(self, value: float) -> bool:
         """Note the best value so far, and say whether this is it."""

@@ -106,8 +106,8 @@ def _firmed(hessian: Hessian, problem: Problem) -> Hessian:
 
     That happens where it lacks a rare value, or fits the few that it has perfectly.
     """
-    side = hessian.blocks.shape[1]
-    diagonal = hessian.blocks.reshape(-1)[:: side + 1 if side > 1 else 1]
+    blocks = hessian.blocks
+    diagonal = np.einsum("ii->i", blocks[0]) if len(blocks) == 1 else blocks[:, 0, 0]
     # A standardised column usually bends about as much as the bias does.
     usual, scaling = diagonal[-1], problem.scaling
     flat = (diagonal[:-1] < usual / 10) & (scaling.factor > 0) & (scaling.rarity == 0)
@@ -143,8 +143,9 @@ def _sharpen(problem: Problem, start: Floats | None, tolerance: float, watch: Wa
     while gain > (_SHARPENING - 1) * tolerance * losses[-1] + 1e-13 and softness > 1e-11:
         softness /= _SHARPENING
         objective = Objective(problem, softness)
-        # Near its end the path is a straight line in the softness.
+        # Near its end the path is a straight line in the softness. Along a flat valley it is not.
         guess = objective(theta + (theta - previous) / _SHARPENING)
+        guess = guess if guess.value <= descent.point.value else objective(theta)
         blur = (descent.point.value - losses[-1]) / max(losses[-1], 1e-12) / _SHARPENING**2
         close = max(min(0.01 * blur, 1e-3), tolerance / 10)
         descent = descend(objective, guess, tolerance=close, least_curvature=least)

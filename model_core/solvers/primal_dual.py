@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpotrs, dpstrf
 
-from model_core.examples import Floats
+from model_core.examples import Floats, Indices
 from model_core.losses import rounded_size
 from model_core.solvers.descent import cholesky
 
@@ -42,28 +43,43 @@ class Hinges:
 class Estimate:
     theta: Floats
     shortfalls: Floats
+    duals: Floats
+    """From -1 for a row that is clear of the margin to 1 for one that falls short."""
     value: float
     gap: float
     """About how far the value is above the least."""
+    sure_gap: float
+    """The duality gap, with any slope that no hinge has. Beside a sharp corner every step is
+    short, so `gap` can be far too small to stop by."""
 
 
 def newton_steps(hinges: Hinges, theta: Floats, softness: float) -> Iterator[Estimate]:
     """Ever closer estimates, until the caller has enough or rounding hides any gain."""
     terms, count = hinges.rows.shape
-    if terms > count + 1 and hinges.penalty[:-1].all() and not hinges.tilt.any():
+    if terms > count + 1 and not hinges.tilt.any():
         return _steps_among_rows(hinges, theta, softness)
     return _steps(hinges, theta, softness)
 
 
 def _steps_among_rows(hinges: Hinges, theta: Floats, softness: float) -> Iterator[Estimate]:
     """With fewer rows than terms, seek the weights as a sum of rows, which the best ones are."""
-    root = np.sqrt(hinges.penalty[:-1])
-    basis, rows = np.linalg.qr(hinges.rows[:-1] / root[:, None])
-    penalty = np.append(np.ones(len(rows)), hinges.penalty[-1])
-    rows = np.vstack([rows, hinges.rows[-1]])
-    smaller = replace(hinges, rows=rows, tilt=np.zeros(len(rows)), penalty=penalty)
-    for found in _steps(smaller, np.append(theta[:-1] * root @ basis, theta[-1]), softness):
-        yield replace(found, theta=np.append(basis @ found.theta[:-1] / root, found.theta[-1]))
+    features, firmness = hinges.rows[:-1], hinges.penalty[:-1]
+    coordinates, spanning = _in_own_basis(features / np.sqrt(firmness)[:, None])
+    corner, size = np.asfortranarray(coordinates[:, spanning]), len(spanning)
+    rows = np.vstack([coordinates, hinges.rows[-1]])
+    penalty = np.append(np.ones(size), hinges.penalty[-1])
+    smaller = replace(hinges, rows=rows, tilt=np.zeros(size + 1), penalty=penalty)
+    start = solve_triangular(corner, (theta[:-1] @ features)[spanning], "T", check_finite=False)
+    shares = np.zeros(len(hinges.costs))
+    for found in _steps(smaller, np.append(start, theta[-1]), softness):
+        shares[spanning] = solve_triangular(corner, found.theta[:-1], check_finite=False)
+        yield replace(found, theta=np.append(features @ shares / firmness, found.theta[-1]))
+
+
+def _in_own_basis(vectors: Floats) -> tuple[Floats, Indices]:
+    """The columns in an orthonormal basis, and some that span it, whose part is triangular."""
+    factor, pivots, rank, _ = dpstrf((vectors.T @ vectors).T, overwrite_a=True)
+    return np.triu(factor[:rank])[:, np.argsort(pivots)], pivots[:rank] - 1
 
 
 def _steps(hinges: Hinges, theta: Floats, softness: float) -> Iterator[Estimate]:
@@ -91,14 +107,24 @@ def _steps(hinges: Hinges, theta: Floats, softness: float) -> Iterator[Estimate]
             length, step, moves = length / 2, step / 2, moves / 2
         else:
             return
-        duals = np.minimum(np.maximum(signs - bends * moves, -1), 1)
+        # The slopes at which the whole step's gradient would be zero, and the nearest real ones.
+        needed = signs - bends * (moves / length)
+        possible = _clipped(needed)
+        duals = possible if length == 1 else _clipped(signs - bends * moves)
         theta, shortfalls, value = tried, reached, lowered
 
         exact, signs = np.abs(shortfalls), shortfalls / sizes
         # At the rounded optimum, this is the duality gap.
         blur = max(float(halves.dot(exact - shortfalls * signs)), 0)
-        yield Estimate(theta, shortfalls, hinges.value(theta, shortfalls, exact), blur + expected)
-        if expected <= blur:
+        beyond = float(halves.dot(np.abs(needed - possible)))
+        sure_gap = float(halves.dot(exact - shortfalls * possible)) + beyond + expected
+        exact_value = hinges.value(theta, shortfalls, exact)
+        yield Estimate(theta, shortfalls, possible, exact_value, blur + expected, sure_gap)
+        if expected <= blur and beyond <= 100 * blur:
             softness /= _SHARPENING
             sizes = rounded_size(shortfalls, softness)
             signs, value = shortfalls / sizes, hinges.value(theta, shortfalls, sizes)
+
+
+def _clipped(slopes: Floats) -> Floats:
+    return np.minimum(np.maximum(slopes, -1), 1)  # Several times as quick as `np.clip`.

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.optimize import linprog
+from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
@@ -10,14 +11,18 @@ import model_core
 from model_core.solvers import margin
 from tests.model_core.samples import PLAIN, model_objective, noisy_rows, objective
 
+# Too faint to move the loss from that of no penalty, but enough for the solver near the margin.
+FAINT = 1e-9
+
 
 def least_loss(X, y, weights=None):
     """With no penalty, the optimum is a linear program's; this solves its dual."""
     signed = np.column_stack([X, np.ones(len(y))]) * (2 * y - 1)[:, None]
-    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
-    bounds = np.column_stack([0 * shares, shares * len(y)])
+    signed, kinds = np.unique(signed, axis=0, return_inverse=True)
+    masses = np.bincount(kinds, weights)
+    bounds = np.column_stack([0 * masses, masses])
     rows, zeros = sparse.csr_array(signed.T), np.zeros(signed.shape[1])
-    return -linprog(-np.ones(len(y)), A_eq=rows, b_eq=zeros, bounds=bounds).fun / len(y)
+    return -linprog(-np.ones(len(masses)), A_eq=rows, b_eq=zeros, bounds=bounds).fun / masses.sum()
 
 
 def awkward_rows(kind, seed, rows=6000):
@@ -59,17 +64,39 @@ def test_it_is_no_worse_than_libsvm(either_solver, shape, l2):
 
 @pytest.mark.parametrize("kind", ["heavy tails", "ties", "rare columns", "twin columns"])
 @pytest.mark.parametrize("seed", range(4))
-def test_awkward_rows_reach_the_linear_programs_optimum(kind, seed):
+@pytest.mark.parametrize("l2", [0, FAINT])
+def test_awkward_rows_reach_the_linear_programs_optimum(kind, seed, l2):
     X, y = awkward_rows(kind, seed)
-    model = model_core.train(X, y, loss="hinge", l2=0, seed=seed, **PLAIN)
+    model = model_core.train(X, y, loss="hinge", l2=l2, seed=seed, **PLAIN)
     assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least_loss(X, y), rel=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "rate"), [(407, 0.2), (767, 0.2), (725, 0.5), (1, 0.05)])
+def test_more_rows_on_the_margin_than_a_sample_holds(either_solver, seed, rate):
+    random = np.random.default_rng(seed)
+    X = random.integers(0, 2, (30_000, 8)) * 1.0
+    scores = X @ random.normal(size=8) + random.normal(size=len(X)) * 0.7
+    y = (scores > np.quantile(scores, 1 - rate)) * 1
+    model = model_core.train(X, y, loss="hinge", **PLAIN)
+    assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least_loss(X, y), rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_yes_or_no_columns_that_rule_a_class_out(either_solver, seed):
+    """The loss is flat along such a column, however far its weight goes."""
+    random = np.random.default_rng(seed)
+    X = (random.random((3000, 5)) < random.uniform(0.01, 0.5, 5)) * 1.0
+    scores = X @ random.normal(size=5) + random.normal(size=len(X)) * 0.3
+    y = (scores > np.quantile(scores, 0.95)) * 1
+    model = model_core.train(X, y, loss="hinge", l2=FAINT, **PLAIN)
+    assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least_loss(X, y), rel=1e-5)
 
 
 def test_categories_and_class_weights_reach_it_too():
     X, y = noisy_rows(6000, 2, lean=2.0)
     kinds = np.array(["red", "green", "blue", "grey"])[(y + np.arange(len(y)) % 3) % 4]
     rows, weights = {"a": X[:, 0], "b": X[:, 1], "kind": kinds}, np.where(y == 1, 7.0, 1.0)
-    model = model_core.train(rows, y, loss="hinge", l2=0, class_weights={1: 7}, **PLAIN)
+    model = model_core.train(rows, y, loss="hinge", l2=FAINT, class_weights={1: 7}, **PLAIN)
     reached = objective(model.decision_function(rows), 0, y, 0, "hinge", weights)
     encoded = np.hstack([X, pd.get_dummies(kinds).to_numpy(float)])
     assert reached == pytest.approx(least_loss(encoded, y, weights), rel=1e-6)
@@ -77,7 +104,7 @@ def test_categories_and_class_weights_reach_it_too():
 
 def test_each_unit_of_many_classes_reaches_its_own_optimum():
     X, y = noisy_rows(5000, 4, 5)
-    model = model_core.train(X, y, loss="hinge", l2=0, **PLAIN)
+    model = model_core.train(X, y, loss="hinge", l2=FAINT, **PLAIN)
     least = sum(least_loss(X, (y == label) * 1) for label in range(5))
     assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least, rel=1e-6)
 
@@ -99,10 +126,31 @@ def test_separable_rows_with_no_penalty_cost_nothing(rows):
     assert model.report.converged
 
 
+def test_of_the_many_lines_that_separate_few_rows_it_finds_a_wide_one():
+    """The line that puts every row on the margin costs nothing either, but predicts badly."""
+    random = np.random.default_rng(0)
+    y = random.integers(0, 2, 4000)
+    X = random.normal(size=(4000, 100)) + np.outer(2 * y - 1, np.full(100, 0.22))
+    model = model_core.train(X[:90], y[:90], loss="hinge", l2=0, **PLAIN)
+    through_all = RidgeClassifier(1e-9).fit(X[:90], y[:90]).score(X[90:], y[90:])
+    assert np.mean(model.predict(X[90:]) == y[90:]) > through_all + 0.05
+
+
+@pytest.mark.parametrize("distinct", [1, 7, 30])
+def test_few_wide_rows_may_repeat(distinct):
+    random = np.random.default_rng(distinct)
+    X, y = np.resize(random.normal(size=(distinct, 80)), (30, 80)), np.arange(30) % 2
+    X[0, 0] += 1
+    peer = SVC(kernel="linear", C=1 / (0.01 * 30), tol=1e-9).fit(scale(X), y)
+    theirs = objective(peer.decision_function(scale(X)), peer.coef_, y, 0.01, "hinge")
+    model = model_core.train(X, y, loss="hinge", l2=0.01, **PLAIN)
+    assert model.report.history[-1].loss == pytest.approx(theirs, rel=1e-5)
+
+
 def test_rounds_that_run_out_are_finished_by_sums(monkeypatch):
     monkeypatch.setattr(margin, "_MOST_ROUNDS", 0)
     X, y = noisy_rows(6000)
-    model = model_core.train(X, y, loss="hinge", l2=0, **PLAIN)
+    model = model_core.train(X, y, loss="hinge", l2=FAINT, **PLAIN)
     assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least_loss(X, y), rel=1e-6)
 
 
