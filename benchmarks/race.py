@@ -42,22 +42,25 @@ class Race:
             return row
         if not row.best_peer:  # None can match our objective: time them to the best of theirs.
             self._enter_all(row, solvers, [])
-        self._run_final(row)
+        ours = max([ours, *self._run_final(row)])
         excess = ours / min(self.reached) - 1
         row.note = f"{self.problem}; our objective is {excess:+.0e} from the peers' best"
         row.fault = "" if excess <= CLOSE_ENOUGH else "we stopped short of the optimum"
         return row
 
-    def _run_final(self, row: Row) -> None:
-        """Time us and the two fastest peers afresh, in turns."""
+    def _run_final(self, row: Row) -> list[float]:
+        """Time us and the two fastest peers afresh, in turns. Gives our objective, if we ran."""
         times = {name: time for name, time in row.peers.items() if isinstance(time, float)}
         finalists = sorted(self.arrivals, key=times.__getitem__)[:2]
         if not finalists:
-            return
+            return []
         peers = [partial(apart, self._time_peer, *self.arrivals[name]) for name in finalists]
         rounds = self.rounds if times[finalists[0]] < 1 else min(self.rounds, 3)
-        (row.ours, _), *theirs = in_turns([partial(apart, self._time_ours), *peers], rounds)
-        row.peers.update(zip(finalists, (seconds for seconds, _ in theirs), strict=True))
+        (row.ours, ours), *theirs = in_turns([partial(apart, self._time_ours), *peers], rounds)
+        for name, (seconds, objective) in zip(finalists, theirs, strict=True):
+            row.peers[name] = seconds
+            self.reached.append(objective)
+        return [ours]
 
     def _enter_all(self, row: Row, solvers: dict[str, Solver], known: list[float]) -> None:
         for name, solver in solvers.items():
