@@ -139,7 +139,9 @@ class Perceptron:
         """`classes` as an array."""
         labels = np.array(self.classes)
         # Python's own text and large integers come back exactly as they went in.
-        return labels if labels.dtype.kind in "ib" else np.array(self.classes, object)
+        labels = labels if labels.dtype.kind in "ib" else np.array(self.classes, object)
+        labels.flags.writeable = False
+        return labels
 
     def __reduce__(self) -> tuple[Any, ...]:
         text = self.contents.model_dump_json().encode()

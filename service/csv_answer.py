@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from model_core.options import ReadOptions
 from model_core.perceptron import Perceptron
 from service.operations import to_json
@@ -26,8 +28,7 @@ def predictions_csv(answer: dict[str, Any], model: Perceptron, options: ReadOpti
     """The answer of `operations.predict`: the ids, the labels, then each class's probability."""
     cells = {label: cell(label) for label in model.classes}
     header = [model.schema.target or "prediction"]
-    labels = answer["predictions"]
-    columns = [[cells[label] for label in (labels if type(labels) is list else labels.tolist())]]
+    columns = [[cells[label] for label in np.asarray(answer["predictions"], object)]]
     if "ids" in answer:
         header.insert(0, options.id_column or model.report.options.id_column or "id")
         columns.insert(0, [cell(value) for value in answer["ids"]])

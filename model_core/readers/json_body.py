@@ -50,7 +50,7 @@ def read_json(
 
 def is_bare_list(body: Body) -> bool:
     """Whether the JSON is rows alone, with no place for options."""
-    return head_of(body, 100).lstrip().startswith(b"[")
+    return head_of(body, 100).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
 
 
 def read_json_options(

@@ -17,7 +17,7 @@ IN_MEMORY = 2**20
 """The bytes of a body or answer past which it is kept in a file."""
 LIGHT_VALUES = 2**16
 SHORT_JSON = 3 * LIGHT_VALUES
-"""Bytes that are not worth counting through: a value takes at least two."""
+"""Bytes that are not worth counting through: they hold at most half again of `LIGHT_VALUES`."""
 LIGHT_BYTES = {"json": IN_MEMORY, "npy": IN_MEMORY, "arrow": IN_MEMORY, "csv": 2**12}
 """What is parsed in milliseconds. Size says nothing of what gzip, xlsx or Parquet cost."""
 ROW_KEYS = ("features", "labels", "feature_names")

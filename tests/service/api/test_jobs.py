@@ -81,3 +81,14 @@ def test_a_burst_of_small_files_waits_its_turn(http, iris_model):
         send = partial(http.post, f"/predict?model={iris_model}", content=file)
         answers = [callers.submit(send) for _ in range(80)]
     assert {len(ok(answer.result())["predictions"]) for answer in answers} == {150}
+
+
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_a_list_of_rows_that_is_not_json_fails_its_job_as_it_would_the_call(http, mark):
+    body = mark + b'[{"a": NaN, "y": 0}, {"a": 1, "y": 1}]'
+    waited = http.post("/train?target=y", content=body)
+    job = http.post("/train?target=y&wait=false", content=body)
+    error = job_once(http, job.headers["location"], "failed")["error"]
+    assert waited.status_code == 422
+    assert error["code"] == "invalid_json"
+    assert error.items() <= waited.json().items()
