@@ -67,12 +67,13 @@ class Margins:
             theta, converged = method(None if start is None else (start - unit.anchor)[0])
         return Solution(unit.anchor + theta, search.losses, converged)
 
-    def pick(self, shortfalls: Floats, size: int) -> tuple[Indices, Floats]:
+    def pick(self, shortfalls: Floats, size: int, kept: Indices) -> tuple[Indices, Floats]:
         """A priority sample, and the rows that each stands for: 1 if it is near the margin."""
         luck, handicaps = self._lottery
         keys = np.square(shortfalls)
         keys += 1e-24  # Luck still orders the rows that lie on the margin.
         keys *= handicaps
+        keys[kept] = 0
         cut = np.partition(keys, size)[size]
         picked = np.flatnonzero(keys <= cut)
         return picked, np.maximum(keys[picked] / (cut * luck[picked]), 1)
@@ -135,9 +136,14 @@ class _Search:
     def in_rounds(self, start: Floats | None) -> tuple[Floats, bool]:
         now, size = self._stand_at(self._guess() if start is None else start), self.margins.size
         self._record(now.value)
+        # Rows that crossed unseen, as those with a rare value do. Left out, they would again.
+        strays = np.empty(0, np.intp)
         for _ in range(_MOST_ROUNDS):
-            then, error = self._round(now, size)
-            if self._is_close(now.value - then.value, now.value):
+            then, error, crossed = self._round(now, size, strays)
+            are_few = 0 < len(crossed) < size / 4 - len(strays)
+            if are_few:
+                strays = np.append(strays, crossed)
+            elif self._is_close(now.value - then.value, now.value):
                 size *= 3  # The sample has no more to tell.
             now = then if self._record(then.value) else now
             if self._is_close(error, now.value):
@@ -162,10 +168,10 @@ class _Search:
                 break
         return theta
 
-    def _round(self, now: _Standing, size: int) -> tuple[_Standing, float]:
-        """The stand-in's optimum, and how far above the true one that may be."""
+    def _round(self, now: _Standing, size: int, kept: Indices) -> tuple[_Standing, float, Indices]:
+        """The stand-in's optimum, how far above the true one it may be, and the rows it missed."""
         margins, short = self.margins, now.shortfalls > 0
-        picked, inflation = margins.pick(now.shortfalls, size)
+        picked, inflation = margins.pick(now.shortfalls, size, kept)
         hinges = self._hinges(margins.block.take(picked).weighted(inflation), self.signs[picked])
         was_short, own_costs = short[picked], margins.costs[picked]
         surplus = hinges.costs - own_costs
@@ -181,14 +187,15 @@ class _Search:
             if last.gap <= guessed or self._is_close(2 * last.sure_gap, now.value):
                 break
         if last is None:
-            return now, np.inf
+            return now, np.inf, kept[:0]
         # A row may pull with its own weight alone: those that it stands for may not be like it.
         pulls = hinges.costs * np.abs((last.duals + 1) / 2 - was_short)
         borrowed = np.maximum(pulls - own_costs, 0).sum()
         then = self._stand_at(last.theta)
         unseen = _crossings(then.shortfalls, short)
         unseen[picked] = 0
-        return then, last.sure_gap + guessed + float(borrowed + margins.costs.dot(unseen))
+        error = last.sure_gap + guessed + float(borrowed + margins.costs.dot(unseen))
+        return then, error, np.flatnonzero(unseen > 0)
 
     def _hinges(self, block: Block, signs: Floats) -> Hinges:
         problem, scaling = self.problem, self.problem.scaling
