@@ -61,10 +61,10 @@ class Matrix:
         """Units × terms: the rows added up, under factors that are units × rows."""
         sums = np.zeros((len(factors), self.width))
         sums[:, : self.numbers.shape[1]] = factors @ self.numbers
-        for column in self.slots.T:
-            terms = column.astype(np.intp)
+        if self.slots.size:
+            # Row by row, no addition waits for the last, as it would down a column of few values.
             for unit, factor in zip(sums, factors, strict=True):
-                unit += np.bincount(terms, factor, self.width)
+                np.add.at(unit, self.slots.ravel(), factor.repeat(self.slots.shape[1]))
         return sums
 
     def dense(self, centre: Floats) -> Floats:
