@@ -140,8 +140,7 @@ class _Search:
         strays = np.empty(0, np.intp)
         for _ in range(_MOST_ROUNDS):
             then, error, crossed = self._round(now, size, strays)
-            are_few = 0 < len(crossed) < size / 4 - len(strays)
-            if are_few:
+            if len(crossed) and len(strays) + len(crossed) < size / 4:
                 strays = np.append(strays, crossed)
             elif self._is_close(now.value - then.value, now.value):
                 size *= 3  # The sample has no more to tell.
@@ -194,8 +193,8 @@ class _Search:
         then = self._stand_at(last.theta)
         unseen = _crossings(then.shortfalls, short)
         unseen[picked] = 0
-        error = last.sure_gap + guessed + float(borrowed + margins.costs.dot(unseen))
-        return then, error, np.flatnonzero(unseen > 0)
+        misjudged = guessed + float(borrowed + margins.costs.dot(unseen))
+        return then, last.sure_gap + misjudged, np.flatnonzero(unseen > 0)
 
     def _hinges(self, block: Block, signs: Floats) -> Hinges:
         problem, scaling = self.problem, self.problem.scaling

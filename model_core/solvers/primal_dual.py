@@ -114,12 +114,13 @@ def _steps(hinges: Hinges, theta: Floats, softness: float) -> Iterator[Estimate]
         theta, shortfalls, value = tried, reached, lowered
 
         exact, signs = np.abs(shortfalls), shortfalls / sizes
-        # At the rounded optimum, this is the duality gap.
+        # What the rounding would still cost at its own optimum.
         blur = max(float(halves.dot(exact - shortfalls * signs)), 0)
         beyond = float(halves.dot(np.abs(needed - possible)))
         sure_gap = float(halves.dot(exact - shortfalls * possible)) + beyond + expected
         exact_value = hinges.value(theta, shortfalls, exact)
         yield Estimate(theta, shortfalls, possible, exact_value, blur + expected, sure_gap)
+        # Sharpened while the rounded optimum is still far off, the steps would never get there.
         if expected <= blur and beyond <= 100 * blur:
             softness /= _SHARPENING
             sizes = rounded_size(shortfalls, softness)

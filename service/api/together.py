@@ -62,7 +62,7 @@ async def score(model: Perceptron, table: Table, options: ReadOptions, limits: L
     try:
         await in_step()
     finally:
-        _forming.pop(key, None)
+        _forming.pop(key, None)  # If that is a later group, it only stops growing early.
     if len(group.vectors) > 1 and (shared := group.scored):
         return Scored(shared.layer, shared.scores[:, place : place + 1], None, [])
     return model.score(table, options, limits)
