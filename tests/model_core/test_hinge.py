@@ -92,19 +92,21 @@ def test_yes_or_no_columns_that_rule_a_class_out(either_solver, seed):
     assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least_loss(X, y), rel=1e-5)
 
 
-def test_categories_and_class_weights_reach_it_too():
+@pytest.mark.parametrize("l2", [0, FAINT])
+def test_categories_and_class_weights_reach_it_too(l2):
     X, y = noisy_rows(6000, 2, lean=2.0)
     kinds = np.array(["red", "green", "blue", "grey"])[(y + np.arange(len(y)) % 3) % 4]
     rows, weights = {"a": X[:, 0], "b": X[:, 1], "kind": kinds}, np.where(y == 1, 7.0, 1.0)
-    model = model_core.train(rows, y, loss="hinge", l2=FAINT, class_weights={1: 7}, **PLAIN)
+    model = model_core.train(rows, y, loss="hinge", l2=l2, class_weights={1: 7}, **PLAIN)
     reached = objective(model.decision_function(rows), 0, y, 0, "hinge", weights)
     encoded = np.hstack([X, pd.get_dummies(kinds).to_numpy(float)])
     assert reached == pytest.approx(least_loss(encoded, y, weights), rel=1e-6)
 
 
-def test_each_unit_of_many_classes_reaches_its_own_optimum():
+@pytest.mark.parametrize("l2", [0, FAINT])
+def test_each_unit_of_many_classes_reaches_its_own_optimum(l2):
     X, y = noisy_rows(5000, 4, 5)
-    model = model_core.train(X, y, loss="hinge", l2=FAINT, **PLAIN)
+    model = model_core.train(X, y, loss="hinge", l2=l2, **PLAIN)
     least = sum(least_loss(X, (y == label) * 1) for label in range(5))
     assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least, rel=1e-6)
 
