@@ -177,6 +177,7 @@ def test_idle_children_make_way_for_one_fresh_one(runner_on, local, gate, monkey
     monkeypatch.setattr(pool, "SPARE_SECONDS", 0.1)
     runner, others = runner_on(local), set(psutil.Process().children())
     pids = [child_of(local, job) for job in [start(runner, gate), start(runner, gate)]]
+    others |= set(map(psutil.Process, pids))  # Once killed, they are listed until reaped.
     gate.touch()
     wait_for(lambda: all(map(is_gone, pids)))
     (fresh,) = wait_for(lambda: set(psutil.Process().children()) - others)
