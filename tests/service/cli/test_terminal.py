@@ -28,7 +28,10 @@ def environment(monkeypatch):
 def on_terminal(*arguments):
     """Gives the process, and a function that gives all that it has shown so far."""
     ours, theirs = os.openpty()
+    # Tests started in the background ignore Ctrl-C, and the command would inherit that.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen([*COMMAND, *arguments], stdout=theirs, stderr=theirs)
+    signal.signal(signal.SIGINT, handler)
     shown = bytearray()
 
     def screen():
