@@ -61,7 +61,7 @@ class Encoding(Saved):
         )
 
     def with_segments(self, segments: list[Segment], features: Features) -> "Encoding":
-        """Add segments to an encoding that has none, scaled to these training rows."""
+        """With these segments after its own, scaled to these training rows."""
         if not segments:
             return self
         values = self._impute(features.numbers_at(), features.complete)
@@ -70,7 +70,7 @@ class Encoding(Saved):
         return Encoding(
             columns=self.columns,
             gaps=self.gaps,
-            segments=segments,
+            segments=self.segments + segments,
             vocabularies=self.vocabularies,
             mean=np.insert(self.mean, self.dense, moments.mean + lows),
             std=np.insert(self.std, self.dense, moments.std),
@@ -123,7 +123,17 @@ class Encoding(Saved):
     @cached_property
     def term_columns(self) -> Indices:
         """The numeric column behind each term that is not a category."""
-        return np.array([*range(self.columns), *self.gaps, *(c for c, _, _ in self.segments)])
+        columns = [*range(self.columns), *self.gaps, *(c for c, _, _ in self.segments)]
+        return np.array(columns, np.intp)
+
+    @property
+    def usual_std(self) -> Floats:
+        """Of each numeric column, less its wild values. Only they give a column a lone segment."""
+        first = self.dense - len(self.segments)
+        columns, std = self.term_columns[first:], self.std[: self.columns].copy()
+        lone = np.flatnonzero(np.bincount(columns)[columns] == 1)
+        std[columns[lone]] = self.std[first + lone]
+        return std
 
     def _impute(self, numbers: Floats, complete: bool) -> Floats:
         return (

@@ -57,6 +57,7 @@ NoticeCode = Literal[
     "no_better_than_baseline",
     "overfit",
     "leaky_column",
+    "wild_values",
     "copied_rows",
     "threshold_not_met",
     "training_rows",

@@ -129,7 +129,7 @@ class ColumnReport(Answer):
     categories: list[str] | None = None
     """The categories that have a weight of their own, commonest first."""
     mean: float | None = None
-    """Of a numeric feature; also what stands in for a missing value."""
+    """Of a numeric feature, less any wild values; also what stands in for a missing value."""
     std: float | None = None
 
 

@@ -10,6 +10,8 @@ from model_core.matrix import chunk_slices
 from model_core.parts import add_up
 from model_core.threads import in_parallel
 
+_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 2**17
+
 
 @dataclass(slots=True)
 class Moments:
@@ -75,6 +77,14 @@ def class_counts(examples: Examples) -> Indices:
     return np.bincount(examples.labels, minlength=len(examples.classes))
 
 
+def _sampled(rows: int, columns: int, share: float = 1) -> Indices:
+    """Rows for that share of a sample."""
+    size = np.clip(_SAMPLE_CELLS // max(columns, 1), 50, _SAMPLE_ROWS)
+    size = min(round(size * share), rows)
+    random = np.random.default_rng(round(share * 2**32))  # Each merge drops other places.
+    return random.choice(rows, size, replace=False, shuffle=False)
+
+
 @dataclass(slots=True)
 class Summary:
     classes: Indices
@@ -82,12 +92,15 @@ class Summary:
     numbers: Moments
     categories: list[Counter[str | None]]
     """The rows of each category, by column; None is missing."""
+    sample: Floats
+    """The numeric columns of a few rows."""
 
     @classmethod
     def of(cls, examples: Examples) -> "Summary":
         features = examples.features
         numbers = features.moments or moments_of(features)
-        return cls(class_counts(examples), numbers, list(map(_count, features.categories)))
+        sample = features.numbers_at(_sampled(len(features), len(numbers.mean)))
+        return cls(class_counts(examples), numbers, list(map(_count, features.categories)), sample)
 
     @property
     def rows(self) -> int:
@@ -95,4 +108,12 @@ class Summary:
 
     def __add__(self, other: "Summary") -> "Summary":
         categories = [a + b for a, b in zip(self.categories, other.categories, strict=True)]
-        return Summary(self.classes + other.classes, self.numbers + other.numbers, categories)
+        rows, columns = max(self.rows + other.rows, 1), len(self.numbers.mean)
+        sample = np.vstack(
+            [
+                part.sample[_sampled(len(part.sample), columns, part.rows / rows)]
+                for part in (self, other)
+            ]
+        )
+        classes, numbers = self.classes + other.classes, self.numbers + other.numbers
+        return Summary(classes, numbers, categories, sample)

@@ -89,7 +89,7 @@ def train_model(
 
     pacer.tell("measuring", 0.95)
     encoding, size = fit.layer.encoding, max(1000, 30 * len(classes))
-    sample = draw_sample(fit.blocks, fit.counts, size, options.seed)
+    sample = draw_sample(fit.learned_from, fit.counts, size, options.seed)
     if base and isinstance(dataset.parts, Whole):
         features = dataset.parts.part.features
         notices += surprises(encoding, schema, features, encoding.encode(features))

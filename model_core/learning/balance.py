@@ -29,13 +29,16 @@ class Balance:
     """The weight of each class's rows."""
     repeats: Floats
     """How many times each class's rows appear."""
-    noise: float
+    noise: Floats | None
+    """The spread of what is added to each numeric column of a repeated row."""
     copies: bool
     """Whether repeats must be rows of their own. For a sum over rows, weights do as well."""
     seed: int
 
     @classmethod
-    def plan(cls, options: TrainOptions, classes: Sequence[Label], counts: Indices) -> "Balance":
+    def plan(
+        cls, options: TrainOptions, classes: Sequence[Label], counts: Indices, encoding: Encoding
+    ) -> "Balance":
         factors, present = np.ones(len(classes)), np.maximum(counts, 1)
         for label, weight in (options.class_weights or {}).items():
             factors[class_index(label, classes, "class_weights")] = weight
@@ -44,9 +47,8 @@ class Balance:
         repeats = (
             counts.max() / present if options.balance == "oversample" else np.ones_like(factors)
         )
-        return cls(
-            factors, repeats, options.noise, options.by_sgd or options.noise > 0, options.seed
-        )
+        noise = options.noise * encoding.usual_std if options.noise else None
+        return cls(factors, repeats, noise, options.by_sgd or options.noise > 0, options.seed)
 
     @property
     def boosts(self) -> Floats:
@@ -78,9 +80,8 @@ class Balance:
     ) -> Block:
         rows = np.arange(len(block))
         grown = block.take(np.concatenate([rows, rows.repeat(times.astype(np.intp) - 1)]))
-        if self.noise:
+        if self.noise is not None:
             copies, count = grown.matrix.numbers[len(block) :], encoding.columns
-            spread = self.noise * encoding.std[:count]
-            copies[:, :count] += random.standard_normal((len(copies), count)) * spread
+            copies[:, :count] += random.standard_normal((len(copies), count)) * self.noise
             encoding.redo_segments(copies)
         return grown

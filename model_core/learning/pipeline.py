@@ -15,6 +15,7 @@ from model_core.learning.continuation import Base, learn_new_units
 from model_core.learning.decision import decide, resolve_threshold
 from model_core.learning.learner import Learner, Step, Task, default_l2
 from model_core.learning.tuning import tune
+from model_core.learning.wild_values import add_clipped_terms, replace_wild_cells
 from model_core.matrix import Block
 from model_core.options import TrainOptions
 from model_core.parts import Parts, Whole
@@ -33,6 +34,8 @@ class Fit:
     layer: Layer
     blocks: Parts[Block]
     """The training rows, encoded and not balanced."""
+    learned_from: Parts[Block]
+    """The same, but for any wild cells that were replaced."""
     counts: Indices
     options: TrainOptions
     """As resolved."""
@@ -57,12 +60,19 @@ def fit_pipeline(
     options, summary = task.options, summary or examples.total(Summary.of)
     counts, rows = summary.classes, summary.rows
     encoding = base.layer.encoding if base else Encoding.fit(schema, summary)
+    given, notices = examples, list[Notice]()
+    # A given penalty states the objective, and that is then solved as it stands.
+    if options.standardize and (options.l2 is None or options.loss == "perceptron"):
+        if base:
+            examples, notices = replace_wild_cells(encoding, schema, summary, examples)
+        else:
+            encoding, notices = add_clipped_terms(encoding, schema, summary)
     in_memory = isinstance(examples, Whole)
     check_cells(rows if in_memory else 0, encoding, len(counts), task.limits)
 
     seen = counts + base.profile.counts.astype(np.intp) if base else counts
     l2 = default_l2(encoding, rows) if options.l2 is None else options.l2
-    balance = Balance.plan(options, task.classes, seen)
+    balance = Balance.plan(options, task.classes, seen, encoding)
     learner, done = Learner(task, encoding, balance, l2, base.prior(task) if base else None), 0.0
     if options.tune and isinstance(examples, Whole) and rows >= _FEWEST_TO_TUNE:
         learner = tune(learner, examples.part, lambda f: watch(f * _TUNING_SHARE, encoding, None))
@@ -76,12 +86,16 @@ def fit_pipeline(
     learned = learner.learn(blocks, counts, on_step)
 
     threshold = resolve_threshold(learner, learned, counts)
-    layer, notices = decide(learner, learned, blocks, counts, threshold, base)
+    layer, on_threshold = decide(learner, learned, blocks, counts, threshold, base)
+    notices += on_threshold
     solver = "sgd" if options.by_sgd else "auto"
     resolved = {**learned.chosen, "solver": solver, "l2": learner.l2, "threshold": threshold}
     solution = learned.solution
     options = options.model_copy(update=resolved)
-    return Fit(layer, blocks, counts, options, solution.losses, solution.converged, notices)
+    as_given = blocks if examples is given else given.map(encoding.block)
+    return Fit(
+        layer, as_given, blocks, counts, options, solution.losses, solution.converged, notices
+    )
 
 
 def _on_step(watch: Watch, encoding: Encoding, done: float, step: Step) -> None:

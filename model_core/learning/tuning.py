@@ -59,7 +59,7 @@ def tune(learner: Learner, examples: Examples, tell: Callable[[float], None]) ->
         cells = rows * (encoding.cells + len(segments))
         if trials and (len(segments) > _MOST_SEGMENTS or cells > task.limits.max_cells):
             break
-        if trials and segments == trials[-1].segments:
+        if trials and encoding.segments + segments == trials[-1].segments:
             continue
         bent = replace(search, encoding=encoding.with_segments(segments, sample.features))
         latest = _try_penalties(bent, sample, rows, penalties)
@@ -76,7 +76,7 @@ def tune(learner: Learner, examples: Examples, tell: Callable[[float], None]) ->
     least = min(trial.loss for trial in trials)
     near = [trial for trial in trials if trial.loss <= _NEAR * least]
     best = max(near, key=lambda trial: trial.f1 - 0.05 * np.log(trial.loss + 1e-300))
-    tuned = encoding.with_segments(best.segments, examples.features)
+    tuned = encoding.with_segments(best.segments[len(encoding.segments) :], examples.features)
     return replace(learner, encoding=tuned, l2=best.l2 if options.l2 is None else options.l2)
 
 

@@ -69,6 +69,16 @@ def test_streamed_rows_reach_the_objective_of_rows_in_memory(frame, root, patter
     ]
 
 
+def test_a_wild_cell_in_one_file_does_not_hide_its_column(frame, tmp_path):
+    spoiled = frame.copy()
+    spoiled.loc[len(frame) - 5, list("abcd")] = 1e9
+    for start in range(0, len(frame), 2000):
+        spoiled[start : start + 2000].to_parquet(tmp_path / f"{start:05}.parquet")
+    model, clean = train_on(tmp_path, "*.parquet"), model_core.train(frame, target="label")
+    assert "wild_values" in codes(model.report)
+    assert model.evaluate(frame).log_loss == pytest.approx(clean.evaluate(frame).log_loss, abs=2e-3)
+
+
 def test_the_defaults_work_and_binned_metrics_are_close_to_exact(frame, root):
     model, options = train_on(root, "parquet/*"), EvaluateOptions(curves=True)
     assert model.report.rows.test == pytest.approx(4800, abs=10)

@@ -1,0 +1,127 @@
+"""Keep wild values, such as a slip of the keys or a code of -9999, from hiding a column.
+
+They would own its spread and its gradient, and its weight would go to zero.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from model_core.encoding import Encoding, Segment
+from model_core.errors import Notice
+from model_core.examples import Examples, Features, Floats, Indices
+from model_core.parts import Parts
+from model_core.schema import Schema
+from model_core.spelling import listing, quote
+from model_core.summary import Summary
+
+# Fewer rows do not show what is ordinary.
+_FEWEST_ROWS = 30
+# Standard deviations from the mean of the rows that a model has seen.
+_FAR = 20
+_MOST_NAMED = 8
+
+
+def add_clipped_terms(
+    encoding: Encoding, schema: Schema, summary: Summary
+) -> tuple[Encoding, list[Notice]]:
+    """A term for each such column's ordinary range. Its plain term accounts for the wild rows."""
+    if len(summary.sample) < _FEWEST_ROWS:
+        return encoding, []
+    segments = _ordinary_ranges(summary.sample, summary.numbers.std)
+    if not segments:
+        return encoding, []
+    # A missing value counts as the mean, which must then be an ordinary value too.
+    mean = encoding.mean.copy()
+    for column, low, high in segments:
+        values = summary.sample[:, column]
+        mean[column] = values[(low <= values) & (values <= high)].mean()
+    centred = encoding.model_copy(update={"mean": mean})
+    clipped = centred.with_segments(segments, Features(summary.sample, complete=False))
+    return clipped, [_notice(schema, segments)]
+
+
+def replace_wild_cells(
+    encoding: Encoding, schema: Schema, summary: Summary, examples: Parts[Examples]
+) -> tuple[Parts[Examples], list[Notice]]:
+    """Further rows for an encoding that cannot change, with the mean in each wild cell."""
+    mean, std = encoding.mean[: encoding.columns], encoding.std[: encoding.columns]
+    far = np.where(std > 0, _FAR * std, np.inf)
+    lows, highs = mean - far, mean + far
+    if len(summary.sample) >= _FEWEST_ROWS:
+        # What is ordinary among these rows is news, however far the column has moved.
+        own = np.tile([-np.inf, np.inf], (len(mean), 1))
+        for column, low, high in _ordinary_ranges(summary.sample, summary.numbers.std):
+            own[column] = low, high
+        lows, highs = np.minimum(lows, own[:, 0]), np.maximum(highs, own[:, 1])
+    if np.isinf(highs).all() or not (cells := examples.total(partial(_count, lows, highs))).any():
+        return examples, []
+    names = listing((schema.numeric[column] for column in np.flatnonzero(cells)), _MOST_NAMED)
+    message = (
+        f"Values of {names} that lie far outside those of the earlier rows were learned as the "
+        f"mean: {cells.sum():,}. If they are right, train afresh."
+    )
+    replaced = examples.map(partial(_replace, lows, highs, mean))
+    return replaced, [Notice(code="wild_values", message=message)]
+
+
+def _count(lows: Floats, highs: Floats, examples: Examples) -> Indices:
+    numbers = examples.features.numbers_at()
+    return np.asarray(np.count_nonzero((numbers < lows) | (numbers > highs), axis=0))
+
+
+def _replace(lows: Floats, highs: Floats, mean: Floats, examples: Examples) -> Examples:
+    features = examples.features
+    numbers = features.numbers_at()
+    numbers = np.where((numbers < lows) | (numbers > highs), mean, numbers)
+    return replace(examples, features=Features(numbers, features.categories, features.complete))
+
+
+def _ordinary_ranges(sample: Floats, std: Floats) -> list[Segment]:
+    """Of the columns that have wild values."""
+    # Each value counts once, so a code is found however many rows hold it. NaN sorts last.
+    values = sample.T.copy()
+    values.sort()
+    values[:, 1:][values[:, 1:] == values[:, :-1]] = np.nan
+    values.sort()
+    distinct = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True)
+    distances = np.abs(values - np.take_along_axis(values, (distinct - 1) // 2, axis=1))
+    fences = _fences(np.sort(distances), distinct, std[:, None])
+    segments = []
+    for column in np.flatnonzero(np.isfinite(fences)).tolist():
+        ordinary = values[column, distances[column] <= fences[column]]
+        segments.append((column, float(ordinary[0]), float(ordinary[-1])))
+    return segments
+
+
+def _fences(reach: Floats, distinct: Indices, std: Floats) -> Floats:
+    """How far from its middle each column's ordinary values go, or infinity if all are ordinary.
+
+    `reach` is columns × the rising distances of their different values from that middle.
+    """
+    within = np.arange(1, reach.shape[1] + 1)
+    # The sample may lack the wild values, but some value lies as far out as the spread.
+    further = np.where(within < distinct, np.roll(reach, -1, axis=1), std)
+    with np.errstate(all="ignore"):
+        # Among few values, or in a long tail, a gap must be wider to be more than chance.
+        by_chance = np.maximum(2 + 6 / np.sqrt(within), reach / reach[:, within // 2])
+        at_gap = (further > by_chance * reach) & (reach < 1.25 * std)
+    # Wild values of many sizes leave no gap, but a spread that dwarfs most of the column.
+    past_most = 5 * np.take_along_axis(reach, (0.8 * distinct).astype(np.intp), axis=1)
+    fences = np.where(at_gap & (reach > 0) & (3 * within >= 2 * distinct), reach, np.inf)
+    dwarfed = np.where((past_most > 0) & (2 * past_most < std), past_most, np.inf)
+    return np.asarray(np.minimum(fences.min(axis=1), dwarfed[:, 0]))
+
+
+def _notice(schema: Schema, segments: list[Segment]) -> Notice:
+    named = [
+        f"{quote(schema.numeric[column])} (about {low:.6g} to {high:.6g})"
+        for column, low, high in segments[:_MOST_NAMED]
+    ]
+    columns = ", ".join(named) + ", ..." * (len(segments) > _MOST_NAMED)
+    message = (
+        f"Some values lie far outside the usual range of {columns}, so the model also uses a copy "
+        "clipped to that range. Correct any mistakes, and list any codes in `missing_values`."
+    )
+    return Notice(code="wild_values", message=message)
