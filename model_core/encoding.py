@@ -1,5 +1,6 @@
 """Columns → terms: imputing, marks for missing values, segments, categories and scaling."""
 
+from collections import Counter
 from functools import cached_property
 from itertools import accumulate
 from typing import Self
@@ -123,16 +124,20 @@ class Encoding(Saved):
     @cached_property
     def term_columns(self) -> Indices:
         """The numeric column behind each term that is not a category."""
-        columns = [*range(self.columns), *self.gaps, *(c for c, _, _ in self.segments)]
-        return np.array(columns, np.intp)
+        return np.array([*range(self.columns), *self.gaps, *(c for c, _, _ in self.segments)])
+
+    @property
+    def clipped_copies(self) -> dict[int, int]:
+        """Term → column, for wild values. Only they give a column a lone segment."""
+        counts = Counter(column for column, _, _ in self.segments)
+        placed = enumerate(self.segments, self.dense - len(self.segments))
+        return {term: column for term, (column, _, _) in placed if counts[column] == 1}
 
     @property
     def usual_std(self) -> Floats:
-        """Of each numeric column, less its wild values. Only they give a column a lone segment."""
-        first = self.dense - len(self.segments)
-        columns, std = self.term_columns[first:], self.std[: self.columns].copy()
-        lone = np.flatnonzero(np.bincount(columns)[columns] == 1)
-        std[columns[lone]] = self.std[first + lone]
+        """Of each numeric column, less its wild values."""
+        std, copies = self.std[: self.columns].copy(), self.clipped_copies
+        std[list(copies.values())] = self.std[list(copies)]
         return std
 
     def _impute(self, numbers: Floats, complete: bool) -> Floats:

@@ -23,7 +23,7 @@ from model_core.scoring import Scored, check_cells, check_scores
 from model_core.surprises import surprises
 from model_core.table import Table, as_table
 
-FORMAT = 1
+FORMAT = 2
 _USUAL_LIMITS = Limits()
 _NO_OPTIONS = PredictOptions()
 
@@ -145,7 +145,9 @@ class Perceptron:
 
     def __reduce__(self) -> tuple[Any, ...]:
         text = self.contents.model_dump_json().encode()
-        return restore, ({"format": FORMAT, "contents": text, "sha256": sha256(text).hexdigest()},)
+        # Format 2 only adds this warning, so other models can still go to older installs.
+        number = 2 if any(w.code == "wild_values" for w in self.report.warnings) else 1
+        return restore, ({"format": number, "contents": text, "sha256": sha256(text).hexdigest()},)
 
 
 def restore(state: dict[str, Any]) -> Perceptron:
@@ -157,7 +159,7 @@ def restore(state: dict[str, Any]) -> Perceptron:
             f"The model file has format {number}, and this release reads up to {FORMAT}. "
             "Upgrade perceptron-service.",
         )
-    text = state.get("contents") if number == FORMAT else None
+    text = state.get("contents") if number in range(1, FORMAT + 1) else None
     if not isinstance(text, bytes) or sha256(text).hexdigest() != state.get("sha256"):
         raise damaged_file("its contents do not match their checksum")
     try:

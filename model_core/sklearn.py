@@ -125,12 +125,17 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     def _describe(self) -> None:
         """The weights in the order of the input's columns, with 0 for a column that is not used."""
         parameters = self.model_.parameters()
+        weights = np.pad(parameters.weights, [(0, 0), (0, 1)])
+        copies = self.model_.contents.layer.encoding.clipped_copies
+        # Feature selectors need one weight a column: it is the slope within the usual range.
+        weights[:, list(copies.values())] += weights[:, list(copies)]
         terms: dict[str, list[tuple[str, int]]] = {}
         for place, term in enumerate(parameters.terms):
-            terms.setdefault(term.column, []).append((term.name, place))
+            if place not in copies:
+                terms.setdefault(term.column, []).append((term.name, place))
         names = [column.name for column in self.model_.report.columns]
         laid_out = [term for name in names for term in terms.get(name, [(name, -1)])]
-        weights = np.pad(parameters.weights, [(0, 0), (0, 1)])[:, [at for _, at in laid_out]]
+        weights = weights[:, [at for _, at in laid_out]]
         bias = np.array(parameters.bias)
         self.terms_ = [name for name, _ in laid_out]
         if len(bias) == 1:

@@ -15,7 +15,8 @@ from model_core.learning.continuation import Base, learn_new_units
 from model_core.learning.decision import decide, resolve_threshold
 from model_core.learning.learner import Learner, Step, Task, default_l2
 from model_core.learning.tuning import tune
-from model_core.learning.wild_values import add_clipped_terms, replace_wild_cells
+from model_core.learning.wild_batches import replace_wild_cells
+from model_core.learning.wild_values import add_clipped_terms
 from model_core.matrix import Block
 from model_core.options import TrainOptions
 from model_core.parts import Parts, Whole
@@ -60,15 +61,17 @@ def fit_pipeline(
     options, summary = task.options, summary or examples.total(Summary.of)
     counts, rows = summary.classes, summary.rows
     encoding = base.layer.encoding if base else Encoding.fit(schema, summary)
+    held = rows if isinstance(examples, Whole) else 0
+    check_cells(held, encoding, len(counts), task.limits)
+
     given, notices = examples, list[Notice]()
     # A given penalty states the objective, and that is then solved as it stands.
     if options.standardize and (options.l2 is None or options.loss == "perceptron"):
         if base:
-            examples, notices = replace_wild_cells(encoding, schema, summary, examples)
+            examples, notices = replace_wild_cells(base, schema, examples, rows)
         else:
-            encoding, notices = add_clipped_terms(encoding, schema, summary)
-    in_memory = isinstance(examples, Whole)
-    check_cells(rows if in_memory else 0, encoding, len(counts), task.limits)
+            room = task.limits.max_cells // max(held, 1) - encoding.cells
+            encoding, notices = add_clipped_terms(encoding, schema, summary, room)
 
     seen = counts + base.profile.counts.astype(np.intp) if base else counts
     l2 = default_l2(encoding, rows) if options.l2 is None else options.l2

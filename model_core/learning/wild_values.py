@@ -3,33 +3,30 @@
 They would own its spread and its gradient, and its weight would go to zero.
 """
 
-from dataclasses import replace
-from functools import partial
-
 import numpy as np
 
 from model_core.encoding import Encoding, Segment
 from model_core.errors import Notice
-from model_core.examples import Examples, Features, Floats, Indices
-from model_core.parts import Parts
+from model_core.examples import Features, Floats, Indices
 from model_core.schema import Schema
-from model_core.spelling import listing, quote
+from model_core.spelling import quote
 from model_core.summary import Summary
 
 # Fewer rows do not show what is ordinary.
 _FEWEST_ROWS = 30
-# Standard deviations from the mean of the rows that a model has seen.
-_FAR = 20
 _MOST_NAMED = 8
 
 
 def add_clipped_terms(
-    encoding: Encoding, schema: Schema, summary: Summary
+    encoding: Encoding, schema: Schema, summary: Summary, room: int
 ) -> tuple[Encoding, list[Notice]]:
-    """A term for each such column's ordinary range. Its plain term accounts for the wild rows."""
+    """A term for each such column's ordinary range. Its plain term accounts for the wild rows.
+
+    There is `room` for that many more terms.
+    """
     if len(summary.sample) < _FEWEST_ROWS:
         return encoding, []
-    segments = _ordinary_ranges(summary.sample, summary.numbers.std)
+    segments = _ordinary_ranges(summary.sample, summary.numbers.std)[: max(room, 0)]
     if not segments:
         return encoding, []
     # A missing value counts as the mean, which must then be an ordinary value too.
@@ -42,42 +39,6 @@ def add_clipped_terms(
     return clipped, [_notice(schema, segments)]
 
 
-def replace_wild_cells(
-    encoding: Encoding, schema: Schema, summary: Summary, examples: Parts[Examples]
-) -> tuple[Parts[Examples], list[Notice]]:
-    """Further rows for an encoding that cannot change, with the mean in each wild cell."""
-    mean, std = encoding.mean[: encoding.columns], encoding.std[: encoding.columns]
-    far = np.where(std > 0, _FAR * std, np.inf)
-    lows, highs = mean - far, mean + far
-    if len(summary.sample) >= _FEWEST_ROWS:
-        # What is ordinary among these rows is news, however far the column has moved.
-        own = np.tile([-np.inf, np.inf], (len(mean), 1))
-        for column, low, high in _ordinary_ranges(summary.sample, summary.numbers.std):
-            own[column] = low, high
-        lows, highs = np.minimum(lows, own[:, 0]), np.maximum(highs, own[:, 1])
-    if np.isinf(highs).all() or not (cells := examples.total(partial(_count, lows, highs))).any():
-        return examples, []
-    names = listing((schema.numeric[column] for column in np.flatnonzero(cells)), _MOST_NAMED)
-    message = (
-        f"Values of {names} that lie far outside those of the earlier rows were learned as the "
-        f"mean: {cells.sum():,}. If they are right, train afresh."
-    )
-    replaced = examples.map(partial(_replace, lows, highs, mean))
-    return replaced, [Notice(code="wild_values", message=message)]
-
-
-def _count(lows: Floats, highs: Floats, examples: Examples) -> Indices:
-    numbers = examples.features.numbers_at()
-    return np.asarray(np.count_nonzero((numbers < lows) | (numbers > highs), axis=0))
-
-
-def _replace(lows: Floats, highs: Floats, mean: Floats, examples: Examples) -> Examples:
-    features = examples.features
-    numbers = features.numbers_at()
-    numbers = np.where((numbers < lows) | (numbers > highs), mean, numbers)
-    return replace(examples, features=Features(numbers, features.categories, features.complete))
-
-
 def _ordinary_ranges(sample: Floats, std: Floats) -> list[Segment]:
     """Of the columns that have wild values."""
     # Each value counts once, so a code is found however many rows hold it. NaN sorts last.
@@ -88,11 +49,26 @@ def _ordinary_ranges(sample: Floats, std: Floats) -> list[Segment]:
     distinct = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True)
     distances = np.abs(values - np.take_along_axis(values, (distinct - 1) // 2, axis=1))
     fences = _fences(np.sort(distances), distinct, std[:, None])
-    segments = []
-    for column in np.flatnonzero(np.isfinite(fences)).tolist():
-        ordinary = values[column, distances[column] <= fences[column]]
-        segments.append((column, float(ordinary[0]), float(ordinary[-1])))
-    return segments
+    ordinary = {
+        column: values[column, distances[column] <= fences[column]]
+        for column in np.flatnonzero(np.isfinite(fences)).tolist()
+    }
+    few = (distinct[:, 0] > 3) & (distinct[:, 0] <= len(sample) // 20) & (std > 0)
+    for column in np.flatnonzero(few).tolist():
+        if (answers := _answers(sample[:, column], std[column])) is not None:
+            ordinary[column] = answers
+    # Adding 0 turns -0 into 0.
+    return [(c, float(v[0]) + 0.0, float(v[-1]) + 0.0) for c, v in sorted(ordinary.items())]
+
+
+def _answers(cells: Floats, std: float) -> Floats | None:
+    """Among few values, as in a survey, codes can outnumber the answers; but not their rows."""
+    values, rows = np.unique(cells[~np.isnan(cells)], return_counts=True)
+    common = values[rows >= 0.15 * rows.sum()]
+    if len(common) < 2 or (span := common[-1] - common[0]) > std / 4:
+        return None
+    near = np.abs(values - common.mean()) <= 5 * span
+    return values[near] if rows[near].sum() >= 2 / 3 * rows.sum() else None
 
 
 def _fences(reach: Floats, distinct: Indices, std: Floats) -> Floats:

@@ -64,8 +64,8 @@ def test_other_files_are_refused(data):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    with pytest.raises(ModelFileError, match=r"format 2.*Upgrade"):
-        artifact.loads(pickle.dumps(Call(restore, {"format": 2, "other": b"x"}), 4))
+    with pytest.raises(ModelFileError, match=r"format 3.*Upgrade"):
+        artifact.loads(pickle.dumps(Call(restore, {"format": 3, "other": b"x"}), 4))
 
 
 def test_damage_gives_an_error_or_changes_nothing(model):

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
+from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
 
 import model_core
+from model_core.options import Limits, TrainOptions
+from model_core.sklearn import PerceptronClassifier
+from model_core.table import as_table
+from model_core.training import train_model
 from tests.model_core.samples import codes, noisy_rows, shared_frame
 
 
@@ -61,10 +66,12 @@ def test_nor_do_wild_values_of_every_size():
     assert accuracy(model_core.train(wild, y)) == as_if_clean(X, y)
 
 
-def test_nor_does_a_9_among_yes_and_no():
+@pytest.mark.parametrize("unknown", [[9], [98, 99], [97, 98, 99], [999, 1e6], [-99, -98]], ids=str)
+def test_nor_do_a_surveys_codes_among_yes_and_no(unknown):
     X, y = people(3000)
     X[:, 0] = X[:, 0] > 45
-    model = model_core.train(scattered(X, 9, 0.05), y)
+    model = model_core.train(scattered(X, np.resize(unknown, 150), 0.05), y)
+    assert model.parameters().terms[3].segment == (0, 1)
     assert (model.predict(X) == LogisticRegression().fit(X, y).predict(X)).mean() > 0.98
 
 
@@ -104,6 +111,28 @@ def test_the_saved_terms_and_weights_give_the_scores_by_hand(tmp_path):
     found = model.parameters()
     terms = np.column_stack([X, X[:, 0].clip(*found.terms[3].segment)])
     assert model.decision_function(X) == pytest.approx(terms @ found.weights[0] + found.bias[0])
+
+
+def test_the_estimator_has_one_weight_a_column_and_selectors_can_use_it():
+    X, y = people(500)
+    wild = spoiled(X, y, 1e6)
+    fitted, usual = PerceptronClassifier().fit(wild, y), wild[wild[:, 0] < 1e6]
+    by_hand = usual @ fitted.coef_[0] + fitted.intercept_
+    assert fitted.decision_function(usual) == pytest.approx(by_hand)
+    assert RFE(PerceptronClassifier(), n_features_to_select=2).fit(wild, y).support_.sum() == 2
+
+
+def test_only_a_model_with_the_warning_needs_format_2():
+    X, y = people(500)
+    models = [model_core.train(rows, y) for rows in (X, spoiled(X, y, 1e6))]
+    assert [model.__reduce__()[1][0]["format"] for model in models] == [1, 2]
+
+
+def test_added_terms_stay_within_the_limit_on_cells():
+    X, y = people(500)
+    X[0] = 1e6
+    model = train_model(as_table(X, y), TrainOptions(), limits=Limits(max_cells=500 * 4))
+    assert len(model.parameters().terms) == 4
 
 
 def test_a_missing_value_counts_as_the_mean_of_the_usual_ones():
@@ -164,3 +193,26 @@ def test_a_column_that_has_moved_in_further_rows_is_learned_as_it_is():
     base, (X, y) = model_core.train(*people(1000)), people(200, seed=2)
     X[:, 0] += 1000
     assert "wild_values" not in codes(model_core.train(X, y, continue_from=base).report)
+
+
+@pytest.mark.parametrize(("rows", "new"), [(1, 1), (1000, 50)])
+def test_a_new_class_may_be_known_by_its_far_values(rows, new):
+    base, (X, y) = model_core.train(*people(1000)), people(rows, seed=2)
+    X[:new, 0], y[:new] = X[:new, 0] + 500, 2
+    model = model_core.train(X, y, continue_from=base)
+    assert "wild_values" not in codes(model.report) and (model.predict(X[:new]) == 2).all()
+
+
+def test_far_values_that_agree_with_their_labels_are_learned_as_they_are():
+    base, (X, y) = model_core.train(*people(1000)), people(200, seed=2)
+    X[np.flatnonzero(y)[:10], 0] = 2000
+    assert "wild_values" not in codes(model_core.train(X, y, continue_from=base).report)
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_a_rare_flag_and_a_clock_that_runs_on_are_not_wild_in_further_rows(label):
+    X, y = people(5000)
+    flag, clock = np.arange(len(y)) < 2, np.random.default_rng(1).random(len(y))
+    base = model_core.train(np.column_stack([X, flag, clock]), y)
+    model = model_core.train([[45, 0, 0, 1, 20]], [label], continue_from=base)
+    assert "wild_values" not in codes(model.report)
