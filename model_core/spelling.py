@@ -143,5 +143,10 @@ def quote(cell: object) -> str:
 
 def listing(cells: Iterable[object], most: int = 30) -> str:
     """Several values as they are shown in a message."""
-    shown = [quote(cell) for cell in islice(cells, most + 1)]
+    return abridge(map(quote, cells), most)
+
+
+def abridge(texts: Iterable[str], most: int) -> str:
+    """The first few, and dots if there are more."""
+    shown = list(islice(texts, most + 1))
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")

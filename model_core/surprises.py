@@ -7,7 +7,7 @@ from model_core.errors import Notice
 from model_core.examples import Features
 from model_core.matrix import Matrix
 from model_core.schema import Schema
-from model_core.spelling import listing, quote
+from model_core.spelling import abridge, listing, quote
 
 _MOST_COLUMNS = 8
 
@@ -33,7 +33,7 @@ def surprises(
         message = f"Training saw no missing value in {listing(gaps)}; they were imputed."
         notices.append(Notice(code="unseen_missing", message=message))
     if new:
-        columns = ", ".join(new[:_MOST_COLUMNS]) + ", ..." * (len(new) > _MOST_COLUMNS)
+        columns = abridge(new, _MOST_COLUMNS)
         message = f"Categories that training never saw count as rare ones: {columns}."
         notices.append(Notice(code="unseen_category", message=message))
     return notices

@@ -9,7 +9,7 @@ from model_core.encoding import Encoding, Segment
 from model_core.errors import Notice
 from model_core.examples import Features, Floats, Indices
 from model_core.schema import Schema
-from model_core.spelling import quote
+from model_core.spelling import abridge, quote
 from model_core.summary import Summary
 
 # Fewer rows do not show what is ordinary.
@@ -93,9 +93,9 @@ def _fences(reach: Floats, distinct: Indices, std: Floats) -> Floats:
 def _notice(schema: Schema, segments: list[Segment]) -> Notice:
     named = [
         f"{quote(schema.numeric[column])} (about {low:.6g} to {high:.6g})"
-        for column, low, high in segments[:_MOST_NAMED]
+        for column, low, high in segments
     ]
-    columns = ", ".join(named) + ", ..." * (len(segments) > _MOST_NAMED)
+    columns = abridge(named, _MOST_NAMED)
     message = (
         f"Some values lie far outside the usual range of {columns}, so the model also uses a copy "
         "clipped to that range. Correct any mistakes, and list any codes in `missing_values`."

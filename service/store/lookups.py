@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from model_core.spelling import abridge
 from service.errors import ServiceError
 from service.records import ALIAS_PATTERN, LIVE, NAME_PATTERN, Reference
 from service.store.tables import aliases, models, versions
@@ -59,7 +60,11 @@ def latest_version(connection: Connection, name: str) -> int:
             return int(latest)
     query = select(versions.c.model).distinct().order_by(versions.c.model).limit(SHOWN + 1)
     known = list(connection.scalars(query))
-    way_out = f"Set `model` to one of: {_some(known)}; or train it" if known else "Train one first"
+    way_out = (
+        f"Set `model` to one of: {abridge(known, SHOWN)}; or train it"
+        if known
+        else "Train one first"
+    )
     raise ServiceError("model_not_found", f"There is no model {name[:120]!r}. {way_out}.")
 
 
@@ -75,10 +80,6 @@ def _no_version(connection: Connection, name: str, text: str) -> ServiceError:
     else:
         detail = (
             f"The model {name!r} has no version or alias {text[:120]!r}. Its latest version is "
-            f"{latest}, and its aliases are: {_some(known) or 'none'}."
+            f"{latest}, and its aliases are: {abridge(known, SHOWN) or 'none'}."
         )
     return ServiceError("version_not_found", detail)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:SHOWN]) + (", ..." if len(names) > SHOWN else "")
