@@ -59,10 +59,9 @@ def tune(learner: Learner, examples: Examples, tell: Callable[[float], None]) ->
         cells = rows * (encoding.cells + len(segments))
         if trials and (len(segments) > _MOST_SEGMENTS or cells > task.limits.max_cells):
             break
-        if trials and encoding.segments + segments == trials[-1].segments:
+        if trials and segments == trials[-1].segments:
             continue
-        bent = replace(search, encoding=encoding.with_segments(segments, sample.features))
-        latest = _try_penalties(bent, sample, rows, penalties)
+        latest = _try_penalties(search, segments, sample, rows, penalties)
         if not latest:
             return learner
         trials += latest
@@ -76,7 +75,7 @@ def tune(learner: Learner, examples: Examples, tell: Callable[[float], None]) ->
     least = min(trial.loss for trial in trials)
     near = [trial for trial in trials if trial.loss <= _NEAR * least]
     best = max(near, key=lambda trial: trial.f1 - 0.05 * np.log(trial.loss + 1e-300))
-    tuned = encoding.with_segments(best.segments[len(encoding.segments) :], examples.features)
+    tuned = encoding.with_segments(best.segments, examples.features)
     return replace(learner, encoding=tuned, l2=best.l2 if options.l2 is None else options.l2)
 
 
@@ -98,9 +97,10 @@ def _segments(numbers: Floats, count: int) -> list[Segment]:
 
 
 def _try_penalties(
-    learner: Learner, examples: Examples, rows: int, penalties: list[float]
+    learner: Learner, segments: list[Segment], examples: Examples, rows: int, penalties: list[float]
 ) -> list[_Trial]:
-    """From the firmest, until the held-out loss is well past its least."""
+    """With these segments added: from the firmest, until the loss is well past its least."""
+    learner = replace(learner, encoding=learner.encoding.with_segments(segments, examples.features))
     pairs = inner_folds(learner.encoding.block(examples), _FOLDS, learner.task.options)
     if not pairs:
         return []
@@ -122,7 +122,7 @@ def _try_penalties(
         scores = np.hstack(in_parallel(partial(held_out_scores, l2), range(len(pairs))))
         f1 = _f1(learner, scores, labels)
         loss = float(learner.task.criterion.row_losses(scores, labels) @ weights)
-        trials.append(_Trial(learner.encoding.segments, l2, loss, f1))
+        trials.append(_Trial(segments, l2, loss, f1))
         if loss > _NEAR * min(trial.loss for trial in trials):
             break
     return trials
