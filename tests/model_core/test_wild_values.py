@@ -4,10 +4,8 @@ from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
 
 import model_core
-from model_core.options import Limits, TrainOptions
+from model_core.options import Limits
 from model_core.sklearn import PerceptronClassifier
-from model_core.table import as_table
-from model_core.training import train_model
 from tests.model_core.samples import codes, noisy_rows, shared_frame
 
 
@@ -20,10 +18,10 @@ def people(rows, seed=0):
     return X, y
 
 
-def spoiled(X, y, value, cells=1):
-    """With that age in rows of the class that it speaks against."""
+def spoiled(X, y, value):
+    """With that age in a row of the class that it speaks against."""
     X = X.copy()
-    X[np.flatnonzero(y == (np.mean(value) < 0))[:cells], 0] = value
+    X[np.flatnonzero(y == (value < 0))[0], 0] = value
     return X
 
 
@@ -131,7 +129,7 @@ def test_only_a_model_with_the_warning_needs_format_2():
 def test_added_terms_stay_within_the_limit_on_cells():
     X, y = people(500)
     X[0] = 1e6
-    model = train_model(as_table(X, y), TrainOptions(), limits=Limits(max_cells=500 * 4))
+    model = model_core.train(X, y, limits=Limits(max_cells=500 * 4))
     assert len(model.parameters().terms) == 4
 
 
