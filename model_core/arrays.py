@@ -1,38 +1,29 @@
-"""NumPy arrays as fields of the plain data that a model file holds."""
+"""Array types, and working through rows a chunk at a time."""
 
-from base64 import b64decode, b64encode
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, TypeAdapter
+from numpy.typing import NDArray
 
-from model_core.examples import Floats
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Codes = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
 
-_WRITTEN = TypeAdapter(tuple[tuple[int] | tuple[int, int], str])
-
-
-def _read(value: Any) -> Floats:
-    if not isinstance(value, np.ndarray):
-        shape, data = _WRITTEN.validate_python(value)
-        value = np.frombuffer(b64decode(data), "<f8").reshape(shape)
-    if not np.isfinite(value).all():
-        raise ValueError("an array holds a number that is not finite")
-    return np.ascontiguousarray(value, np.float64)
+# Small enough to stay in cache between two products, large enough to hide Python's overhead.
+CHUNK_CELLS = 2**19
 
 
-def _write(array: Floats) -> tuple[tuple[int, ...], str]:
-    return array.shape, b64encode(array.astype("<f8").tobytes()).decode()
+def take_rows(array: NDArray[Any], rows: Indices | slice) -> NDArray[Any]:
+    # `take` is the faster, but it first copies an array that is laid out by columns.
+    if isinstance(rows, slice) or not array.flags.c_contiguous:
+        return array[rows]
+    return array.take(rows, axis=0)
 
 
-Array = Annotated[Floats, PlainValidator(_read), PlainSerializer(_write)]
-
-
-class Saved(BaseModel):
-    """A piece of a model file. Changing its fields changes the file's format."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-def require(holds: bool, fault: str) -> None:
-    if not holds:
-        raise ValueError(fault)
+def chunk_slices(rows: int, cells_per_row: int) -> list[slice]:
+    """Even runs of rows that cover them all; at least one."""
+    count = max(1, min(rows, round(rows * cells_per_row / CHUNK_CELLS)))
+    count += count > 1 and count % 2 and count < rows
+    return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from model_core import comparison
-from model_core.cross_validation import cross_validate_rows
+from model_core.measures import comparison
 from model_core.options import CrossValidateOptions, EvaluateOptions, Limits, TrainOptions
 from model_core.perceptron import Perceptron
 from model_core.reports import Comparison, CrossValidation, Progress
-from model_core.table import as_table
-from model_core.training import train_model
+from model_core.tables.objects import as_table
+from model_core.training.cross_validation import cross_validate_rows
+from model_core.training.train import train_model
 
 
 def train(
@@ -49,4 +49,6 @@ def compare(
     model: Perceptron, baseline: Perceptron, X: Any, y: Any = None, **options: Any
 ) -> Comparison:
     """Measure two models on the same labelled rows, with intervals for their differences."""
-    return comparison.compare(model, baseline, as_table(X, y), EvaluateOptions.parse(options))
+    return comparison.compare(
+        model.contents, baseline.contents, as_table(X, y), EvaluateOptions.parse(options)
+    )

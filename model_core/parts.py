@@ -18,6 +18,11 @@ def add_up(values: Iterable[R]) -> R:
 
 
 class Parts(ABC, Generic[T]):
+    @property
+    def held(self) -> T | None:
+        """All the rows, if they are in memory as one part."""
+        return None
+
     @abstractmethod
     def map(self, function: Callable[[T], R]) -> "Parts[R]":
         """Change each part. `function` may run again at each `total`, so it must be pure."""
@@ -28,13 +33,17 @@ class Parts(ABC, Generic[T]):
 
 
 @dataclass(frozen=True)
-class Whole(Parts[T]):
+class InMemory(Parts[T]):
     """All the rows as one part in memory."""
 
     part: T
 
-    def map(self, function: Callable[[T], R]) -> "Whole[R]":
-        return Whole(function(self.part))
+    @property
+    def held(self) -> T:
+        return self.part
+
+    def map(self, function: Callable[[T], R]) -> "InMemory[R]":
+        return InMemory(function(self.part))
 
     def total(self, function: Callable[[T], R]) -> R:
         return function(self.part)

@@ -9,19 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from model_core.contents import Contents
-from model_core.dataset import Source
+from model_core.arrays import Floats
+from model_core.columns.dataset import Source
+from model_core.columns.schema import read_features
 from model_core.errors import InputError, ModelFileError
-from model_core.evaluation import evaluate_model
-from model_core.examples import Floats
-from model_core.explanation import column_shares, describe_layer
-from model_core.matrix import Matrix
+from model_core.measures.evaluation import evaluate_model
+from model_core.model.contents import Contents
+from model_core.model.explanation import column_shares, describe_layer
+from model_core.model.scoring import Scored, check_cells, check_scores
+from model_core.model.unseen_values import unseen_values
 from model_core.options import EvaluateOptions, Label, Limits, PredictOptions, ReadOptions
 from model_core.reports import Evaluation, Explanation, Metrics, Parameters
-from model_core.schema import read_features
-from model_core.scoring import Scored, check_cells, check_scores
-from model_core.surprises import surprises
-from model_core.table import Table, as_table
+from model_core.tables.objects import as_table
+from model_core.tables.table import Table
+from model_core.terms.matrix import Matrix
 
 FORMAT = 2
 _USUAL_LIMITS = Limits()
@@ -123,7 +124,7 @@ class Perceptron:
         scores = layer.scores(matrix)
         check_scores(scores)
         if features.categories or not features.complete:
-            warnings = warnings + surprises(encoding, self.schema, features, matrix)
+            warnings = warnings + unseen_values(encoding, self.schema, features, matrix)
         return Scored(layer, scores, ids, warnings), matrix
 
     def _score_any(self, X: Any, options: dict[str, Any]) -> tuple[Scored, PredictOptions]:

@@ -13,13 +13,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from model_core.arrays import Floats
+from model_core.columns.labels import Classes
 from model_core.errors import InputError
-from model_core.examples import Floats
-from model_core.labels import Classes
 from model_core.library import train
 from model_core.options import Loss
-from model_core.spelling import listing, spell
-from model_core.table import Table, as_table
+from model_core.spelling.words import listing, spell
+from model_core.tables.objects import as_table
+from model_core.tables.table import Table
 
 # The other warnings are about the rows or the metrics, and stay in `model_.report`.
 _WARNED = {"column_left_out": UserWarning, "not_converged": ConvergenceWarning}

@@ -11,8 +11,8 @@ from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from service.api.gate import Gate
-from service.api.routes import ROUTERS
+from service.api.http.gate import Gate
+from service.api.http.routing import ROUTERS
 from service.api.state import Service
 from service.settings import Settings
 

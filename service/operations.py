@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import orjson
 from numpy.typing import NDArray
 
-from model_core.dataset import Source
+from model_core.arrays import Indices
+from model_core.columns.dataset import Source
 from model_core.errors import InputError, Notice
-from model_core.examples import Indices
+from model_core.model.scoring import Scored
 from model_core.options import Limits, ReadOptions
 from model_core.perceptron import Outline
 from model_core.reports import Answer, Progress
-from model_core.scoring import Scored
-from model_core.table import Table
+from model_core.tables.table import Table
 from service.records import LIVE, Loaded, ModelFile, Outcome
 from service.schemas import (
     CompareRequest,
@@ -77,7 +77,7 @@ def train(
     live: Outline | None = None,
 ) -> Outcome:
     """A model to be stored, and its report."""
-    from model_core.training import train_model
+    from model_core.training.train import train_model
 
     start = base.model if base else None
     model = train_model(rows, options, limits=limits, progress=progress, base=start, live=live)
@@ -95,7 +95,7 @@ def cross_validate(
     live: Outline | None = None,
 ) -> Outcome:
     """The folds' metrics, and nothing to store."""
-    from model_core.cross_validation import cross_validate_rows
+    from model_core.training.cross_validation import cross_validate_rows
 
     start = base.model if base else None
     found = cross_validate_rows(
@@ -138,9 +138,11 @@ def evaluate(
 def compare(
     loaded: Loaded, baseline: Loaded, table: Table, options: CompareRequest, limits: Limits
 ) -> Json:
-    from model_core.comparison import compare as compare_models
+    from model_core.measures.comparison import compare as compare_models
 
-    comparison = compare_models(loaded.model, baseline.model, table, options, limits)
+    comparison = compare_models(
+        loaded.model.contents, baseline.model.contents, table, options, limits
+    )
     return signed(loaded, comparison) | {"baseline": baseline.version}
 
 

@@ -25,7 +25,7 @@ from benchmarks.servers import Request, checked, our_server, scratch
 from benchmarks.timing import apart, once
 from model_core.options import Limits, TrainOptions
 from model_core.sources import open_source
-from model_core.training import train_model
+from model_core.training.train import train_model
 
 COLUMNS, L2 = 32, 1e-4
 REFEREE = solvers.LOGISTIC["scikit-learn newton-cholesky"]

@@ -7,45 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.columns.numbers import DecimalMark, ask_for_decimal, parse_number, weigh_marks
-from model_core.columns.storage import Distinct, Nested
-from model_core.columns.tables import Table
+from model_core.arrays import Floats
+from model_core.columns.examples import Categories
 from model_core.errors import InputError, Notice
-from model_core.examples import Categories, Floats
-from model_core.spelling import clean, quote, spell, usual_spellings, whole_number
+from model_core.spelling.missing import marks_of
+from model_core.spelling.numbers import DecimalMark, ask_for_decimal, parse_number, weigh_marks
+from model_core.spelling.words import clean, quote, spell, usual_spellings, whole_number
+from model_core.tables.storage import Distinct, Nested
+from model_core.tables.table import Table
 from model_core.threads import in_parallel
 
-USUAL_MARKS = (
-    *("NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "?", "\\N", "NaT"),
-    *("NaN", "nan", "NAN", "-nan", "null", "Null", "NULL"),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
-)
-_DASHES = ("-", "--", "---", "–", "—", ".", "..", "...")
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
 _CELLS_FOR_ONE_CORE = 2**21
 _TRUTH_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
-
-
-class Marks(NamedTuple):
-    """What stands for a missing value."""
-
-    texts: frozenset[str]
-    among_numbers: frozenset[str]
-    """`texts`, and those that are values in a column of text, as `-` is beside `+`."""
-    numbers: tuple[float, ...]
-    given: bool
-
-
-def marks_of(given: Sequence[str] | None) -> Marks:
-    """The marks that `missing_values` gives, or the usual ones."""
-    if given is None:
-        return _USUAL
-    texts = frozenset(["", *map(clean, given)])
-    numbers = (parse_number(text, ".") for text in texts)
-    return Marks(texts, texts, tuple(number for number in numbers if number is not None), True)
-
-
-_USUAL = Marks(frozenset(["", *USUAL_MARKS]), frozenset(["", *USUAL_MARKS, *_DASHES]), (), False)
 
 
 class Parsed(NamedTuple):

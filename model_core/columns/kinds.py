@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.columns.cells import Cells, recode
-from model_core.columns.dates import looks_like_date, parse_date
-from model_core.columns.numbers import is_number
 from model_core.columns.numeric_kinds import ROWS_TO_JUDGE, UNIQUE_SHARE, names_codes, numeric_kinds
-from model_core.columns.storage import Column, Distinct, ListColumn, Nested
-from model_core.columns.tables import MatrixTable
 from model_core.errors import Notice
 from model_core.reports import ColumnKind
-from model_core.spelling import loose_key, quote, spell
+from model_core.spelling.dates import looks_like_date, parse_date
+from model_core.spelling.numbers import is_number
+from model_core.spelling.words import loose_key, quote, spell
+from model_core.tables.storage import Column, Distinct, ListColumn, Nested
+from model_core.tables.table import MatrixTable
 
 NUMERIC_SHARE = 0.95
 """With this share of numbers a column is numeric, and its other cells are errors."""

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from model_core.columns.names import Names
-from model_core.columns.numbers import is_number
-from model_core.columns.tables import Table
 from model_core.errors import InputError
-from model_core.spelling import Matcher, listing, spell
+from model_core.spelling.numbers import is_number
+from model_core.spelling.words import Matcher, listing, spell
+from model_core.tables.table import Table
 
 if TYPE_CHECKING:
-    from model_core.schema import Schema
+    from model_core.columns.schema import Schema
 
 _PLACE_NAME = re.compile(r"[cC]([1-9]\d{0,8})")
 _REMEMBERED, _REMEMBERED_TEXT = 8, 2**18

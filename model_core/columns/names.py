@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from model_core.errors import InputError
-from model_core.spelling import Matcher, listing, loose_key, quote
+from model_core.spelling.words import Matcher, listing, loose_key, quote
 
 
 class Names:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.examples import Floats
+from model_core.arrays import Floats
 from model_core.reports import ColumnKind
 
 ROWS_TO_JUDGE = 20

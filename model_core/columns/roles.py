@@ -8,7 +8,7 @@ from model_core.columns.names import Names
 from model_core.errors import InputError, Notice
 from model_core.options import TrainOptions
 from model_core.reports import ColumnKind, ColumnReport, ColumnUse
-from model_core.spelling import listing, quote
+from model_core.spelling.words import listing, quote
 
 _USABLE = ("number", "boolean", "category")
 _KIND_BY_USE: dict[ColumnUse, ColumnKind] = {

@@ -5,13 +5,14 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
+from model_core.arrays import Floats
 from model_core.columns.cells import Cells
-from model_core.columns.dates import looks_like_date, parse_date, weigh_day_first
+from model_core.columns.examples import Examples
 from model_core.columns.names import Names
 from model_core.errors import InputError
-from model_core.examples import Examples, Floats
 from model_core.options import TrainOptions
-from model_core.spelling import exact_key, loose_key, quote
+from model_core.spelling.dates import looks_like_date, parse_date, weigh_day_first
+from model_core.spelling.words import exact_key, loose_key, quote
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from model_core.arrays import Indices
 from model_core.columns.cells import Cells
+from model_core.columns.examples import Examples
+from model_core.columns.labels import Classes
 from model_core.columns.names import Names
-from model_core.columns.numbers import is_number
-from model_core.columns.storage import Column, Distinct, Nested
-from model_core.columns.tables import Table
 from model_core.errors import InputError, Notice, TooLargeError
-from model_core.examples import Examples, Indices
-from model_core.labels import Classes
 from model_core.options import Label, Limits
-from model_core.spelling import listing, quote, spell, usual_spellings, whole_number
+from model_core.spelling.numbers import is_number
+from model_core.spelling.words import listing, quote, spell, usual_spellings, whole_number
+from model_core.tables.storage import Column, Distinct, Nested
+from model_core.tables.table import Table
 
 _MOST_SINGLES = 20
 

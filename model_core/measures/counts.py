@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.examples import Floats, Indices
+from model_core.arrays import Floats, Indices
 
 
 def ratio(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:

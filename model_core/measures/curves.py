@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from model_core.examples import Floats
+from model_core.arrays import Floats
 from model_core.measures.counts import ratio
 from model_core.measures.ranking import Ranking
 from model_core.options import Label

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.examples import Floats, Indices
+from model_core.arrays import Floats, Indices
 from model_core.measures.counts import Counts
 from model_core.measures.intervals import Z
 from model_core.reports import Difference

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from model_core.examples import Floats
+from model_core.arrays import Floats
 from model_core.measures.counts import Counts, ratio
 from model_core.reports import Interval, Intervals
 

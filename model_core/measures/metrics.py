@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from model_core.examples import Floats, Indices
-from model_core.layer import Layer
-from model_core.matrix import Block, chunk_slices
+from model_core.arrays import Floats, Indices, chunk_slices
 from model_core.measures.counts import Counts, confusion_matrix
 from model_core.measures.curves import draw_curves
 from model_core.measures.intervals import intervals
 from model_core.measures.ranking import Binned, Exact
+from model_core.model.layer import Layer
+from model_core.model.scoring import check_scores
 from model_core.options import Label
-from model_core.parts import Parts, Whole
+from model_core.parts import Parts
 from model_core.reports import ConfusionMatrix, Curves, Metrics
-from model_core.scoring import check_scores
+from model_core.terms.matrix import Block
 from model_core.threads import in_parallel
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -90,7 +90,7 @@ def tally_verdicts(block: Block, verdicts: Verdicts, classes: int) -> Tally:
 def tally_blocks(
     layer: Layer, blocks: Parts[Block], classes: int, threshold: float | None = None
 ) -> Tally:
-    return blocks.total(partial(_tally, layer, classes, threshold, isinstance(blocks, Whole)))
+    return blocks.total(partial(_tally, layer, classes, threshold, blocks.held is not None))
 
 
 def _tally(layer: Layer, classes: int, threshold: float | None, exact: bool, block: Block) -> Tally:

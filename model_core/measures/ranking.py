@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.examples import Floats, Indices
-from model_core.losses import sigmoid
+from model_core.arrays import Floats, Indices
+from model_core.solvers.losses import sigmoid
 
 _CALIBRATION_BINS = 10
 _LOGIT_RANGE = 20.0

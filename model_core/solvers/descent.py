@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from model_core.examples import Floats
+from model_core.arrays import Floats
 
 _MEMORY = 20
 _MOST_STEPS = 1000

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model_core.examples import Floats
-from model_core.losses import Hinge, SmoothLoss, Softmax
-from model_core.matrix import Block, Matrix, chunk_slices
+from model_core.arrays import Floats, chunk_slices
 from model_core.parts import add_up
+from model_core.solvers.losses import Hinge, SmoothLoss, Softmax
 from model_core.solvers.problem import Scaling
+from model_core.terms.matrix import Block, Matrix
 from model_core.threads import in_parallel
 
 LARGEST_HESSIAN = 1500
@@ -62,7 +62,7 @@ def hessian_diagonal(loss: SmoothLoss, scaling: Scaling, visits: list[Visit]) ->
         chunk, matrix = visit.chunk, visit.chunk.matrix
         bends = np.maximum(loss.curvature(visit.slopes, chunk.labels), 0) * chunk.row_weights()
         squares = np.square(matrix.numbers - scaling.centre[: matrix.numbers.shape[1]])
-        sums = Matrix(squares, matrix.slots, matrix.width).weighted_sums(bends)
+        sums = Matrix(squares, matrix.term_indices, matrix.width).weighted_sums(bends)
         return np.column_stack([sums, bends.sum(axis=1)])
 
     return add_up(in_parallel(of_chunk, visits))
@@ -92,12 +92,12 @@ def _pick_rows(
 def leverage_of(chunk: Block, scaling: Scaling) -> Floats:
     """Each row's weight times its squared standardised length."""
     if chunk.leverage is None:
-        numbers, slots = chunk.matrix.numbers, chunk.matrix.slots
+        numbers, term_indices = chunk.matrix.numbers, chunk.matrix.term_indices
         centre, scale = scaling.centre[: numbers.shape[1]], scaling.factor[: numbers.shape[1]] ** 2
         # Multiplied out, since centring short rows one by one costs several times as much.
         lengths = np.square(numbers) @ scale - numbers @ (2 * centre * scale)
         lengths = np.maximum(lengths + (centre**2 @ scale + 1), 1)
-        lengths += scaling.rarity[slots].sum(axis=1) if slots.size else 0
+        lengths += scaling.rarity[term_indices].sum(axis=1) if term_indices.size else 0
         chunk.leverage = lengths if chunk.weights is None else lengths * chunk.weights
     assert chunk.leverage is not None
     return chunk.leverage

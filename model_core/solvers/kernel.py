@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from model_core.examples import Codes, Floats, Indices
+from model_core.arrays import Codes, Floats, Indices
 
 LOGISTIC, HINGE, PERCEPTRON, SOFTMAX = range(4)
 
@@ -30,7 +30,7 @@ _prefetch = intrinsic(_prefetch_code)
 
 def _epoch(
     numbers: Floats,
-    slots: Codes,
+    term_indices: Codes,
     labels: Indices,
     row_weights: Floats,
     order: Indices,
@@ -82,8 +82,8 @@ def _epoch(
                     score = 0.0
                     for term in range(dense):
                         score += theta[unit, term] * row_values[term]
-                for column in range(slots.shape[1]):
-                    score += theta[unit, slots[row, column]]
+                for column in range(term_indices.shape[1]):
+                    score += theta[unit, term_indices[row, column]]
                 score = score * shrink + theta[unit, bias]
                 sign = 1.0 if label == units[unit] else -1.0
                 if loss == SOFTMAX:
@@ -125,16 +125,16 @@ def _epoch(
                 stored = step / shrink
                 for term in range(dense):
                     theta[unit, term] += stored * row_values[term]
-                for column in range(slots.shape[1]):
-                    theta[unit, slots[row, column]] += stored
+                for column in range(term_indices.shape[1]):
+                    theta[unit, term_indices[row, column]] += stored
                 theta[unit, bias] += step
                 if loss == PERCEPTRON:
                     mistakes[unit] += 1
                     step *= clock + begin
                     for term in range(dense):
                         lag[unit, term] += step * row_values[term]
-                    for column in range(slots.shape[1]):
-                        lag[unit, slots[row, column]] += step
+                    for column in range(term_indices.shape[1]):
+                        lag[unit, term_indices[row, column]] += step
                     lag[unit, bias] += step
     for unit in range(len(units)):
         for term in range(bias):

@@ -11,13 +11,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.examples import Floats, Indices
-from model_core.matrix import Block
-from model_core.parts import Whole, add_up
-from model_core.sampling import draw_sample
+from model_core.arrays import Floats, Indices
+from model_core.parts import InMemory, add_up
 from model_core.solvers.hessian import LARGEST_HESSIAN, leverage_of
 from model_core.solvers.primal_dual import Hinges, newton_steps
 from model_core.solvers.problem import Problem, Solution, Watcher
+from model_core.terms.matrix import Block
+from model_core.terms.sampling import draw_sample
 from model_core.threads import in_parallel
 
 _MOST_CELLS = 2**22
@@ -52,8 +52,8 @@ class Margins:
         # A step costs the square of the terms, where sums over many rows need few Hessians.
         pays = terms <= 128 or rows <= 30 * terms
         pays &= np.count_nonzero(problem.scaling.rarity) <= _MOST_CATEGORIES
-        if fits and pays and isinstance(problem.blocks, Whole):
-            return cls(problem, problem.blocks.part, size)
+        if fits and pays and problem.blocks.held is not None:
+            return cls(problem, problem.blocks.held, size)
         return None
 
     def solve(
@@ -65,7 +65,7 @@ class Margins:
         method = search.in_rounds if self.size < len(self.block) else search.on_all_rows
         with np.errstate(all="ignore"):
             theta, converged = method(None if start is None else (start - unit.anchor)[0])
-        return Solution(unit.anchor + theta, search.losses, converged)
+        return Solution(unit.scaling, unit.anchor + theta, search.losses, converged)
 
     def pick(self, shortfalls: Floats, size: int, kept: Indices) -> tuple[Indices, Floats]:
         """A priority sample, and the rows that each stands for: 1 if it is near the margin."""
@@ -158,7 +158,7 @@ class _Search:
         problem, size = self.problem, self.margins.size
         # One against the rest has two classes, however many the rows have.
         sides = replace(self.margins.block, labels=(self.signs > 0).astype(np.intp))
-        sample = draw_sample(Whole(sides), np.bincount(sides.labels), size, problem.seed)
+        sample = draw_sample(InMemory(sides), np.bincount(sides.labels), size, problem.seed)
         hinges = self._hinges(sample, 2.0 * sample.labels - 1)
         theta: Floats = np.zeros(len(hinges.rows))
         for found in newton_steps(hinges, theta, _FIRST_SOFTNESS):

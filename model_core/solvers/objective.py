@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from model_core.examples import Floats
-from model_core.losses import Hinge, SmoothLoss
-from model_core.matrix import Block
+from model_core.arrays import Floats
 from model_core.parts import Parts, add_up
 from model_core.solvers.descent import Hessian, Point
 from model_core.solvers.hessian import LARGEST_HESSIAN, Visit, hessian_blocks, hessian_diagonal
+from model_core.solvers.losses import Hinge, SmoothLoss
 from model_core.solvers.problem import Problem
+from model_core.terms.matrix import Block
 from model_core.threads import in_parallel
 
 # Categories cost a pass next to nothing, but fill a Hessian as numbers do.

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from model_core.examples import Floats
-from model_core.parts import Whole
-from model_core.sampling import draw_sample
+from model_core.arrays import Floats
+from model_core.parts import InMemory
 from model_core.solvers.descent import Descent, Hessian, descend
 from model_core.solvers.margin import Margins
 from model_core.solvers.objective import Objective
 from model_core.solvers.problem import Problem, Solution, Watcher
+from model_core.terms.sampling import draw_sample
 
 _FIRST_SOFTNESS = 0.15
 _SHARPENING = 4
@@ -45,7 +45,9 @@ def find_optimum(
     longest = max(len(solution.losses) for solution in solutions)
     losses = sum(np.pad(s.losses, (0, longest - len(s.losses)), "edge") for s in solutions)
     theta = np.concatenate([solution.theta for solution in solutions])
-    return Solution(theta, np.asarray(losses).tolist(), all(s.converged for s in solutions))
+    return Solution(
+        problem.scaling, theta, np.asarray(losses).tolist(), all(s.converged for s in solutions)
+    )
 
 
 def _tolerance(problem: Problem, rough: bool) -> float:
@@ -68,7 +70,9 @@ def _solve_smooth(
 ) -> Solution:
     descent = _descend(problem, start, tolerance, watch)
     theta = descent.point.theta.reshape(problem.penalty.shape)
-    return Solution(theta, descent.values or [descent.point.value], descent.converged)
+    return Solution(
+        problem.scaling, theta, descent.values or [descent.point.value], descent.converged
+    )
 
 
 def _descend(problem: Problem, start: Floats | None, tolerance: float, watch: Watcher) -> Descent:
@@ -90,7 +94,7 @@ def _warm_up(problem: Problem) -> tuple[Floats, Hessian | None]:
     classes = len(problem.counts)
     smaller = replace(
         problem,
-        blocks=Whole(sample),
+        blocks=InMemory(sample),
         counts=np.bincount(sample.labels, minlength=classes),
         masses=np.bincount(sample.labels, sample.weights, classes).astype(np.float64),
         # Fewer rows need a firmer hand, or they fit their own noise.
@@ -155,4 +159,4 @@ def _sharpen(problem: Problem, start: Floats | None, tolerance: float, watch: Wa
         best = theta if value <= losses[-1] else best
         losses.append(min(value, losses[-1]))
         watch(losses[-1])
-    return Solution(best.reshape(problem.penalty.shape), losses, descent.converged)
+    return Solution(problem.scaling, best.reshape(problem.penalty.shape), losses, descent.converged)

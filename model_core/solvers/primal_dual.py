@@ -13,9 +13,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpotrs, dpstrf
 
-from model_core.examples import Floats, Indices
-from model_core.losses import rounded_size
+from model_core.arrays import Floats, Indices
 from model_core.solvers.descent import cholesky
+from model_core.solvers.losses import rounded_size
 
 _MOST_STEPS = 200
 _SHARPENING = 4

@@ -1,15 +1,15 @@
 """What a solver is asked, and what it answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from model_core.examples import Floats, Indices
-from model_core.losses import Criterion
-from model_core.matrix import Block
+from model_core.arrays import Floats, Indices
 from model_core.parts import Parts
+from model_core.solvers.losses import Criterion
+from model_core.terms.matrix import Block
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,21 @@ class Problem:
 
 @dataclass(frozen=True)
 class Solution:
+    scaling: Scaling
     theta: Floats
     losses: list[float]
     """The objective after each iteration or epoch."""
     converged: bool
+    chosen: dict[str, float] = field(default_factory=dict)
+    """The options that SGD settled."""
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.scaling.to_weights(self.theta)[0]
+
+    @cached_property
+    def bias(self) -> Floats:
+        return self.scaling.to_weights(self.theta)[1]
 
 
 Watcher = Callable[[float], None]

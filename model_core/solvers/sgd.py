@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
+from model_core.arrays import Floats, Indices
 from model_core.errors import InputError
-from model_core.examples import Floats, Indices
-from model_core.matrix import Block
 from model_core.options import TrainOptions
 from model_core.solvers import kernel
 from model_core.solvers.optimum import find_optimum, one_unit
 from model_core.solvers.problem import Problem, Solution
+from model_core.terms.matrix import Block
 from model_core.threads import in_background, in_parallel
 
 _KERNEL_LOSSES = {
@@ -43,7 +43,7 @@ class Schedule:
         head = block.take(slice(None, None, max(len(block) // 200, 1)))
         scaling, count = problem.scaling, head.matrix.numbers.shape[1]
         scaled = (head.matrix.numbers - scaling.centre[:count]) * scaling.factor[:count]
-        length = np.square(scaled).sum() / len(head) + head.matrix.slots.shape[1] + 1
+        length = np.square(scaled).sum() / len(head) + head.matrix.term_indices.shape[1] + 1
         # A step of 1/length would fit a single row outright; more steps can each be smaller.
         ease = min(1.0, 300 / np.sqrt(len(block) * epochs)) * min(batch, 32)
         rate = min(ease / length, 0.5 / max(float(problem.penalty.max()), 1e-12))
@@ -64,8 +64,10 @@ def run_sgd(
     theta = problem.anchor.copy()
     lag = np.zeros_like(theta)
     weights = np.empty(0) if block.weights is None else block.weights * (rows / problem.mass)
-    numbers, slots = map(np.ascontiguousarray, (block.matrix.numbers, block.matrix.slots))
-    data = (numbers, slots, np.ascontiguousarray(block.labels), weights)
+    numbers, term_indices = map(
+        np.ascontiguousarray, (block.matrix.numbers, block.matrix.term_indices)
+    )
+    data = (numbers, term_indices, np.ascontiguousarray(block.labels), weights)
     loss = kernel.SOFTMAX if problem.criterion.softmax else _KERNEL_LOSSES[problem.criterion.name]
     method = (
         scaling.centre,
@@ -113,9 +115,9 @@ def run_sgd(
     assert result is not None
     report(result)
     if problem.criterion.name == "perceptron":
-        return Solution(result, losses, not mistakes.any())
+        return Solution(problem.scaling, result, losses, not mistakes.any())
     settled = len(losses) > 1 and abs(losses[-2] - losses[-1]) <= 0.01 * losses[-1] + 1e-4
-    return Solution(result, losses, settled)
+    return Solution(problem.scaling, result, losses, settled)
 
 
 def _objective(problem: Problem, block: Block, theta: Floats) -> float:

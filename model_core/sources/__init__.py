@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from model_core.dataset import Source
+from model_core.columns.dataset import Source
 from model_core.errors import InputError
 from model_core.options import Limits, ReadOptions
 

@@ -12,7 +12,7 @@ from distributed.client import FutureCancelledError
 from model_core.errors import PerceptronError, UnavailableError
 from model_core.sources.files import Shard
 from model_core.sources.stream import Reader, Stream
-from model_core.table import Table
+from model_core.tables.table import Table
 from model_core.threads import on_one_core, serial_blas
 
 T = TypeVar("T")

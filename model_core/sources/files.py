@@ -11,9 +11,9 @@ from fsspec.implementations.local import LocalFileSystem
 
 from model_core.errors import InputError, PerceptronError
 from model_core.options import Limits, ReadOptions
-from model_core.readers.pieces import Piece, cut
-from model_core.spelling import quote
-from model_core.table import Table
+from model_core.spelling.words import quote
+from model_core.tables.pieces import Piece, cut
+from model_core.tables.table import Table
 
 R = TypeVar("R")
 

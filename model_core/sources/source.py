@@ -7,16 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from model_core.dataset import Dataset
+from model_core.arrays import Indices
+from model_core.columns.dataset import Dataset
+from model_core.columns.examples import Examples, class_counts
+from model_core.columns.schema import Schema, read_examples, read_training
 from model_core.errors import InputError, Notice, TooLargeError
-from model_core.examples import Examples, Indices
 from model_core.options import Label, LabelledOptions, Limits, TrainOptions
-from model_core.schema import Schema, read_examples, read_training
 from model_core.sources.files import Shard
 from model_core.sources.stream import Reader
 from model_core.sources.survey import surveys
-from model_core.summary import class_counts
-from model_core.table import Table
+from model_core.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from model_core.parts import Parts, add_up
 from model_core.sources.files import Shard
-from model_core.table import Table
+from model_core.tables.table import Table
 from model_core.threads import CORES, in_parallel
 
 T = TypeVar("T")

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from model_core.columns.cells import marks_of
 from model_core.columns.names import Names
-from model_core.columns.storage import Column, ListColumn, scalar
 from model_core.columns.target import find_target
 from model_core.errors import InputError
 from model_core.options import Limits, TrainOptions
 from model_core.sources.files import Shard
 from model_core.sources.stream import Reader
-from model_core.spelling import spell
-from model_core.table import Table
+from model_core.spelling.missing import marks_of
+from model_core.spelling.words import spell
+from model_core.tables.storage import Column, ListColumn, scalar
+from model_core.tables.table import Table
 
 _HEAD_ROWS = 5000
 _HEAD_CELLS = 2_000_000

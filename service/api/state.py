@@ -6,12 +6,12 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
-from model_core.readers import AnyOptions
-from service.api.bodies import IN_MEMORY, Upload, tightened
-from service.api.metrics import Meters
-from service.api.replies import Reply
-from service.api.spool import discard, new_path
+from model_core.tables.formats import AnyOptions
+from service.api.http.metrics import Meters
+from service.api.http.replies import Reply
 from service.api.tasks import spooled
+from service.api.uploads.bodies import IN_MEMORY, Upload, tightened
+from service.api.uploads.spool import discard, new_path
 from service.errors import ServiceError
 from service.jobs.runner import Runner
 from service.logs import RequestLog, logger
@@ -38,7 +38,7 @@ class Service:
         self.request_log = RequestLog()
         self.store = Store(settings.store)
         self.registry = Registry(self.store, settings.cache_size)
-        preload = ["service.api.tasks", "model_core.training"]
+        preload = ["service.api.tasks", "model_core.training.train"]
         self.runner = Runner(self.store, settings, preload=preload, on_finish=self._job_ended)
         self.request_ids = map(f"{os.urandom(6).hex()}-%x".encode().__mod__, count(1))
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from model_core.artifact import loads
-from model_core.dataset import Source
-from model_core.inspection import InspectOptions, inspect_table
+from model_core.columns.dataset import Source
+from model_core.columns.inspection import InspectOptions, inspect_table
 from model_core.options import Limits, ReadOptions
 from model_core.perceptron import Outline, Perceptron
-from model_core.table import Table
+from model_core.tables.table import Table
 from service import operations
-from service.api.bodies import IN_MEMORY, Upload
-from service.api.replies import Reply
+from service.api.http.replies import Reply
+from service.api.uploads.bodies import IN_MEMORY, Upload
 from service.errors import disk_errors
 from service.operations import Listener, SourceSettings, to_json
 from service.records import Loaded, ModelFile, Outcome

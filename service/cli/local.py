@@ -7,7 +7,7 @@ from typing import Any
 from model_core.artifact import loads
 from model_core.errors import PerceptronError
 from model_core.perceptron import Outline
-from model_core.readers import read_rows
+from model_core.tables.formats import read_rows
 from service import operations, schemas
 from service.cli.admin import settings_of
 from service.cli.backend import Given, Listener, Rows, Scoring

@@ -34,8 +34,8 @@ def rows_body(X: Any, y: Any = None, names: Sequence[str] | None = None) -> Body
 
 def _binary(X: Any, y: Any, names: Sequence[str] | None) -> Body:
     """The library reads and checks `X`, so that it means here what it means there."""
-    from model_core.columns.tables import MatrixTable
-    from model_core.table import as_table
+    from model_core.tables.objects import as_table
+    from model_core.tables.table import MatrixTable
 
     table = as_table(X, y, names)
     labels = None if table.labels is None else _cells(table.labels)
@@ -57,7 +57,7 @@ def _cells(column: Any) -> Any:
     """A column's cells, as the list or array that it holds if it holds one."""
     import numpy as np
 
-    from model_core.columns.storage import ListColumn
+    from model_core.tables.storage import ListColumn
 
     if isinstance(column, ListColumn):
         return column.cells
@@ -106,7 +106,7 @@ def _arrow(columns: list[Any], names: list[str], labels: Any, label_name: Any) -
 
 
 def _unused_name(wanted: Any, names: list[str]) -> str:
-    from model_core.spelling import clean, loose_key
+    from model_core.spelling.words import clean, loose_key
 
     stem, taken = (isinstance(wanted, str) and clean(wanted)) or "label", set(map(loose_key, names))
     choices = (f"{stem}_{number}" if number else stem for number in count())
@@ -115,7 +115,7 @@ def _unused_name(wanted: Any, names: list[str]) -> str:
 
 def _json(X: Any, y: Any, names: Sequence[str] | None) -> Body:
     if not isinstance(y, list | None):
-        from model_core.table import as_column
+        from model_core.tables.objects import as_column
 
         y = _cells(as_column(y))
     given = {"features": X, "labels": y, "feature_names": names}
@@ -132,7 +132,7 @@ def _json(X: Any, y: Any, names: Sequence[str] | None) -> Body:
 
 def _plain(value: Any) -> Any:
     """Another library's row, column or cell as Python's own."""
-    from model_core.columns.storage import scalar
+    from model_core.tables.storage import scalar
 
     if isinstance(value, Mapping):
         return dict(value)

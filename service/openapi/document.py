@@ -5,9 +5,9 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from service.api.access import need_of
-from service.api.problems import PROBLEM
-from service.api.routes import INFER, INFER_VERSION, ROW_ROUTES
+from service.api.http.access import need_of
+from service.api.http.problems import PROBLEM
+from service.api.http.routing import INFER, INFER_VERSION, ROW_ROUTES
 from service.openapi import rows
 from service.openapi.rows import Json
 from service.schemas import AliasRequest, Problem

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from service.api.routes import INFER_VERSION, Route
+from service.api.http.routing import INFER_VERSION, Route
 from service.openapi import examples
 from service.schemas import AliasRequest, ImportRequest, JobAnswer, TrainRequest
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from model_core.spelling import abridge
+from model_core.spelling.words import abridge
 from service.errors import ServiceError
 from service.records import ALIAS_PATTERN, LIVE, NAME_PATTERN, Reference
 from service.store.tables import aliases, models, versions

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from model_core.inspection import InspectOptions, inspect_table
+from model_core.columns.inspection import InspectOptions, inspect_table
 from model_core.options import Limits
-from model_core.table import as_table
+from model_core.tables.objects import as_table
 from tests.service.servers import IRIS, shared_data
 
 

@@ -40,7 +40,14 @@ for rows in ([[1, "a"], [None, "new"]], {{"size": 5, "kind": "b"}}):
     model.predict(rows), model.predict_proba(rows), model.decision_function(rows)
 """)
     assert "numpy" in loaded
-    assert not loaded & {"numba", "scipy", "pyarrow", "pandas", "sklearn", "model_core.training"}
+    assert not loaded & {
+        "numba",
+        "scipy",
+        "pyarrow",
+        "pandas",
+        "sklearn",
+        "model_core.training.train",
+    }
 
 
 def test_the_client_loads_no_server_code():

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from service.api import metrics
+from service.api.http import metrics
 from tests.service.api.checks import SMALL, ok, refused, train
 from tests.service.servers import ROOT, Server, running, wait_for
 

@@ -14,12 +14,12 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from model_core.columns.examples import Examples
+from model_core.columns.schema import Schema, read_examples, read_features, read_training
 from model_core.errors import PerceptronError
-from model_core.examples import Examples
 from model_core.options import LabelledOptions, Limits, ReadOptions, TrainOptions
-from model_core.readers import read_rows
-from model_core.schema import Schema, read_examples, read_features, read_training
-from model_core.table import Table
+from model_core.tables.formats import read_rows
+from model_core.tables.table import Table
 
 ROOT = Path(__file__).parents[3]
 IRIS = (ROOT / "examples" / "iris.csv").read_text()

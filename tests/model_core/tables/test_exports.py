@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from model_core.columns.schema import read_training
 from model_core.options import Limits, TrainOptions
-from model_core.readers.pieces import cut
-from model_core.schema import read_training
-from model_core.spelling import Matcher
-from model_core.table import as_table
+from model_core.spelling.words import Matcher
+from model_core.tables.objects import as_table
+from model_core.tables.pieces import cut
 from tests.model_core.tables.helpers import as_csv, as_xlsx, learn, read, refused, rows_of
 
 GRID = [
@@ -213,7 +213,7 @@ def test_more_spellings_of_a_date(spelling):
 
 
 def test_a_large_file_can_be_read_after_training_has_released_it(monkeypatch):
-    monkeypatch.setattr("model_core.readers.delimited._LARGE", 0)
+    monkeypatch.setattr("model_core.tables.delimited._LARGE", 0)
     table, options = read(FRAME.to_csv(sep=" ").replace("\n", " \n"), TrainOptions, target="y")
     first = read_training(table, options, Limits())[1]
     assert rows_of(first.features) == learn(table, target="y").rows == CLEAN.rows

@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from model_core.table import as_table
+from model_core.tables.objects import as_table
 from tests.model_core.tables.helpers import (
     ROOT,
     as_arrow,
@@ -208,8 +208,8 @@ def test_libraries_are_imported_only_when_needed(tmp_path):
     script = """
 import pathlib, sys
 from model_core.options import Limits, TrainOptions
-from model_core.readers import read_rows
-from model_core.schema import read_training
+from model_core.tables.formats import read_rows
+from model_core.columns.schema import read_training
 def learn(body, **given):
     read_training(*read_rows(body, TrainOptions, given, None, Limits()), Limits())
 learn(b'{"features": [[1, "a"], [2, "b"]], "labels": [0, 1]}')

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from model_core.options import Limits, TrainOptions
-from model_core.readers import read_options
+from model_core.tables.formats import read_options
 from tests.model_core.tables.helpers import (
     LIMITS,
     learn,

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from model_core.options import Limits
-from model_core.table import as_table
+from model_core.tables.objects import as_table
 from tests.model_core.tables.helpers import (
     as_arrow,
     as_csv,

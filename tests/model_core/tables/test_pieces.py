@@ -8,7 +8,7 @@ import random
 import pytest
 
 from model_core.options import TrainOptions
-from model_core.readers.pieces import cut
+from model_core.tables.pieces import cut
 from tests.model_core.tables.helpers import (
     IRIS,
     LIMITS,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from model_core.spelling import spell
+from model_core.spelling.words import spell
 from tests.model_core.tables.helpers import (
     learn,
     read,

@@ -1,0 +1,96 @@
+"""Rows once their columns are understood, and before anything is learned from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from model_core.arrays import Codes, Floats, Hashes, Indices, take_rows
+from model_core.columns.moments import Moments
+from model_core.options import Label
+
+
+@dataclass(slots=True)
+class Categories:
+    """A column as indices into its distinct values; -1 is missing."""
+
+    codes: Codes
+    values: Sequence[str]
+
+
+@dataclass(slots=True)
+class Features:
+    """The columns that a model uses, in its schema's order."""
+
+    numbers: Floats
+    """Rows × numeric columns; NaN is missing. May be the caller's own array: never write to it."""
+    categories: Sequence[Categories] = ()
+    complete: bool = True
+    """False if `numbers` may hold a NaN."""
+    picked: Indices | None = None
+    """A side of a split shares `numbers` with the whole, and lists its own rows of it here."""
+    hashes: Hashes | None = None
+    """Of each row, kept once they have been worked out."""
+    moments: Moments | None = None
+    """Of `numbers`, where reading the rows has worked them out."""
+
+    def __len__(self) -> int:
+        return len(self.numbers if self.picked is None else self.picked)
+
+    def numbers_at(self, rows: Indices | slice = slice(None)) -> Floats:
+        return take_rows(self.numbers, rows if self.picked is None else self.picked[rows])
+
+    def take(self, rows: Indices | slice, copy: bool = True) -> Self:
+        categories = [Categories(column.codes[rows], column.values) for column in self.categories]
+        if copy or isinstance(rows, slice) or self.picked is not None:
+            return type(self)(self.numbers_at(rows), categories, self.complete)
+        return type(self)(self.numbers, categories, self.complete, rows)
+
+
+@dataclass(kw_only=True)
+class Labelled:
+    """What rows carry beside their features, before they are encoded and after."""
+
+    labels: Indices
+    weights: Floats | None = None
+    groups: Hashes | None = None
+    """A hash of the `group` column's value that is the same in every process."""
+    order: Floats | None = None
+    """The `order_by` column; larger is later."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def carried(self, rows: Indices | slice = slice(None)) -> dict[str, Any]:
+        """These fields, for the same rows in another form or for some of them."""
+        arrays = ((name, getattr(self, name)) for name in Labelled.__annotations__)
+        return {name: None if array is None else array[rows] for name, array in arrays}
+
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def weighted(self, factors: Floats) -> Self:
+        """The same rows with their weights multiplied."""
+        return replace(self, weights=factors if self.weights is None else self.weights * factors)
+
+
+@dataclass
+class Examples(Labelled):
+    """Rows that all have a label, which is an index into `classes`."""
+
+    features: Features
+    classes: Sequence[Label]
+
+    def take(self, rows: Indices | slice, copy: bool = True) -> Self:
+        return type(self)(self.features.take(rows, copy), self.classes, **self.carried(rows))
+
+    def relabel(self, classes: Sequence[Label]) -> Self:
+        """The same rows, numbered by `classes`, which hold all of this one's."""
+        places = {label: place for place, label in enumerate(classes)}
+        labels = np.array([places[label] for label in self.classes])[self.labels]
+        return replace(self, labels=labels, classes=classes)
+
+
+def class_counts(examples: Examples) -> Indices:
+    return np.bincount(examples.labels, minlength=len(examples.classes))

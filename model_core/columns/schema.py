@@ -1,0 +1,196 @@
+"""From a table to features and labels: by working out a schema, or by following one."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from model_core.columns.cells import Cells
+from model_core.columns.examples import Categories, Examples, Features
+from model_core.columns.matching import ColumnFinder, Match, filled_width
+from model_core.columns.moments import moments_of
+from model_core.columns.names import Names
+from model_core.columns.roles import given_uses, judge_features, report_column
+from model_core.columns.splitting import add_splitting
+from model_core.columns.target import Labels, find_target, labelled
+from model_core.errors import InputError, Notice
+from model_core.options import Label, LabelledOptions, Limits, ReadOptions, TrainOptions
+from model_core.reports import ColumnReport
+from model_core.spelling.words import listing, quote
+from model_core.tables.table import Table, check_size
+
+
+class Schema(BaseModel):
+    """All that is needed to read later rows as the training rows were read."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    feature_names: list[str]
+    target: str | None
+    columns: list[ColumnReport]
+    """Every column of the training table, in its order. Their `categories` are only some common
+    ones, by which a row of words is told from a header."""
+    numeric: list[str]
+    """The columns of `Features.numbers`. A boolean is 0 or 1 there."""
+    categorical: list[str]
+    """The columns of `Features.categories`."""
+    case_sensitive: bool = False
+    named: bool = True
+    """Whether the training table gave its columns' names."""
+    labels: list[Label] = []
+    """The training table's classes, by which the target is known in a file with no header."""
+    missing_values: list[str] | None = None
+    day_first: bool | None = None
+    """Whether the dates of `order_by` had the day before the month, where they showed it."""
+
+    @cached_property
+    def finder(self) -> ColumnFinder:
+        return ColumnFinder(self)
+
+
+def read_training(
+    table: Table, options: TrainOptions, limits: Limits
+) -> tuple[Schema, Examples, list[Notice]]:
+    """Work out what each column holds, and read the rows that have a label."""
+    check_size(table.rows, table.width, limits)
+    try:
+        return _read_training(table, options, limits)
+    except InputError as error:
+        raise table.explain(error) from None
+
+
+def _read_training(
+    table: Table, options: TrainOptions, limits: Limits
+) -> tuple[Schema, Examples, list[Notice]]:
+    _require_rows(table)
+    if table.fault:
+        raise table.fault
+    names = Names(table.column_names()[: filled_width(table)])
+    cells = Cells(table, names.names, options.missing_values, options.decimal)
+    target = find_target(table, names, options.target)
+    uses = given_uses(names, options)
+    as_classes = target in [names.find(name) for name in options.categorical]
+    labels, classes = Labels(cells, target).learn(options.case_sensitive, as_classes, limits)
+
+    places = [place for place in range(len(names.names)) if place not in uses]
+    kinds, notices = judge_features(cells, names, places, options)
+    numeric = [place for place in places if kinds[place] in ("number", "boolean")]
+    categorical = [place for place in places if kinds[place] == "category"]
+    numbers, _ = cells.unchecked_matrix(numeric, [p for p in numeric if kinds[p] == "boolean"])
+    # Training needs these anyway, and they spare a pass in search of cells that are not finite.
+    moments = moments_of(numbers)
+    complete = moments.covers(table.rows) or cells.are_complete(numbers, numeric)
+    categories = [cells.merged_categories(place, options.case_sensitive) for place in categorical]
+    examples = Examples(
+        Features(numbers, categories, complete, moments=moments), classes, labels=labels
+    )
+    day_first = add_splitting(examples, cells, names, options, None)
+
+    missing = {p: int((c.codes < 0).sum()) for p, c in zip(categorical, categories, strict=True)}
+    if not complete:
+        missing.update(zip(numeric, np.isnan(numbers).sum(axis=0).tolist(), strict=True))
+    if target is not None:
+        missing[target] = int(np.count_nonzero(labels < 0))
+    uses |= dict.fromkeys([*numeric, *categorical], "feature")
+    columns = [
+        report_column(cells, p, kinds.get(p), uses.get(p, "left_out"), missing.get(p))
+        for p in range(len(names.names))
+    ]
+    for place, column in zip(categorical, categories, strict=True):
+        columns[place] = columns[place].model_copy(update={"categories": _commonest(column)})
+    schema = Schema.model_construct(
+        feature_names=[names.names[place] for place in places],
+        target=None if target is None else names.names[target],
+        columns=columns,
+        numeric=[names.names[place] for place in numeric],
+        categorical=[names.names[place] for place in categorical],
+        case_sensitive=bool(options.case_sensitive),
+        named=table.names is not None,
+        labels=classes,
+        missing_values=options.missing_values,
+        day_first=day_first,
+    )
+    table.release()
+    examples, dropped = labelled(examples)
+    return schema, examples, [*table.notices, *notices, *dropped]
+
+
+def _commonest(column: Categories) -> list[str]:
+    counts = np.bincount(column.codes[:10_000] + 1, minlength=len(column.values) + 1)[1:]
+    codes = np.argsort(-counts, kind="stable")[:32].tolist()
+    return [column.values[code] for code in codes if counts[code] > 2]
+
+
+def read_features(
+    table: Table, schema: Schema, options: ReadOptions
+) -> tuple[Features, list[Any] | None, list[Notice]]:
+    """Read rows to be scored: their features, their ids as they were sent, and warnings."""
+    try:
+        cells, match = _follow(table, schema, options, ())
+        if match.target is not None and not Labels(cells, match.target).resemble(schema.labels):
+            raise InputError(
+                "column_mismatch",
+                f"The table has no names and is as wide as the training table, but column "
+                f"{match.target + 1}, the target's place, holds no labels such as "
+                f"{listing(schema.labels, 3)}. Send only the model's "
+                f"{len(schema.feature_names):,} features, or name any other column in `id_column`.",
+            )
+        ids = None if match.ids is None else cells.as_sent(match.ids)
+        return _features(cells, match), ids, list(cells.table.notices)
+    except InputError as error:
+        raise table.explain(error) from None
+
+
+def read_examples(
+    table: Table, schema: Schema, classes: Sequence[Label], options: LabelledOptions
+) -> tuple[Examples, list[Notice]]:
+    """Read later rows that have labels. Labels that are not in `classes` are added after them."""
+    name = options.target or (schema.target if table.labels is None else None)
+    splitting = (options.group, options.order_by) if isinstance(options, TrainOptions) else ()
+    try:
+        cells, match = _follow(table, schema, options, [*filter(None, (name, *splitting))])
+        if name and not options.target and match.names.find(name) is None:
+            raise InputError(
+                "missing_target",
+                f"The rows have no labels: the model's target {quote(name)} is not among their "
+                "columns. Add it, name another in `target`, or send `labels`.",
+            )
+        target = find_target(table, match.names, name)
+        if target in (*match.numeric, *match.categorical):
+            raise InputError(
+                "invalid_option", f"The `target` {quote(name)} is one of the model's features."
+            )
+        labels, found = Labels(cells, target).match(classes, schema.case_sensitive)
+        examples = Examples(_features(cells, match), found, labels=labels)
+        if isinstance(options, TrainOptions):
+            add_splitting(examples, cells, match.names, options, schema.day_first)
+        examples, dropped = labelled(examples)
+        return examples, [*cells.table.notices, *dropped]
+    except InputError as error:
+        raise table.explain(error) from None
+
+
+def _follow(
+    table: Table, schema: Schema, options: ReadOptions, extras: Sequence[str]
+) -> tuple[Cells, Match]:
+    finder = schema.finder
+    table = finder.settle_header(table)
+    _require_rows(table)
+    match = finder.match(table, options.id_column, extras)
+    if table.fault:
+        raise table.fault
+    marks = schema.missing_values if options.missing_values is None else options.missing_values
+    return Cells(table, match.names.names, marks, options.decimal), match
+
+
+def _features(cells: Cells, match: Match) -> Features:
+    numbers, complete = cells.matrix(match.numeric, match.booleans)
+    return Features(numbers, list(map(cells.categories, match.categorical)), complete)
+
+
+def _require_rows(table: Table) -> None:
+    if not table.rows:
+        way_out = "If its first line is a row, set `header=false`." if table.top else "Send some."
+        raise InputError("no_rows", f"The table has no rows. {way_out}")

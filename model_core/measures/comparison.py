@@ -1,0 +1,105 @@
+"""Whether one model is really better than another, on the same rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from model_core.arrays import Floats, Indices
+from model_core.columns.examples import Examples
+from model_core.errors import InputError, Notice
+from model_core.measures.differences import count_differences, paired_difference, ranking_influences
+from model_core.measures.evaluation import read_for_measuring
+from model_core.measures.metrics import Verdicts, judge, ranked_classes, tally_verdicts, to_metrics
+from model_core.model.contents import Contents
+from model_core.model.unseen_values import unseen_values
+from model_core.options import EvaluateOptions, Label, Limits
+from model_core.reports import Comparison, Metrics
+from model_core.tables.table import Table
+
+
+@dataclass(frozen=True)
+class _Side:
+    model: Contents
+    examples: Examples
+    verdicts: Verdicts
+    metrics: Metrics
+    notices: list[Notice]
+
+    def places(self, labels: dict[str, int]) -> Indices:
+        return np.array([labels[_key(label)] for label in self.examples.classes])
+
+    def positive(self, labels: dict[str, int]) -> int | None:
+        """The class that its precision, recall and F1 are of, unless they are macro averages."""
+        return (
+            labels[_key(self.model.report.positive_label)]
+            if len(self.examples.classes) == 2
+            else None
+        )
+
+    def ranking_influences(self) -> Floats:
+        ranked = zip(ranked_classes(self.model.layer), self.verdicts.probabilities, strict=True)
+        memberships = ((self.examples.labels == label, shares) for label, shares in ranked)
+        each = [ranking_influences(p, m) for m, p in memberships if m.any() and not m.all()]
+        return np.asarray(sum(each) / len(each))
+
+
+def compare(
+    model: Contents,
+    baseline: Contents,
+    table: Table,
+    options: EvaluateOptions,
+    limits: Limits | None = None,
+) -> Comparison:
+    """Each difference is the model's figure less the baseline's."""
+    ours, theirs = (_run(each, table, options, limits or Limits()) for each in (model, baseline))
+    keys = dict.fromkeys(_key(label) for side in (ours, theirs) for label in side.examples.classes)
+    labels = {key: place for place, key in enumerate(keys)}
+    truth = ours.places(labels)[ours.examples.labels]
+    if not np.array_equal(truth, theirs.places(labels)[theirs.examples.labels]):
+        detail = "The two models read different labels from these rows. Name one `target`."
+        raise InputError("invalid_labels", detail)
+    positives = model.report.positive_label, baseline.report.positive_label
+    if len(labels) == 2 and _key(positives[0]) != _key(positives[1]):
+        raise InputError(
+            "invalid_option",
+            f"The positive labels differ {positives!r}, "
+            "so their figures are not of the same thing. Train with the same `positive_label`.",
+        )
+
+    calls = [(s.places(labels)[s.verdicts.predicted], s.positive(labels)) for s in (ours, theirs)]
+    difference = count_differences(truth, calls[0], calls[1], len(labels))
+    influences = {"log_loss": ours.verdicts.log_losses - theirs.verdicts.log_losses}
+    if ours.metrics.roc_auc is not None and theirs.metrics.roc_auc is not None:
+        pulls = ours.ranking_influences() - theirs.ranking_influences()
+        influences |= {"roc_auc": pulls[0], "average_precision": pulls[1]}
+    for name, influence in influences.items():
+        first, second = getattr(ours.metrics, name), getattr(theirs.metrics, name)
+        if first is not None and second is not None:
+            difference[name] = paired_difference(first - second, influence)
+    notices = list(dict.fromkeys(ours.notices + theirs.notices))
+    if {*map(_key, model.report.classes)} != {*map(_key, baseline.report.classes)}:
+        message = "The models have different classes, so only their accuracy compares fairly."
+        notices.append(Notice(code="schema_changed", message=message))
+    return Comparison(
+        metrics=ours.metrics,
+        baseline_metrics=theirs.metrics,
+        difference=difference,
+        warnings=notices,
+    )
+
+
+def _key(label: Label | None) -> str:
+    return str(label)
+
+
+def _run(model: Contents, table: Table, options: EvaluateOptions, limits: Limits) -> _Side:
+    layer = model.layer
+    dataset = read_for_measuring(model, table, options, limits)
+    assert dataset.parts.held is not None
+    examples = dataset.parts.held
+    block = layer.encoding.block(examples)
+    verdicts = judge(layer, block, options.threshold)
+    tally = tally_verdicts(block, verdicts, len(dataset.classes))
+    metrics = to_metrics(tally, dataset.classes, layer, options.curves)
+    unseen = unseen_values(layer.encoding, model.columns, examples.features, block.matrix)
+    return _Side(model, examples, verdicts, metrics, dataset.notices + unseen)

@@ -1,0 +1,1 @@
+"""The fitted layer: scoring, explaining, and its file."""

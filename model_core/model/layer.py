@@ -1,0 +1,116 @@
+"""The one layer: terms → scores → probabilities and predictions."""
+
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from model_core.arrays import Floats, Indices
+from model_core.errors import InputError
+from model_core.saved_fields import Array, Saved, require
+from model_core.solvers.losses import sigmoid, softmax
+from model_core.terms.encoding import Encoding
+from model_core.terms.matrix import Matrix
+
+# Converting a Python 0 costs NumPy more than comparing one row does.
+_ZERO = np.zeros(())
+
+
+class Calibration(Saved):
+    """Probabilities are the sigmoid, or with several units the softmax, of these lines."""
+
+    slope: Array
+    intercept: Array
+
+    @classmethod
+    def identity(cls, units: int) -> "Calibration":
+        return cls(slope=np.ones(units), intercept=np.zeros(units))
+
+    def probability_at(self, score: float) -> float:
+        return float(sigmoid(self.slope * score + self.intercept)[0])
+
+    def score_at(self, probability: float) -> float:
+        with np.errstate(divide="ignore"):
+            logit = np.log(probability) - np.log1p(-probability)
+        return float((logit - self.intercept[0]) / self.slope[0])
+
+
+class Folded(NamedTuple):
+    """A layer with its way of deciding folded into the weights, and its calibration to match."""
+
+    weights: Floats
+    bias: Floats
+    slope: Floats
+    intercept: Floats
+
+
+class Layer(Saved):
+    """Two classes share one unit, which is for `positive`. More have a unit each."""
+
+    encoding: Encoding
+    weights: Array
+    """Units × terms, as the solver left them; they multiply each term less its origin."""
+    bias: Array
+    calibration: Calibration
+    positive: int | None
+    cut: float = 0.0
+    """The raw score above which the positive class is predicted."""
+    threshold: float | None = None
+    """The probability at `cut`."""
+    likeliest: bool = False
+    """With more than two classes: predict the most probable, not the largest raw score."""
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        units, lines = len(self.bias), self.calibration
+        require(self.weights.shape == (units, self.encoding.width), "weights of the wrong shape")
+        require(self.bias.shape == lines.slope.shape == lines.intercept.shape == (units,), "units")
+        require(bool((lines.slope > 0).all()), "a slope is not positive")
+        require(self.positive in ((0, 1) if units == 1 else (None,)), "no such positive class")
+        return self
+
+    @cached_property
+    def classes(self) -> int:
+        return max(len(self.bias), 2)
+
+    @cached_property
+    def folded(self) -> Folded:
+        slope, intercept = self.calibration.slope, self.calibration.intercept
+        if self.likeliest:
+            weights, bias = self.weights * slope[:, None], self.bias * slope + intercept
+            return Folded(weights, bias, np.ones_like(slope), np.zeros_like(slope))
+        return Folded(self.weights, self.bias - self.cut, slope, intercept + slope * self.cut)
+
+    def scores(self, matrix: Matrix) -> Floats:
+        """Units × rows: above 0 for the positive class, or largest for the predicted one."""
+        weights, bias, _, _ = self.folded
+        return matrix.scores(weights, bias)
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """Classes × rows."""
+        logits = scores * self.folded.slope[:, None]
+        logits += self.folded.intercept[:, None]
+        if self.positive is None:
+            return softmax(logits)
+        shares = np.empty((2, scores.shape[1]))
+        shares[self.positive] = sigmoid(logits[0])
+        np.subtract(1, shares[self.positive], out=shares[1 - self.positive])
+        return shares
+
+    def choose(self, scores: Floats, threshold: float | None = None) -> Indices:
+        """Each row's class."""
+        if threshold is None or threshold == self.threshold:
+            return choose_classes(scores, self.positive)
+        if self.positive is None:
+            detail = f"`threshold` is for two classes, and this model has {self.classes}. Drop it."
+            raise InputError("invalid_option", detail)
+        shift = self.calibration.score_at(threshold) - self.cut
+        return choose_classes(scores - shift, self.positive)
+
+
+def choose_classes(scores: Floats, positive: int | None) -> Indices:
+    if positive is None:
+        return np.asarray(scores.argmax(axis=0))
+    chosen: Indices = (scores[0] > _ZERO if positive else scores[0] <= _ZERO).astype(np.intp)
+    return chosen

@@ -1,0 +1,175 @@
+"""Each loss's value and derivatives. Scores and slopes are units × rows."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from model_core.arrays import Floats, Indices
+from model_core.options import Loss
+
+# exp overflows just past 709.
+_EXP_LIMIT = 700.0
+
+
+def sigmoid(scores: Floats) -> Floats:
+    odds_against = np.maximum(scores, -_EXP_LIMIT)
+    np.exp(np.negative(odds_against, out=odds_against), out=odds_against)
+    odds_against += 1
+    return np.reciprocal(odds_against, out=odds_against)
+
+
+def softmax(scores: Floats) -> Floats:
+    shares: Floats = scores - scores.max(axis=0)
+    _normalise(shares)
+    return shares
+
+
+def _normalise(lowered: Floats) -> Floats:
+    """Turn scores whose largest is 0 into probabilities, in place, and give the divisor."""
+    np.exp(lowered, out=lowered)
+    total: Floats = lowered.sum(axis=0)
+    lowered *= 1 / total
+    return total
+
+
+class SmoothLoss(Protocol):
+    def evaluate(self, scores: Floats, labels: Indices) -> tuple[Floats, Floats]:
+        """Each row's loss, and its slope by each score. May write over `scores`."""
+
+    def curvature(self, slopes: Floats, labels: Indices) -> Floats:
+        """The second derivative by each score, at the point that gave `slopes`."""
+
+
+class Softmax:
+    """Cross-entropy over one unit for each class."""
+
+    def evaluate(self, scores: Floats, labels: Indices) -> tuple[Floats, Floats]:
+        scores = np.ascontiguousarray(scores)
+        own = _own_cells(labels)
+        scores -= scores.max(axis=0)
+        own_scores = scores.take(own)
+        values = np.log(_normalise(scores)) - own_scores
+        scores.reshape(-1)[own] -= 1
+        return values, scores
+
+    def curvature(self, slopes: Floats, labels: Indices) -> Floats:
+        return _bernoulli_variance(slopes)
+
+    def probabilities(self, slopes: Floats, labels: Indices) -> Floats:
+        """The second derivative by two different scores is minus their probabilities' product."""
+        shares = slopes.copy()
+        shares.reshape(-1)[_own_cells(labels)] += 1
+        return shares
+
+
+def _own_cells(labels: Indices) -> Indices:
+    return labels * len(labels) + np.arange(len(labels))
+
+
+def _bernoulli_variance(slopes: Floats) -> Floats:
+    miss = np.abs(slopes)
+    miss *= 1 - miss
+    return miss
+
+
+def _softplus(scores: Floats) -> tuple[Floats, Floats]:
+    """log(1 + odds), and the odds."""
+    odds = np.minimum(scores, _EXP_LIMIT)
+    np.exp(odds, out=odds)
+    values = np.log1p(odds)
+    return np.maximum(values, scores, out=values), odds
+
+
+@dataclass(frozen=True)
+class Logistic:
+    """log(1 + exp(-margin)) of one unit."""
+
+    signs: Floats
+    """For each class, 1 if the unit is for it, else -1."""
+
+    def evaluate(self, scores: Floats, labels: Indices) -> tuple[Floats, Floats]:
+        against = (-self.signs).take(labels)
+        scores *= against
+        values, odds = _softplus(scores)
+        odds /= np.add(odds, 1, out=scores)
+        odds *= against
+        return values[0], odds
+
+    def curvature(self, slopes: Floats, labels: Indices) -> Floats:
+        return _bernoulli_variance(slopes)
+
+
+def rounded_size(values: Floats, softness: float) -> Floats:
+    """Their absolute values, with the corner at 0 rounded off."""
+    squares = values * values
+    squares += max(4 * softness**2, 1e-300)
+    return np.sqrt(squares, out=squares)
+
+
+@dataclass(frozen=True)
+class Hinge:
+    """max(0, 1 - margin) of one unit, with its corner rounded off by `softness`.
+
+    Rounded, it is (u + sqrt(u² + 4·softness²)) / 2 for the shortfall u.
+    """
+
+    signs: Floats
+    softness: float = 0.0
+
+    def evaluate(self, scores: Floats, labels: Indices) -> tuple[Floats, Floats]:
+        against = (-self.signs).take(labels)
+        scores *= against
+        scores += 1
+        root = rounded_size(scores, self.softness)
+        scores += root
+        scores *= 0.5
+        np.divide(scores, root, out=root)
+        root *= against
+        return scores[0], root
+
+    def curvature(self, slopes: Floats, labels: Indices) -> Floats:
+        variance = np.maximum(_bernoulli_variance(slopes), 0)
+        variance *= np.sqrt(variance)
+        variance *= 2 / self.softness
+        return variance
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """A loss, laid over the units of a layer."""
+
+    name: Loss
+    softmax: bool
+    units: Indices
+    """The class that each unit is for."""
+    classes: int
+
+    def smooth(self, softness: float = 0.0) -> SmoothLoss:
+        """The loss of one unit, or under softmax of them all. The perceptron has no such loss."""
+        if self.softmax:
+            return Softmax()
+        if self.name == "logistic":
+            return Logistic(self.signs())
+        return Hinge(self.signs(), softness)
+
+    def signs(self) -> Floats:
+        """For each class, 1 if the first unit is for it, else -1."""
+        return np.where(np.arange(self.classes) == self.units[0], 1.0, -1.0)
+
+    def row_losses(self, scores: Floats, labels: Indices) -> Floats:
+        """Summed over the units. May write over `scores`."""
+        if self.softmax:
+            return Softmax().evaluate(scores, labels)[0]
+        # Turned around where a row is the unit's own, every score is one that should be low.
+        if len(scores) == 1:
+            scores *= (-self.signs()).take(labels)
+        else:
+            scores = np.ascontiguousarray(scores)
+            scores.reshape(-1)[_own_cells(labels)] *= -1
+        if self.name == "logistic":
+            values = _softplus(scores)[0]
+        else:
+            scores += 1 if self.name == "hinge" else 0  # The perceptron wants no margin.
+            values = np.maximum(scores, 0, out=scores)
+        return np.asarray(values.sum(axis=0)) if len(values) > 1 else values[0]

@@ -1,0 +1,1 @@
+"""How people write words, numbers, dates and missing values."""

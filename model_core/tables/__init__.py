@@ -1,0 +1,1 @@
+"""Any format or Python object → a `Table`, with one reader a format."""

@@ -1,0 +1,160 @@
+"""Rows as they were sent, in which every format and every caller's objects meet."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_core.arrays import Floats
+from model_core.errors import InputError, Notice, TooLargeError
+from model_core.options import Limits
+from model_core.spelling.numbers import DecimalMark
+from model_core.spelling.words import spell_all
+from model_core.tables.storage import NUMBER_TYPES, Column, ListColumn, array_column, plain_numbers
+
+Form = Literal["vector", "vectors", "records", "array file", "frame", "sheet"]
+"""How the rows came. A frame's cells have types; a sheet's (CSV, xlsx) are what was typed in."""
+
+
+class Top(NamedTuple):
+    """The rows at the top of a sheet, whose reading the names of a model may overturn."""
+
+    rows: list[list[str]]
+    header: int | None
+    """The one that was taken for the header."""
+    reread: Callable[[int | None], "Table"]
+    """Reads the sheet again with another of them as the header, or with none."""
+
+
+class Table:
+    """Columns, with or without names, and perhaps labels beside them."""
+
+    labels: Column | None = None
+    notices: Sequence[Notice] = ()
+    decimal: DecimalMark | None = None
+    """The decimal mark, where the table as a whole shows it."""
+    finite: bool = False
+    """Whether `numbers` is known to give neither NaN nor infinity."""
+    indexed: bool = False
+    """Whether the header gave the first column no name, as pandas and R do for row numbers."""
+    top: Top | None = None
+    fault: InputError | None = None
+    """What is wrong with a later row. It waits until row 1 is known to fit."""
+    hint: str = ""
+    """A likely cause, should these rows turn out not to fit."""
+
+    def __init__(
+        self, columns: Sequence[Column], names: list[str] | None, form: Form = "frame"
+    ) -> None:
+        self._columns = columns
+        self.rows = len(columns[0]) if columns else 0
+        self.width = len(columns)
+        self.names = names
+        self.form = form
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def column(self, place: int) -> Column:
+        return self._columns[place]
+
+    def numbers(self, places: Sequence[int]) -> Floats | None:
+        """Several columns at once, if they plainly are numbers and that is the quicker way."""
+        return None
+
+    def lone_vector(self) -> Sequence[float] | None:
+        """The only row, if it is a list of plain numbers with no names."""
+        return None
+
+    def release(self) -> None:
+        """Give back whatever memory holds cells that could be read again."""
+
+    def explain(self, error: InputError) -> InputError:
+        """`error`, with what the reader knows of its likely cause."""
+        return InputError(error.code, f"{error.detail} {self.hint}") if self.hint else error
+
+    def column_names(self) -> list[str]:
+        return self.names or [f"c{place + 1}" for place in range(self.width)]
+
+
+class MatrixTable(Table):
+    """A two-dimensional array, which is not copied if it holds float64."""
+
+    def __init__(
+        self, matrix: NDArray[Any], names: list[str] | None = None, form: Form = "vectors"
+    ) -> None:
+        self.matrix = matrix
+        self.rows, self.width = matrix.shape
+        self.names = names
+        self.form = form
+
+    def column(self, place: int) -> Column:
+        return array_column(self.matrix[:, place])
+
+    def numbers(self, places: Sequence[int]) -> Floats | None:
+        matrix = self.matrix
+        if matrix.dtype.kind not in "fiu":
+            return None
+        if places != range(self.width) and list(places) != list(range(self.width)):
+            matrix = matrix.take(places, axis=1)
+        return matrix.astype(np.float64, copy=False)
+
+
+class RowTable(Table):
+    """Lists of Python values, all of one length."""
+
+    def __init__(self, rows: Sequence[Sequence[Any]], names: list[str] | None, form: Form) -> None:
+        self._rows = rows
+        self.rows = len(rows)
+        self.width = len(rows[0]) if rows else len(names or ())
+        self.names = names
+        self.form = form
+
+    def column(self, place: int) -> Column:
+        return ListColumn([row[place] for row in self._rows])
+
+    def numbers(self, places: Sequence[int]) -> Floats | None:
+        numbers = plain_numbers([row[place] for row in self._rows for place in places])
+        return None if numbers is None else numbers.reshape(self.rows, len(places))
+
+    def lone_vector(self) -> Sequence[float] | None:
+        if self.rows != 1 or self.names is not None or self.form == "sheet":
+            return None
+        return self._rows[0] if NUMBER_TYPES.issuperset(map(type, self._rows[0])) else None
+
+
+class RecordTable(Table):
+    """Mappings, which need not all have every key."""
+
+    def __init__(self, records: Sequence[Mapping[Any, Any]], keys: list[Any]) -> None:
+        self._records = records
+        self._keys = keys
+        self.rows, self.width = len(records), len(keys)
+        self.names = spell_all(keys)
+        self.form = "records"
+
+    def column(self, place: int) -> Column:
+        key = self._keys[place]
+        return ListColumn([record.get(key) for record in self._records])
+
+    def numbers(self, places: Sequence[int]) -> Floats | None:
+        keys = [self._keys[place] for place in places]
+        numbers = plain_numbers([record.get(key) for record in self._records for key in keys])
+        return None if numbers is None else numbers.reshape(self.rows, len(places))
+
+
+def check_size(rows: int, width: int, limits: Limits) -> None:
+    """Refuse a table with too many columns or cells."""
+    if width > limits.max_columns:
+        raise TooLargeError(
+            "too_many_columns",
+            f"The table has {width:,} columns, and the limit is {limits.max_columns:,}. "
+            "Send fewer, or raise `max_columns`.",
+        )
+    if rows * max(width, 1) > limits.max_cells:
+        raise TooLargeError(
+            "too_many_cells",
+            f"The table has {rows:,} rows of {width:,} columns, and the limit is "
+            f"{limits.max_cells:,} cells. Send fewer rows, or raise `max_cells`.",
+        )

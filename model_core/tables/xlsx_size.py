@@ -1,0 +1,102 @@
+"""What a workbook would take in memory, found before it is opened.
+
+The reader holds a sheet as a full rectangle, with a copy of its text in every cell. So a small
+file with two cells far apart, or with one long text in many cells, can ask for any amount.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+from zipfile import ZipFile
+
+from model_core.errors import TooLargeError
+from model_core.options import Limits
+from model_core.tables.body import BLOCK, check_bytes, unknown_format
+
+_CELL_BYTES = 32
+_PREFIX = re.compile(rb"<(/?)[\w.-]+:")
+_PLACED_CELL = re.compile(rb"""<c\s(?:[^<>]*?\s)??r\s*=\s*["']([A-Za-z]*)(\d*)[^<>]*+(?<!/)>""")
+_UNPLACED_CELL = re.compile(rb"<c(?=[\s>/])(?![^<>]*\sr\s*=)")
+_ROW_NUMBER = re.compile(rb"""<row\s(?:[^<>]*?\s)??r\s*=\s*["'](\d+)""")
+_SHARED_CELL = re.compile(
+    rb"""\st\s*=\s*["']s["'][^<>]*+>(?:[^<]*+<(?!v)[^<>]*+>){0,2}\s*<v[^<>]*+>\s*(\d{1,10})"""
+)
+
+
+def check_workbook(file: BinaryIO, limits: Limits) -> None:
+    with ZipFile(file) as archive:
+        names = {name.lower(): name for name in archive.namelist()}
+        if "xl/workbook.xml" not in names or {"content.xml", "xl/workbook.bin"} & names.keys():
+            raise unknown_format()
+        # A member that is longer than it says fails its checksum as it is read here.
+        check_bytes(sum(member.file_size for member in archive.infolist()), limits)
+        shared = names.get("xl/sharedstrings.xml")
+        texts = _unprefixed(archive.read(shared)) if shared else b""
+        lengths = [len(text) for text in texts.split(b"<si")[1:]]
+        for member in archive.infolist():
+            xml = archive.read(member)
+            if b"sheetData" in xml:
+                _check_sheet(_unprefixed(xml), lengths, limits)
+
+
+def _unprefixed(xml: bytes) -> bytes:
+    return _PREFIX.sub(rb"<\1", xml) if re.search(rb":(c|si|v|row)[\s>/]", xml) else xml
+
+
+def _check_sheet(xml: bytes, lengths: list[int], limits: Limits) -> None:
+    most = min(limits.max_cells, limits.max_bytes // _CELL_BYTES)
+    if not _plainly_within(xml, most):
+        rows, columns = _span(xml)
+        if rows * columns > most:
+            raise TooLargeError(
+                "too_many_cells",
+                f"A sheet spans {rows:,} rows and {columns:,} columns, and the limit for xlsx is "
+                f"{most:,} cells. Delete any stray cell far from the table, send CSV or Parquet, "
+                "or raise `max_bytes` and `max_cells`.",
+            )
+    if xml.count(b"<v") * max(lengths, default=0) > limits.max_bytes:
+        used = (int(index) for part in _parts(xml) for index in _SHARED_CELL.findall(part))
+        check_bytes(sum(lengths[index] for index in used if index < len(lengths)), limits)
+
+
+def _plainly_within(xml: bytes, cells: int) -> bool:
+    """Whether every cell begins with an address too short to lie outside that many."""
+    for letters, columns in ((1, 26), (2, 702)):
+        digits = len(str(cells // columns)) - 1
+        other = rb'<c(?! r="[A-Z]{1,%d}[0-9]{1,%d}")[\s>/]' % (letters, digits)
+        if digits and not re.search(other, xml):
+            return True
+    return False
+
+
+def _span(xml: bytes) -> tuple[int, int]:
+    """The rows and columns up to the farthest cells."""
+    rows = columns = 0
+    for part in _parts(xml):
+        if cells := _PLACED_CELL.findall(part):
+            columns = max(columns, *map(_column_number, {letters for letters, _ in cells}))
+            rows = max(rows, *map(_row_number, {number for _, number in cells}))
+    if _UNPLACED_CELL.search(xml):  # Such a cell follows the one before it.
+        lines = xml.split(b"</row")
+        columns += max(len(_UNPLACED_CELL.findall(line)) for line in lines)
+        rows = max(rows, len(lines), *map(_row_number, _ROW_NUMBER.findall(xml)))
+    return rows, columns
+
+
+def _parts(xml: bytes) -> Iterator[bytes]:
+    start = 0
+    while (end := xml.find(b"<row", start + BLOCK)) >= 0:
+        yield xml[start:end]
+        start = end
+    yield xml[start:]
+
+
+def _row_number(digits: bytes) -> int:
+    return int(digits.lstrip(b"0")[:12] or 0)
+
+
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters[:8].upper():
+        number = number * 26 + letter - ord("A") + 1
+    return number

@@ -1,0 +1,1 @@
+"""Columns → the terms that the weights multiply, and the matrix that they fill."""

@@ -1,0 +1,1 @@
+"""The one pipeline behind training and cross-validation."""

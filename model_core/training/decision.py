@@ -1,0 +1,145 @@
+"""From weights to a whole layer: its calibration and its cut, fitted on honest scores."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from model_core.arrays import Floats, Indices
+from model_core.errors import Notice
+from model_core.model.layer import Calibration, Layer
+from model_core.parts import Parts
+from model_core.solvers.problem import Solution
+from model_core.terms.matrix import Block
+from model_core.terms.sampling import draw_sample
+from model_core.threads import in_parallel
+from model_core.training.calibration import calibrate, temper
+from model_core.training.continuation import Base
+from model_core.training.learner import Learner
+from model_core.training.splits import inner_folds
+from model_core.training.threshold import choose_cut
+
+Threshold = Literal["auto", "none", "f1"] | float
+
+RARE = 0.4
+"""A class with a smaller share of the rows is rare."""
+_FEWEST_TO_TUNE_ON = 10
+# With this many rows outside the largest class for each weight, training scores hardly flatter.
+_ROWS_PER_WEIGHT = 10
+_SAMPLE_CELLS = 2**24
+
+
+def resolve_threshold(learner: Learner, learned: Solution, counts: Indices) -> Threshold:
+    """`auto` stays so where no other value says the same."""
+    options, positive = learner.task.options, learner.task.positive
+    if options.threshold != "auto" or (options.min_recall, options.min_precision) != (None, None):
+        return options.threshold
+    # A perceptron that makes no error is left as it is.
+    faultless = options.loss == "perceptron" and learned.converged
+    if faultless or options.balance != "none" or not learner.balance.even:
+        return "none"
+    if positive is None:
+        return "none" if _calibrated_as_trained(learner) else "auto"
+    return "f1" if _FEWEST_TO_TUNE_ON <= counts[positive] < RARE * counts.sum() else "none"
+
+
+def _calibrated_as_trained(learner: Learner) -> bool:
+    """The optimum of the plain logistic loss is."""
+    task, options = learner.task, learner.task.options
+    plain = options.loss == "logistic" and not options.by_sgd and learner.balance.even
+    return plain and (task.positive is not None or task.criterion.softmax)
+
+
+def decide(
+    learner: Learner,
+    learned: Solution,
+    blocks: Parts[Block],
+    counts: Indices,
+    threshold: Threshold,
+    base: Base | None,
+) -> tuple[Layer, list[Notice]]:
+    options, positive = learner.task.options, learner.task.positive
+    calibration, cut, notices = Calibration.identity(len(learned.bias)), 0.0, list[Notice]()
+    calibrates = not _calibrated_as_trained(learner)
+    tunes = threshold in ("auto", "f1") and positive is not None and counts.all()
+    if base and not base.gains_classes and not _speaks_for_all(counts, base):
+        calibration, calibrates = base.layer.calibration, False
+        if base.decides_alike:
+            cut, tunes = base.layer.cut, False
+
+    flatters = _flatters(learner, counts)
+    # With few rows for its weights, the optimum under a penalty of our choice is too sure.
+    tempers = flatters and options.l2 is None and base is None
+    if calibrates or tunes or tempers:
+        most = min(_SAMPLE_CELLS // max(learner.encoding.dense, len(counts)), 100_000)
+        size = max(most if tunes or flatters else min(most, 6000), 30 * len(counts))
+        sample = draw_sample(blocks, counts, size, options.seed)
+        if base and base.gains_classes:
+            sample, flatters = base.rehearsal(options.seed) + sample, False
+        scores, sample = _honest_scores(learner, learned, sample, flatters)
+        labels, weights = sample.labels, sample.row_weights()
+        if calibrates or (tempers and tunes):
+            calibration = calibrate(scores, labels, weights, positive)
+        elif tempers:
+            calibration = temper(scores, labels, weights, positive)
+        if tunes:
+            cut, notices = choose_cut(scores[0], labels == positive, weights, options)
+
+    probability = None
+    if isinstance(threshold, float):
+        cut, probability = calibration.score_at(threshold), threshold
+    elif positive is not None:
+        probability = calibration.probability_at(cut)
+    layer = Layer(
+        encoding=learner.encoding,
+        weights=learned.weights,
+        bias=learned.bias - (base.drift(learned, counts) if base else 0),
+        calibration=calibration,
+        positive=positive,
+        cut=cut,
+        threshold=probability,
+        likeliest=positive is None and threshold == "auto",
+    )
+    return layer, notices
+
+
+def _speaks_for_all(counts: Indices, base: Base) -> bool:
+    """Whether a further batch is enough to replace the earlier rows' calibration and cut."""
+    return bool((counts >= base.profile.counts).all())
+
+
+def _flatters(learner: Learner, counts: Indices) -> bool:
+    """Whether training scores look better than new rows' would, and folds can show that."""
+    weights = learner.encoding.width * len(learner.task.criterion.units)
+    # A group's many rows may hold no more than one row's worth of evidence.
+    enough = np.inf if learner.task.options.group else _ROWS_PER_WEIGHT * weights
+    return bool(10 <= counts.sum() - counts.max() < enough)
+
+
+def _honest_scores(
+    learner: Learner, learned: Solution, sample: Block, flatters: bool
+) -> tuple[Floats, Block]:
+    """Scores of training rows, and those rows: if need be, from fits that did not see them."""
+    scores = sample.matrix.scores(learned.weights, learned.bias)
+    pairs = inner_folds(sample, 5, learner.task.options) if flatters else []
+    if not pairs:
+        return scores, sample
+    centre, spread = scores.mean(axis=1, keepdims=True), scores.std(axis=1, keepdims=True)
+
+    def score_fold(pair: tuple[Block, Block]) -> Floats:
+        train, test = pair
+        fold = replace(learner, l2=learner.l2 * len(sample) / len(train))
+        fit = fold.learn_roughly(train, learned.theta)
+        # The size of a fit's scores varies, so bring each to that of the final weights.
+        everyone = sample.matrix.scores(fit.weights, fit.bias)
+        own = test.matrix.scores(fit.weights, fit.bias) - everyone.mean(axis=1, keepdims=True)
+        own *= spread / np.maximum(everyone.std(axis=1, keepdims=True), 1e-100)
+        return np.asarray(centre + own)
+
+    tested = Block.join([test for _, test in pairs])
+    if len(np.unique(tested.labels)) < 2:
+        return scores, sample
+    # On few rows, threads would only take turns at the interpreter.
+    few = len(sample.chunks(len(scores))) == 1
+    found = list(map(score_fold, pairs)) if few else in_parallel(score_fold, pairs)
+    return np.concatenate(found, axis=1), tested

@@ -1,0 +1,187 @@
+"""Warnings about a training, in plain words, and only where they apply."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from model_core.arrays import Floats, Indices, Mask
+from model_core.columns.examples import Examples
+from model_core.columns.fingerprint import row_hashes, share_known
+from model_core.columns.schema import Schema
+from model_core.errors import Notice
+from model_core.options import Label
+from model_core.parts import Parts
+from model_core.perceptron import Outline
+from model_core.reports import Metrics
+from model_core.spelling.words import listing
+from model_core.terms.matrix import Block
+from model_core.training.continuation import Base
+from model_core.training.pipeline import Fit
+from model_core.training.splits import Split
+
+_MANY_COPIES = 0.1
+_FEWEST_FOR_A_LEAK = 30
+# Of the label changes that chance would give between neighbouring rows.
+_LEAK_ERRORS = 0.05
+
+
+def unfinished(fit: Fit) -> list[Notice]:
+    if fit.converged:
+        return []
+    epochs = len(fit.losses)
+    if fit.options.loss == "perceptron":
+        message = (
+            f"The perceptron still made errors in epoch {epochs}: as far as it found, no line "
+            "separates the classes. Its weights are averaged; `loss=logistic` has an optimum."
+        )
+    elif fit.options.by_sgd:
+        message = (
+            f"The loss had not settled after {epochs} epochs. Use more `epochs`, another "
+            "`learning_rate`, or leave out all of SGD's options to reach the optimum."
+        )
+    else:
+        message = "The solver stopped short of the optimum. A larger `l2` makes it easier to reach."
+    return [Notice(code="not_converged", message=message)]
+
+
+def small_classes(classes: Sequence[Label], counts: Indices, fewest: int) -> list[Notice]:
+    small = [label for label, rows in zip(classes, counts, strict=True) if 0 < rows < fewest]
+    message = (
+        f"Classes with fewer than {fewest} rows cannot be in every test set, and their figures "
+        f"say little: {listing(small)}."
+    )
+    return [Notice(code="small_class", message=message)] if small else []
+
+
+def absent_classes(counts: Indices, tests: Sequence[Metrics], fewest: int) -> list[Notice]:
+    """Classes with rows enough that a split by group or time still left off one of its sides."""
+    tested = np.array([[scores.support for scores in test.per_class] for test in tests])
+    absent = ((tested == 0) | (tested == counts)).any(axis=0) & (counts >= fewest)
+    labels = [tests[0].per_class[place].label for place in np.flatnonzero(absent)]
+    message = (
+        f"A split has no training rows or no test rows of the class {listing(labels)}, so its "
+        "figures say little."
+    )
+    return [Notice(code="small_class", message=message)] if labels else []
+
+
+def weak_results(train: Metrics | None, test: Metrics) -> list[Notice]:
+    """A model that fails to beat the baseline, or that does far better on its training rows."""
+    notices, classes = [], sum(scores.support > 0 for scores in test.per_class)
+    # A tuned threshold may trade accuracy for the rare class, so that alone is no failure.
+    margin = np.sqrt(test.baseline_accuracy * (1 - test.baseline_accuracy) / test.effective_rows)
+    beats = test.accuracy > test.baseline_accuracy + 1.645 * margin
+    if (
+        classes > 1
+        and not beats
+        and test.mcc * np.sqrt(test.effective_rows) < 1.96
+        and test.mcc < 0.8
+    ):
+        message = (
+            f"The model is no better than always answering the commonest class: accuracy "
+            f"{test.accuracy:.3f} against {test.baseline_accuracy:.3f}, and balanced accuracy "
+            f"{test.balanced_accuracy:.3f} against {1 / classes:.3f}, on {test.rows:,} rows."
+        )
+        notices.append(Notice(code="no_better_than_baseline", message=message))
+    if train is None or classes == 1:
+        return notices
+    for name in ("f1", "accuracy"):
+        high, low = getattr(train, name), getattr(test, name)
+        floor, ceiling = getattr(train.intervals, name)[0], getattr(test.intervals, name)[1]
+        if high - low > 0.1 and floor > ceiling:
+            message = (
+                f"The {name.replace('f1', 'F1')} is {high:.3f} on the training rows but {low:.3f} "
+                "on the test rows. Trust the second; more rows, or `tune=true`, may close the gap."
+            )
+            return [*notices, Notice(code="overfit", message=message)]
+    return notices
+
+
+def _count_copies(marked: tuple[Examples, Mask, Mask]) -> Indices:
+    """The test rows that equal a training row, where chance would not explain it; and all."""
+    examples, train, test = marked
+    features, hashes = examples.features, row_hashes(examples.features)
+    seen, asked = np.sort(hashes[train]), np.sort(hashes[test])
+    copies = (
+        int((seen.take(seen.searchsorted(asked), mode="clip") == asked).sum()) if len(seen) else 0
+    )
+    if copies >= _MANY_COPIES * len(asked):
+        columns = [*features.numbers[:5000].T, *(column.codes for column in features.categories)]
+        # Columns of a few common values repeat by themselves.
+        tallies = (np.unique(column, return_counts=True)[1] for column in columns)
+        alike = np.prod([rows @ (rows - 1.0) / rows.sum() ** 2 for rows in tallies])
+        copies *= bool(copies > 3 * alike * len(seen) * len(asked))
+    return np.array([copies, len(asked)])
+
+
+def copied_rows(split: Split[Examples]) -> list[Notice]:
+    copies, tested = split.marked.total(_count_copies).tolist()
+    if copies < max(_MANY_COPIES * tested, 3):
+        return []
+    message = (
+        f"{copies:,} of the {tested:,} test rows are copies of training rows, so the test figures "
+        "may flatter. Remove the repeats, or keep them together with `group`."
+    )
+    return [Notice(code="copied_rows", message=message)]
+
+
+def seen_by_base(base: Base | None, examples: Parts[Examples]) -> list[Notice]:
+    share = share_known(base.profile.sketch, examples) if base else 0
+    message = (
+        f"The model in `continue_from` has already learned from about {share:.0%} of these rows, "
+        "so none of them can test it fairly. Send only new rows, or train afresh on them all."
+    )
+    return [Notice(code="training_rows", message=message)] if share >= _MANY_COPIES else []
+
+
+def suspiciously_good(metrics: Metrics) -> bool:
+    enough = metrics.rows >= _FEWEST_FOR_A_LEAK
+    return enough and 1 - metrics.accuracy <= 0.1 * (1 - metrics.baseline_accuracy)
+
+
+def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
+    """Columns that all but give the label by themselves."""
+    sample = sample.take(np.random.default_rng(0).permutation(len(sample)))
+    labels, matrix = sample.labels, sample.matrix
+    rates = np.bincount(labels) / len(labels)
+    by_chance, classes = 1 - rates @ rates, np.count_nonzero(rates)
+
+    def changes(columns: Floats) -> tuple[Mask, Mask]:
+        """With the rows sorted by each column: where the label changes, and the value."""
+        order = columns.argsort(axis=0, kind="stable")
+        values = np.take_along_axis(columns, order, axis=0)
+        return np.diff(labels[order], axis=0) != 0, np.diff(values, axis=0) != 0
+
+    label_changes, _ = changes(matrix.numbers[:, : len(schema.numeric)])
+    errors = label_changes.sum(axis=0) - (classes - 1)
+    leaks = list(errors <= _LEAK_ERRORS * by_chance * len(labels))
+    label_changes, value_changes = changes(matrix.term_indices.astype(np.float64))
+    pairs = (~value_changes).sum(axis=0)
+    errors = (label_changes & ~value_changes).sum(axis=0)
+    leaks += list((errors <= _LEAK_ERRORS * by_chance * pairs) & (pairs >= len(labels) / 2))
+    columns = zip(schema.numeric + schema.categorical, leaks, strict=True)
+    names = [name for name, leaky in columns if leaky]
+    message = (
+        f"The label follows almost exactly from one column: {listing(names)}. If that is not known "
+        "when a prediction is needed, leave it out with `ignore`."
+    )
+    return [Notice(code="leaky_column", message=message)] if names and by_chance > 0 else []
+
+
+def changes_from(live: Outline, schema: Schema, classes: Sequence[Label]) -> list[Notice]:
+    """What callers of the version being replaced will notice."""
+    differences = []
+    pairs = (
+        ("columns", live.feature_names, schema.feature_names),
+        ("classes", live.classes, classes),
+    )
+    for kind, before, after in pairs:
+        old, new = dict.fromkeys(map(str, before)), dict.fromkeys(map(str, after))
+        if added := [name for name in new if name not in old]:
+            differences.append(f"new {kind} {listing(added)}")
+        if lost := [name for name in old if name not in new]:
+            differences.append(f"no {kind} {listing(lost)}")
+        if not added and not lost and list(old) != list(new):
+            differences.append(f"its {kind} in another order")
+    message = f"Unlike the version that it replaces, this one has {'; '.join(differences)}."
+    return [Notice(code="schema_changed", message=message)] if differences else []

@@ -1,0 +1,161 @@
+"""From encoded training rows to weights: balance them, state the problem, and solve it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import count
+
+import numpy as np
+
+from model_core.arrays import Floats, Indices
+from model_core.model.scoring import check_cells
+from model_core.options import Label, Limits, TrainOptions
+from model_core.parts import InMemory, Parts
+from model_core.solvers.losses import Criterion
+from model_core.solvers.optimum import find_optimum
+from model_core.solvers.problem import Problem, Scaling, Solution
+from model_core.terms.encoding import Encoding
+from model_core.terms.matrix import Block
+from model_core.training.balance import Balance
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is the same for every fit of one call."""
+
+    classes: Sequence[Label]
+    positive: int | None
+    options: TrainOptions
+    limits: Limits
+
+    @cached_property
+    def criterion(self) -> Criterion:
+        size, single = len(self.classes), self.positive is not None
+        units = np.array([self.positive]) if single else np.arange(size)
+        softmax = not single and self.options.multiclass == "softmax"
+        return Criterion(self.options.loss, softmax, units, size)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Weights learned from earlier rows, to stay near."""
+
+    weights: Floats
+    bias: Floats
+    rows: Floats
+    """The earlier rows that hold each unit."""
+    curvature: Floats
+    """Of one such row's loss, by each standardised weight and bias."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """An epoch or iteration that has just ended. Only an epoch has weights to show."""
+
+    number: int
+    fraction: float
+    loss: float
+    weights: tuple[Floats, Floats] | None = None
+
+
+def default_l2(encoding: Encoding, rows: int) -> float:
+    """A Gaussian prior on the weights, narrower when there are more terms to be misled by."""
+    return float(np.sqrt(encoding.width) / 16 / rows)
+
+
+def scaling_of(encoding: Encoding) -> Scaling:
+    """Numbers get a spread of 1. Marks and categories stay 0 or 1, so that rare ones shrink."""
+    scaled = np.arange(encoding.width) < encoding.dense
+    centre = np.where(scaled, encoding.mean - encoding.origin, 0)
+    rarity = np.where(scaled, 0, 1 / np.maximum(encoding.mean, 1e-6))
+    scaled[encoding.columns : encoding.columns + len(encoding.gaps)] = False
+    spread = np.where(scaled, encoding.std, 1)
+    return Scaling(centre, 1 / np.where(spread > 1e-150, spread, np.inf), rarity)
+
+
+@dataclass(frozen=True)
+class Learner:
+    task: Task
+    encoding: Encoding
+    balance: Balance
+    l2: float
+    prior: Prior | None = None
+
+    def learn(
+        self,
+        blocks: Parts[Block],
+        counts: Indices,
+        watch: Callable[[Step], None] = lambda step: None,
+    ) -> Solution:
+        problem = self._state_problem(blocks, counts)
+        if self.task.options.by_sgd:
+            return self._run_epochs(problem, watch)
+        iterations = count(1)
+
+        def on_iteration(loss: float) -> None:
+            number = next(iterations)
+            watch(Step(number, number / (number + 5), loss))
+
+        return find_optimum(problem, watch=on_iteration)
+
+    def learn_roughly(self, block: Block, start: Floats | None) -> Solution:
+        """A quick fit to part of the training rows, from the `theta` of a like fit."""
+        counts = np.bincount(block.labels, minlength=len(self.task.classes))
+        if self.task.options.by_sgd:
+            return self.learn(InMemory(block), counts)
+        problem = self._state_problem(InMemory(block), counts)
+        return find_optimum(problem, start, rough=True)
+
+    def _state_problem(self, blocks: Parts[Block], counts: Indices) -> Problem:
+        options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
+        if self.balance.copies:
+            counts = np.round(counts * self.balance.repeats).astype(np.intp)
+            check_cells(int(counts.sum()), encoding, len(counts), self.task.limits)
+        blocks, masses = (
+            blocks.map(partial(self.balance.apply, encoding)),
+            counts.astype(np.float64),
+        )
+        if not self.balance.even or (blocks.held is not None and blocks.held.weights is not None):
+            masses = blocks.total(partial(_class_masses, len(counts)))
+
+        scaling, rows, units = scaling_of(encoding), int(counts.sum()), criterion.units
+        penalty = np.zeros((len(units), encoding.width + 1))
+        penalty[:, :-1] = self.l2
+        if not options.standardize and options.by_sgd:
+            scaling = Scaling(-encoding.origin, np.ones(encoding.width), scaling.rarity)
+        elif not options.standardize:
+            # The optimum is still sought on scaled terms; only the penalty is on the raw weights.
+            penalty[:, :-1] *= np.where(scaling.factor > 0, scaling.factor.clip(max=1e100), 1) ** 2
+        # The bias is free, unless a unit has rows on one side only and it would run away.
+        penalty[(counts[units] == 0) | (counts[units] == rows), -1] = 0.01 / rows
+        anchor = np.zeros_like(penalty)
+        if self.prior:
+            anchor = scaling.to_theta(self.prior.weights, self.prior.bias)
+            penalty += (
+                0 if options.by_sgd else self.prior.curvature * self.prior.rows[:, None] / rows
+            )
+        return Problem(blocks, counts, masses, scaling, criterion, penalty, anchor, options.seed)
+
+    def _run_epochs(self, problem: Problem, watch: Callable[[Step], None]) -> Solution:
+        from model_core.solvers.sgd import Schedule, run_sgd  # Imports numba.
+
+        assert problem.blocks.held is not None
+        block, to_weights, epochs = problem.blocks.held, problem.scaling.to_weights, count(1)
+        schedule = Schedule.choose(self.task.options, problem, block)
+
+        def on_epoch(theta: Floats, loss: float) -> None:
+            number = next(epochs)
+            watch(Step(number, min(number / schedule.epochs, 1), loss, to_weights(theta)))
+
+        solution = run_sgd(problem, block, schedule, on_epoch)
+        theta = solution.theta
+        if prior := self.prior:
+            # SGD forgets where it began, so it moves the weights only by the new rows' share.
+            kept = (prior.rows / (prior.rows + problem.rows))[:, None]
+            theta = kept * problem.anchor + (1 - kept) * theta
+        chosen = {"batch_size": schedule.batch_size, "learning_rate": schedule.learning_rate}
+        return replace(solution, theta=theta, chosen={**chosen, "epochs": len(solution.losses)})
+
+
+def _class_masses(classes: int, block: Block) -> Floats:
+    return np.bincount(block.labels, block.row_weights(), classes).astype(np.float64)

@@ -1,0 +1,132 @@
+"""Settle what a training or cross-validation is about, before any rows are split."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from model_core.arrays import Indices
+from model_core.columns.dataset import Dataset, Source, for_model, for_training
+from model_core.errors import InputError, TooLargeError
+from model_core.options import Limits, TrainOptions
+from model_core.perceptron import Outline, Perceptron
+from model_core.tables.table import Table
+from model_core.training.balance import class_index
+from model_core.training.continuation import Base
+from model_core.training.decision import RARE
+from model_core.training.learner import Task
+
+_YES_AND_NO = ({"1", "0"}, {"1", "-1"}, {"true", "false"}, {"yes", "no"}, {"y", "n"})
+# These give the weights their meaning, so a model that goes on learning must keep them.
+_FIXED = ("loss", "multiclass", "standardize", "balance", "class_weights")
+_DECIDING = {"threshold", "min_recall", "min_precision"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    task: Task
+    base: Base | None
+
+
+def prepare(
+    rows: Table | Source,
+    given: TrainOptions,
+    limits: Limits,
+    base: Perceptron | None,
+    live: Outline | None,
+) -> Plan:
+    # Callers may pass a subclass with options of their own.
+    values = {name: getattr(given, name) for name in given.model_fields_set}
+    values = {k: v for k, v in values.items() if k in TrainOptions.model_fields and v is not None}
+    options = TrainOptions.parse(_inherit(values, base) if base else values)
+    if not isinstance(rows, Table):
+        _check_streamable(options)
+    start = None
+    if base:
+        dataset = for_model(rows, base.schema, base.classes, options)
+        dataset, places = _sort_classes(dataset, len(base.classes), limits)
+        kept = len(dataset.classes) == len(base.classes) and not values.keys() & _DECIDING
+        if kept:
+            options = options.model_copy(update=base.report.options.model_dump(include=_DECIDING))
+        profile = base.contents.profile.widen(places, len(dataset.classes))
+        start = Base(base.layer, profile, places, base.report.options.l2 or 0, kept)
+    else:
+        dataset = for_training(rows, options, limits)
+
+    positive = _positive_class(dataset, options, base.outline if base else live)
+    if base and positive is not None and positive != base.layer.positive:
+        raise _must_stay("positive_label", base.positive_label)
+    settled = {
+        "multiclass": options.multiclass or ("softmax" if options.loss == "logistic" else "ovr"),
+        "positive_label": None if positive is None else dataset.classes[positive],
+        "l2": 0.0 if options.loss == "perceptron" else options.l2,
+    }
+    task = Task(dataset.classes, positive, options.model_copy(update=settled), limits)
+    return Plan(dataset, task, start)
+
+
+def _inherit(values: dict[str, object], base: Perceptron) -> dict[str, object]:
+    earlier = base.report.options
+    if values.get("tune"):
+        detail = "`continue_from` keeps the earlier encoding, so it cannot `tune`. Drop one."
+        raise InputError("invalid_option", detail)
+    for name in _FIXED:
+        if values.get(name, getattr(earlier, name)) != getattr(earlier, name):
+            raise _must_stay(name, getattr(earlier, name))
+    return {name: getattr(earlier, name) for name in (*_FIXED, "noise")} | values
+
+
+def _must_stay(name: str, value: object) -> InputError:
+    detail = f"With `continue_from`, `{name}` must stay {value!r}. Drop it, or train afresh."
+    return InputError("invalid_option", detail)
+
+
+def _check_streamable(options: TrainOptions) -> None:
+    needs = {"`sgd`": options.by_sgd, "`noise`": options.noise > 0, "`tune`": options.tune}
+    if refused := [name for name, asked in needs.items() if asked]:
+        raise InputError(
+            "invalid_option",
+            f"{' and '.join(refused)} cannot work on rows streamed from a `source`. "
+            "Use `solver=auto` without them, or send the rows in the request.",
+        )
+
+
+def _sort_classes(dataset: Dataset, earlier: int, limits: Limits) -> tuple[Dataset, Indices]:
+    """Sort new classes in among the earlier ones, and say where those went."""
+    classes = dataset.classes
+    if len(classes) > limits.max_classes:
+        detail = (
+            f"The rows bring {len(classes):,} classes; `max_classes` is {limits.max_classes:,}."
+        )
+        raise TooLargeError("too_many_classes", detail)
+    if odd := [label for label in classes if type(label) is not type(classes[0])]:
+        detail = (
+            f"The label {odd[0]!r} is not of the same type as the model's, like {classes[0]!r}."
+        )
+        raise InputError("invalid_labels", detail)
+    order = sorted(range(len(classes)), key=classes.__getitem__)
+    places, classes = np.argsort(order), [classes[index] for index in order]
+    parts = dataset.parts.map(lambda examples: examples.relabel(classes))
+    dataset = replace(dataset, classes=classes, counts=dataset.counts[order], parts=parts)
+    return dataset, places[:earlier]
+
+
+def _positive_class(dataset: Dataset, options: TrainOptions, live: Outline | None) -> int | None:
+    classes, counts = list(dataset.classes), dataset.counts
+    if len(classes) > 2:
+        cut = None if options.threshold in ("auto", "none") else options.threshold
+        asked = (options.positive_label, cut, options.min_recall, options.min_precision)
+        names = ("positive_label", "threshold", "min_recall", "min_precision")
+        for name, value in zip(names, asked, strict=True):
+            if value is not None:
+                detail = f"`{name}` is for two classes, and the rows have {len(classes)}. Drop it."
+                raise InputError("invalid_option", detail)
+        return None
+    if options.positive_label is not None:
+        return class_index(options.positive_label, classes, "positive_label")
+    if live and live.classes == classes:
+        return live.positive
+    words = [str(label).casefold() for label in classes]
+    if set(words) in _YES_AND_NO:
+        return int(words[1] in ("1", "true", "yes", "y"))
+    return 0 if counts[0] < RARE * counts.sum() else 1

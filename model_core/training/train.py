@@ -1,0 +1,141 @@
+"""Train a model: hold rows out, fit, measure, and fit again on all of them."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from model_core.columns.dataset import Source
+from model_core.columns.examples import Examples, class_counts
+from model_core.columns.fingerprint import Fingerprint
+from model_core.columns.schema import Schema
+from model_core.errors import Notice
+from model_core.measures.evaluation import BINNED
+from model_core.measures.metrics import tally_blocks, to_metrics
+from model_core.model.contents import Contents
+from model_core.model.profile import Profile
+from model_core.model.unseen_values import unseen_values
+from model_core.options import Limits, TrainOptions
+from model_core.parts import Parts
+from model_core.perceptron import Outline, Perceptron
+from model_core.reports import ColumnReport, Progress, Report, RowCounts, SplitMetrics
+from model_core.tables.table import Table
+from model_core.terms.encoding import Encoding
+from model_core.terms.sampling import draw_sample
+from model_core.terms.summary import Summary
+from model_core.threads import in_background, serial_blas
+from model_core.training import diagnosis
+from model_core.training.history import History, Pacer
+from model_core.training.pipeline import fit_pipeline
+from model_core.training.preparation import Plan, prepare
+from model_core.training.splits import Split, hold_out
+
+_FEWEST_TEST_ROWS = 4
+_NO_TEST_ROWS = Notice(
+    code="no_test_rows",
+    message="The table has too few rows, groups or times to spare some for a test, so all of it "
+    "trained the model. The training figures flatter it.",
+)
+
+
+@serial_blas()
+def train_model(
+    rows: Table | Source,
+    options: TrainOptions,
+    *,
+    limits: Limits | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    base: Perceptron | None = None,
+    live: Outline | None = None,
+) -> Perceptron:
+    """`base` is a model to go on from, and `live` the one that this will replace."""
+    started, pacer = time.perf_counter(), Pacer(progress)
+    pacer.tell("reading", 0)
+    plan = prepare(rows, options, limits or Limits(), base, live)
+    dataset, task, options = plan.dataset, plan.task, plan.task.options
+    schema, classes, notices = dataset.schema, dataset.classes, dataset.notices
+
+    seen = diagnosis.seen_by_base(plan.base, dataset.parts)
+    held = None if seen else _hold_out(plan)
+    split, train, test = held or (None, dataset.parts, None)
+    summary, refits = train.total(Summary.of), held is not None and options.refit
+    # A solver leaves the other core idle at first.
+    large = dataset.counts.sum() * len(schema.feature_names) > 200_000
+    fingerprint = in_background(partial(dataset.parts.total, Fingerprint.of), large)
+    history = History(task, test, pacer.stage("training", 0.05, 0.5 if refits else 0.9))
+    fit = fit_pipeline(task, schema, train, plan.base, history.watch, summary)
+    layer, converged = fit.layer, fit.converged
+    tally = tally_blocks(layer, fit.blocks, len(classes))
+    epochs, notices = history.epochs(fit.losses), notices + diagnosis.unfinished(fit)
+    if refits:
+        del held, train, history, fit  # Let go of their copies of the rows before making more.
+    on_train, on_test = to_metrics(tally, classes, layer, options.curves), None
+    if test:
+        tally = tally_blocks(layer, test.map(layer.encoding.block), len(classes))
+        on_test = to_metrics(tally, classes, layer, options.curves)
+    metrics = SplitMetrics(train=on_train, test=on_test)
+    if split and on_test:
+        notices += diagnosis.small_classes(classes, dataset.counts, 5)
+        notices += diagnosis.absent_classes(dataset.counts, [on_test], 5)
+        notices += diagnosis.weak_results(on_train, on_test) + diagnosis.copied_rows(split)
+    elif options.test_size:
+        notices += seen or [_NO_TEST_ROWS]
+    if refits:
+        del split, test
+        watch = History(task, None, pacer.stage("refitting", 0.55, 0.95)).watch
+        fit = fit_pipeline(task, schema, dataset.parts, plan.base, watch)
+        notices += diagnosis.unfinished(fit) if converged else []
+
+    pacer.tell("measuring", 0.95)
+    encoding, size = fit.layer.encoding, max(1000, 30 * len(classes))
+    sample = draw_sample(fit.learned_from, fit.counts, size, options.seed)
+    if base and dataset.parts.held is not None:
+        features = dataset.parts.held.features
+        notices += unseen_values(encoding, schema, features, encoding.encode(features))
+    profile = Profile.of(encoding, sample, fit.counts, fingerprint.result().sketch)
+    if diagnosis.suspiciously_good(metrics.train):
+        notices += diagnosis.leaky_columns(schema, sample)
+    notices += fit.notices + (diagnosis.changes_from(live, schema, classes) if live else [])
+    report = Report(
+        classes=list(classes),
+        positive_label=options.positive_label,
+        target=schema.target,
+        feature_names=schema.feature_names,
+        columns=_column_reports(schema, encoding),
+        threshold=fit.layer.threshold,
+        options=fit.options,
+        rows=RowCounts(train=metrics.train.rows, test=metrics.test.rows if metrics.test else 0),
+        metrics=metrics,
+        converged=converged and fit.converged,
+        history=epochs,
+        fingerprint=str(fingerprint.result()),
+        warnings=notices if dataset.parts.held is not None else [*notices, BINNED],
+        seconds=time.perf_counter() - started,
+    )
+    profile = plan.base.profile.merge(profile) if plan.base else profile
+    return Perceptron(Contents(columns=schema, layer=fit.layer, profile=profile, report=report))
+
+
+def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examples]] | None:
+    """The split and its two sides, unless none was asked for or the rows cannot spare one."""
+    parts, counts, options = plan.dataset.parts, plan.dataset.counts, plan.task.options
+    if counts.sum() * options.test_size < _FEWEST_TEST_ROWS:
+        return None
+    split = hold_out(parts, options.test_size, options.seed, options.order_by is not None)
+    train, test = split.sides()
+    trained = train.total(class_counts)
+    if np.count_nonzero(trained) < min(2, int(np.count_nonzero(counts))) or not test.total(len):
+        return None
+    return split, train, test
+
+
+def _column_reports(schema: Schema, encoding: Encoding) -> list[ColumnReport]:
+    learned: dict[str, dict[str, object]] = {}
+    for name, mean, std in zip(
+        schema.numeric, encoding.mean.tolist(), encoding.std.tolist(), strict=False
+    ):
+        learned[name] = {"mean": mean, "std": std}
+    for name, vocabulary in zip(schema.categorical, encoding.vocabularies, strict=True):
+        learned[name] = {"categories": vocabulary.values}
+    return [column.model_copy(update=learned.get(column.name)) for column in schema.columns]

@@ -1,0 +1,39 @@
+"""Answers as bytes, which a child process can make as well as the server."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from model_core.arrays import Indices
+from model_core.options import Label
+
+JSON = b"application/json"
+Headers = Sequence[tuple[bytes, bytes]]
+
+
+@dataclass(slots=True)
+class Reply:
+    """An HTTP answer, with what it adds to the metrics."""
+
+    body: bytes | Path
+    """A path is a spool file, which is removed once it has been sent."""
+    media_type: bytes = JSON
+    headers: Headers = ()
+    status: int = 200
+    code: str | None = None
+    model: str | None = None
+    rows: int = 0
+    predicted: Sequence[tuple[Label, int]] = ()
+
+
+def tally(indices: Indices, classes: Sequence[Label]) -> list[tuple[Label, int]]:
+    """The classes that were predicted, with the number of rows of each."""
+    if len(indices) == 1:
+        return [(classes[indices[0]], 1)]
+    if len(classes) == 2:
+        counts = [len(indices) - (second := int(np.count_nonzero(indices))), second]
+    else:
+        counts = np.bincount(indices).tolist()
+    return [(classes[place], count) for place, count in enumerate(counts) if count]

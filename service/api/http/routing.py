@@ -1,0 +1,76 @@
+"""Every route.
+
+FastAPI serves `ROUTERS`. The gate answers the calls that take rows, and `service.openapi`
+describes them.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+
+from model_core.columns.inspection import Inspection, InspectOptions
+from model_core.reports import CrossValidation
+from service import schemas
+from service.api.http.access import Need
+from service.api.http.call import Call
+from service.api.http.replies import Reply
+from service.api.inference import protocol
+from service.api.inference.schemas import InferenceRequest, InferenceResponse
+from service.api.routes import console, docs, health, jobs, models, scoring, training
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    path: str
+    answer: Callable[[Call], Awaitable[Reply]]
+    request: type[BaseModel]
+    response: type[BaseModel]
+    need: Need = "read"
+
+
+ROUTERS = [models.router, jobs.router, health.router, protocol.router, docs.router, console.router]
+ROW_ROUTES = [
+    Route("/train", training.train, schemas.TrainRequest, schemas.TrainAnswer, "write"),
+    Route("/predict", scoring.predict, schemas.PredictRequest, schemas.PredictAnswer),
+    Route(
+        "/decision_function",
+        scoring.decision_function,
+        schemas.ScoreRequest,
+        schemas.DecisionAnswer,
+    ),
+    Route("/evaluate", scoring.evaluate, schemas.EvaluateRequest, schemas.EvaluateAnswer),
+    Route(
+        "/cross_validate",
+        training.cross_validate,
+        schemas.CrossValidateRequest,
+        CrossValidation,
+        "write",
+    ),
+    Route("/compare", scoring.compare, schemas.CompareRequest, schemas.CompareAnswer),
+    Route("/explain", scoring.explain, schemas.ScoreRequest, schemas.ExplainAnswer),
+    Route("/inspect", training.inspect, InspectOptions, Inspection),
+]
+INFER, INFER_VERSION = (
+    Route(path, protocol.infer, InferenceRequest, InferenceResponse)
+    for path in ("/v2/models/{name}/infer", "/v2/models/{name}/versions/{version}/infer")
+)
+_BY_PATH = {route.path: route for route in ROW_ROUTES}
+
+
+def find_route(path: str) -> Route | None:
+    if route := _BY_PATH.get(path):
+        return route
+    if match := protocol.INFER_PATH.fullmatch(path):
+        return INFER_VERSION if match[2] else INFER
+    return None
+
+
+def methods_at(path: str) -> list[str]:
+    """For the `Allow` header, in which FastAPI names those of the first matching route alone."""
+    if find_route(path):
+        return ["POST"]
+    routes = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
+    methods = {m for route in routes if route.path_regex.match(path) for m in route.methods or ()}
+    return sorted(methods | {"HEAD"} if "GET" in methods else methods)

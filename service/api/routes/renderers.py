@@ -1,0 +1,58 @@
+"""Scores to the bytes of an answer. Each runs in the server for a light body, else in a child."""
+
+import json
+
+from model_core.model.scoring import Scored
+from model_core.reports import Explanation
+from service import operations
+from service.api.http.replies import Reply, tally
+from service.csv_answer import predictions_csv
+from service.operations import Json, to_json
+from service.records import Loaded
+from service.schemas import PredictRequest, ScoreRequest
+
+# Proxies refuse an answer whose headers pass 4 KiB.
+MAX_WARNINGS_HEADER = 3000
+
+
+def predictions(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
+    answer, indices = operations.predict(loaded, scored, options)
+    predicted = tally(indices, loaded.model.classes)
+    return Reply(to_json(answer), model=loaded.name, rows=len(indices), predicted=predicted)
+
+
+def prediction_table(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
+    answer, indices = operations.predict(loaded, scored, options)
+    headers = [
+        (b"perceptron-version", b"%d" % loaded.version),
+        (b"perceptron-warnings", _warnings_header(answer["warnings"])),
+    ]
+    return Reply(
+        predictions_csv(answer, loaded.model, options),
+        b"text/csv; charset=utf-8",
+        headers,
+        model=loaded.name,
+        rows=len(indices),
+        predicted=tally(indices, loaded.model.classes),
+    )
+
+
+def scores(loaded: Loaded, scored: Scored, options: ScoreRequest) -> Reply:
+    answer = operations.decide(loaded, scored)
+    return Reply(to_json(answer), model=loaded.name, rows=len(answer["scores"]))
+
+
+def explanations(loaded: Loaded, explanation: Explanation, options: ScoreRequest) -> Reply:
+    answer = operations.signed(loaded, explanation)
+    return Reply(to_json(answer), model=loaded.name, rows=len(answer["base"]))
+
+
+def _warnings_header(warnings: list[Json]) -> bytes:
+    """The warnings as JSON in printable ASCII. If too long: each code once, its message cut."""
+    text = json.dumps(warnings)
+    if len(text) > MAX_WARNINGS_HEADER:
+        messages = {warning["code"]: warning["message"] for warning in reversed(warnings)}
+        # An escaped character takes up to 12 bytes.
+        length = (MAX_WARNINGS_HEADER // len(messages) - 60) // 12
+        text = json.dumps([{"code": c, "message": f"{m[:length]}..."} for c, m in messages.items()])
+    return text.replace("\x7f", "\\u007f").encode()

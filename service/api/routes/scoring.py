@@ -1,0 +1,103 @@
+"""The calls that put rows to a stored version, and change nothing."""
+
+import asyncio
+import re
+from collections.abc import Awaitable
+from functools import lru_cache
+from typing import TypeVar
+
+from model_core.errors import TooLargeError
+from model_core.options import Limits
+from model_core.perceptron import Perceptron
+from service.api import tasks
+from service.api.http import batching
+from service.api.http.call import Call
+from service.api.http.replies import Reply
+from service.api.routes import renderers
+from service.api.uploads.receiving import receive_labelled, receive_upload
+from service.schemas import CompareRequest, EvaluateRequest, PredictRequest, ScoreRequest
+
+Scoring = TypeVar("Scoring", PredictRequest, ScoreRequest)
+
+
+def predict(call: Call) -> Awaitable[Reply]:
+    """Give each row's label, and with `probabilities=true` each class's probability.
+
+    `Accept: text/csv` gives a table in the rows' order, in place of JSON.
+    """
+    if (accept := call.headers.get(b"accept")) and _prefers_csv(accept):
+        limits = call.service.lighter_limits
+        return _score(call, PredictRequest, renderers.prediction_table, limits)
+    return _score(call, PredictRequest, renderers.predictions, call.service.light_limits)
+
+
+def decision_function(call: Call) -> Awaitable[Reply]:
+    """Give the scores that `/predict` decides by. A tuned threshold is folded in."""
+    return _score(call, ScoreRequest, renderers.scores, call.service.light_limits)
+
+
+def explain(call: Call) -> Awaitable[Reply]:
+    """Split each row's score into a base and one share for each input column."""
+    limits = call.service.lighter_limits
+    return _score(call, ScoreRequest, renderers.explanations, limits, Perceptron.attribute)
+
+
+async def evaluate(call: Call) -> Reply:
+    """Measure a version on labelled rows."""
+    service, (upload, options) = call.service, await receive_labelled(call, EvaluateRequest)
+    loaded = await service.load(options.model, options.version)
+    arguments = loaded, upload, options, service.limits, service.sources
+    return await service.reply_from_child(tasks.evaluate, *arguments, is_long=bool(options.source))
+
+
+async def compare(call: Call) -> Reply:
+    """Measure `version` and `baseline` on the same labelled rows, paired row by row."""
+    service, upload = call.service, await receive_upload(call, CompareRequest)
+    options = await service.read_options(upload, CompareRequest)
+    loaded = await service.load(options.model, options.version)
+    baseline = await service.load(options.model, options.baseline)
+    return await service.reply_from_child(
+        tasks.compare, loaded, baseline, upload, options, service.limits
+    )
+
+
+async def _score(
+    call: Call,
+    options_type: type[Scoring],
+    render: tasks.Renderer,
+    light_limits: Limits,
+    scorer: tasks.Scorer = Perceptron.score,
+) -> Reply:
+    service, upload = call.service, await receive_upload(call, options_type)
+    if kind := upload.light_format():
+        try:
+            if kind in service.formats_met:
+                table, options = upload.read(options_type, light_limits)
+            else:  # The first body of a format imports its reader, which is slow.
+                table, options = await asyncio.to_thread(upload.read, options_type, light_limits)
+                service.formats_met.add(kind)
+            loaded = await service.load(options.model, options.version)
+            if scorer is Perceptron.score:
+                found = await batching.score(loaded.model, table, options, light_limits)
+            else:
+                found = scorer(loaded.model, table, options, light_limits)
+            reply = render(loaded, found, options)
+            await batching.in_step()
+            return reply
+        except TooLargeError:
+            pass  # Costlier than it looked. A child holds it to the real limits.
+    options = await service.read_options(upload, options_type)
+    loaded = await service.load(options.model, options.version)
+    return await service.reply_from_child(
+        tasks.score, scorer, render, loaded, upload, options, service.limits
+    )
+
+
+@lru_cache(64)
+def _prefers_csv(accept: bytes) -> bool:
+    ranks = {}
+    for place, choice in enumerate(accept.lower().split(b",")):
+        quality = re.search(rb";\s*q=(\d(\.\d*)?)", choice)
+        ranks[choice.partition(b";")[0].strip()] = (float(quality[1]) if quality else 1, -place)
+    refused = (0, 0)
+    return ranks.get(b"text/csv", refused) > max(ranks.get(b"application/json", refused), refused)

@@ -1,0 +1,1 @@
+"""Receiving bodies and forms, and spooling the large ones."""

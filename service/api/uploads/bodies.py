@@ -1,0 +1,75 @@
+"""A request's body before it is parsed, and whether it is cheap enough to parse at once."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from model_core.options import Limits
+from model_core.tables.formats import AnyOptions, format_of, read_options, read_rows
+from model_core.tables.json_body import is_bare_list
+from model_core.tables.table import Table
+
+IN_MEMORY = 2**20
+"""The bytes of a body or answer past which it is kept in a file."""
+LIGHT_VALUES = 2**16
+SHORT_JSON = 3 * LIGHT_VALUES
+"""Bytes that are not worth counting through: they hold at most half again of `LIGHT_VALUES`."""
+LIGHT_BYTES = {"json": IN_MEMORY, "npy": IN_MEMORY, "arrow": IN_MEMORY, "csv": 2**12}
+"""What is parsed in milliseconds. Size says nothing of what gzip, xlsx or Parquet cost."""
+ROW_KEYS = ("features", "labels", "feature_names")
+
+
+@dataclass(slots=True)
+class Upload:
+    """A body or a form's file, with the options from the query string and the form's fields."""
+
+    body: bytes | Path
+    media_type: str | None
+    given: Mapping[str, Any]
+
+    def light_format(self) -> str | None:
+        """Its format, if parsing it takes too little time to hold up other requests."""
+        if not isinstance(self.body, bytes):
+            return None
+        kind = format_of(self.body, self.media_type)
+        is_light = len(self.body) <= LIGHT_BYTES.get(kind, 0)
+        return kind if is_light and not (kind == "json" and is_intricate(self.body)) else None
+
+    def may_hold_options(self) -> bool:
+        kind = format_of(self.body, self.media_type)
+        return kind == "gzip" or (kind == "json" and not is_bare_list(self.body))
+
+    def read(self, options_type: type[AnyOptions], limits: Limits) -> tuple[Table, AnyOptions]:
+        return read_rows(self.body, options_type, self.given, self.media_type, limits)
+
+    def read_options(self, options_type: type[AnyOptions], limits: Limits) -> AnyOptions:
+        return read_options(self.body, options_type, self.given, self.media_type, limits)
+
+    def read_bytes(self) -> bytes:
+        return self.body if isinstance(self.body, bytes) else self.body.read_bytes()
+
+    def has_rows(self) -> bool:
+        """Whether the body is anything more than options."""
+        if not isinstance(self.body, bytes) or is_intricate(self.body):
+            return True
+        try:
+            fields = json.loads(self.body.strip() or b"{}")
+        except (ValueError, RecursionError):
+            return True
+        return not isinstance(fields, dict) or any(fields.get(key) for key in ROW_KEYS)
+
+
+def is_intricate(text: bytes) -> bool:
+    """Whether JSON is slow to read, which follows from its values, lists and strings."""
+    if len(text) <= SHORT_JSON:
+        return False
+    characters = np.frombuffer(text, np.uint8)
+    return sum(int(np.count_nonzero(characters == mark)) for mark in b',["') > LIGHT_VALUES
+
+
+def tightened(limits: Limits, **caps: int) -> Limits:
+    return limits.model_copy(update={k: min(cap, getattr(limits, k)) for k, cap in caps.items()})
