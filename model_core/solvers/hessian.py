@@ -1,6 +1,6 @@
 """The objective's Hessian, estimated from what a pass saw of the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from model_core.arrays import Floats, chunk_slices
 from model_core.parts import add_up
 from model_core.solvers.losses import Hinge, SmoothLoss, Softmax
 from model_core.solvers.problem import Scaling
-from model_core.terms.matrix import Block, Matrix
+from model_core.terms.matrix import Block
 from model_core.threads import in_parallel
 
 LARGEST_HESSIAN = 1500
@@ -21,8 +21,6 @@ class Visit:
 
     chunk: Block
     slopes: Floats
-    sums: Floats
-    """Units × (terms + 2): the gradient by the weights and the bias, then the loss."""
 
 
 def hessian_blocks(
@@ -61,9 +59,9 @@ def hessian_diagonal(loss: SmoothLoss, scaling: Scaling, visits: list[Visit]) ->
     def of_chunk(visit: Visit) -> Floats:
         chunk, matrix = visit.chunk, visit.chunk.matrix
         bends = np.maximum(loss.curvature(visit.slopes, chunk.labels), 0) * chunk.row_weights()
-        squares = np.square(matrix.numbers - scaling.centre[: matrix.numbers.shape[1]])
-        sums = Matrix(squares, matrix.term_indices, matrix.width).weighted_sums(bends)
-        return np.column_stack([sums, bends.sum(axis=1)])
+        sums, total = matrix.squared(scaling.centre).weighted_sums(bends), bends.sum(axis=1)
+        sums += np.outer(total, matrix.implicit_squares(scaling.centre))
+        return np.column_stack([sums, total])
 
     return add_up(in_parallel(of_chunk, visits))
 
@@ -98,6 +96,9 @@ def leverage_of(chunk: Block, scaling: Scaling) -> Floats:
         lengths = np.square(numbers) @ scale - numbers @ (2 * centre * scale)
         lengths = np.maximum(lengths + (centre**2 @ scale + 1), 1)
         lengths += scaling.rarity[term_indices].sum(axis=1) if term_indices.size else 0
+        if (entries := chunk.matrix.entries) is not None:
+            squares = replace(entries, values=np.square(entries.values))
+            lengths += squares.scores(scaling.factor[None] ** 2)[0]
         chunk.leverage = lengths if chunk.weights is None else lengths * chunk.weights
     assert chunk.leverage is not None
     return chunk.leverage

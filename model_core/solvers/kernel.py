@@ -31,6 +31,9 @@ _prefetch = intrinsic(_prefetch_code)
 def _epoch(
     numbers: Floats,
     term_indices: Codes,
+    indptr: Indices,
+    indices: Codes,
+    values: Floats,
     labels: Indices,
     row_weights: Floats,
     order: Indices,
@@ -51,6 +54,9 @@ def _epoch(
 
     Under the perceptron's rule, `lag` gathers each change times its step number (from `clock`),
     from which the average of the weights follows, and `mistakes` counts each unit's errors.
+
+    `indptr`, `indices` and `values` are the sparse terms, scaled but not centred; all are empty
+    if there are none. Centring would move every weight at each step, so those moves are deferred.
     """
     count, dense = len(order), numbers.shape[1]
     bias = theta.shape[1] - 1
@@ -61,6 +67,16 @@ def _epoch(
     fall = (last_rate - first_rate) / count
     # The true weights are `shrink` times those stored, which makes the penalty one multiplication.
     shrink = 1.0
+    sparse = len(indptr) > 0
+    # The weights are those stored less `deferred` times `offset`; `overlap` is stored · offset.
+    offset = centre * factor
+    offset[:dense] = 0
+    offset_square = np.sum(offset * offset)
+    deferred, deferred_lag = np.zeros(len(units)), np.zeros(len(units))
+    overlap, row_overlaps = np.zeros(len(units)), np.zeros(batch)
+    for unit in range(len(units)):
+        for term in range(bias):
+            overlap[unit] += theta[unit, term] * offset[term]
     for begin in range(0, count, batch):
         size = min(batch, count - begin)
         moved = False
@@ -84,6 +100,13 @@ def _epoch(
                         score += theta[unit, term] * row_values[term]
                 for column in range(term_indices.shape[1]):
                     score += theta[unit, term_indices[row, column]]
+                if sparse:
+                    row_overlap = 0.0
+                    for entry in range(indptr[row], indptr[row + np.uintp(1)]):
+                        score += theta[unit, indices[entry]] * values[entry]
+                        row_overlap += offset[indices[entry]] * values[entry]
+                    score += deferred[unit] * (offset_square - row_overlap) - overlap[unit]
+                    row_overlaps[place] = row_overlap
                 score = score * shrink + theta[unit, bias]
                 sign = 1.0 if label == units[unit] else -1.0
                 if loss == SOFTMAX:
@@ -111,6 +134,8 @@ def _epoch(
             for unit in range(len(units)):
                 for term in range(bias):
                     theta[unit, term] *= shrink
+                deferred[unit] *= shrink
+                overlap[unit] *= shrink
             shrink = 1.0
         for place in range(size if moved else 0):
             row = np.uintp(order[np.uintp(begin + place)])
@@ -127,6 +152,11 @@ def _epoch(
                     theta[unit, term] += stored * row_values[term]
                 for column in range(term_indices.shape[1]):
                     theta[unit, term_indices[row, column]] += stored
+                if sparse:
+                    for entry in range(indptr[row], indptr[row + np.uintp(1)]):
+                        theta[unit, indices[entry]] += stored * values[entry]
+                    deferred[unit] += stored
+                    overlap[unit] += stored * row_overlaps[place]
                 theta[unit, bias] += step
                 if loss == PERCEPTRON:
                     mistakes[unit] += 1
@@ -135,10 +165,15 @@ def _epoch(
                         lag[unit, term] += step * row_values[term]
                     for column in range(term_indices.shape[1]):
                         lag[unit, term_indices[row, column]] += step
+                    if sparse:
+                        for entry in range(indptr[row], indptr[row + np.uintp(1)]):
+                            lag[unit, indices[entry]] += step * values[entry]
+                        deferred_lag[unit] += step
                     lag[unit, bias] += step
     for unit in range(len(units)):
         for term in range(bias):
-            theta[unit, term] *= shrink
+            theta[unit, term] = (theta[unit, term] - deferred[unit] * offset[term]) * shrink
+            lag[unit, term] -= deferred_lag[unit] * offset[term]
 
 
 def _shuffle(order: Indices, luck: Floats) -> None:
@@ -166,7 +201,8 @@ def _given(kind: Any, dimensions: int = 1) -> Any:
 _real, _whole = types.float64, types.intp
 run_epoch = _compile(
     _epoch,
-    *(_given(_real, 2), _given(types.int32, 2), _given(_whole), _given(_real), _given(_whole)),
+    *(_given(_real, 2), _given(types.int32, 2), _given(_whole), _given(types.int32), _given(_real)),
+    *(_given(_whole), _given(_real), _given(_whole)),
     *(_given(_real), _given(_real), _given(_whole), _whole, _whole, _real, _real, _real, _whole),
     *(_real[:, ::1], _real[:, ::1], _whole[::1]),
 )

@@ -1,6 +1,7 @@
 """The objective, its gradient and its Hessian, as sums over blocks of rows."""
 
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -64,25 +65,33 @@ class Objective:
     def __call__(self, flat: Floats) -> Point:
         problem, scaling = self.problem, self.problem.scaling
         theta = flat.reshape(problem.penalty.shape)
-        visits = problem.blocks.map(partial(_visit, self.loss, *scaling.to_weights(theta)))
-        sums = visits.total(lambda seen: add_up(visit.sums for visit in seen)) / problem.mass
+        weights, bias = scaling.to_weights(theta)
+        passes = problem.blocks.map(partial(_visit, self.loss, weights, bias))
+        sums = passes.total(lambda seen: seen[1]) / problem.mass
         gradient = scaling.standardise(sums[:, :-1])
         offset = theta - problem.anchor
         pull = problem.penalty * offset
         value = float(sums[0, -1] + np.vdot(pull, offset) / 2)
-        return Point(flat, value, (gradient + pull).reshape(-1), partial(self._hessian, visits))
+        hessian = partial(self._hessian, passes.map(itemgetter(0)))
+        return Point(flat, value, (gradient + pull).reshape(-1), hessian)
 
 
-def _visit(loss: SmoothLoss, weights: Floats, bias: Floats, block: Block) -> list[Visit]:
-    def visit(chunk: Block) -> Visit:
+def _visit(
+    loss: SmoothLoss, weights: Floats, bias: Floats, block: Block
+) -> tuple[list[Visit], Floats]:
+    """The sums are units × (terms + 2): the gradient by the weights and the bias, then the loss."""
+
+    def visit(chunk: Block) -> tuple[Visit, Floats]:
         # A trial step may overflow; the line search then steps back.
         with np.errstate(all="ignore"):
-            values, slopes = loss.evaluate(chunk.matrix.scores(weights, bias), chunk.labels)
+            scores = chunk.matrix.scores(weights, bias, use_scipy=True)
+            values, slopes = loss.evaluate(scores, chunk.labels)
             factors = slopes if chunk.weights is None else slopes * chunk.weights
             sums = np.empty((len(weights), chunk.matrix.width + 2))
             sums[:, :-2] = chunk.matrix.weighted_sums(factors)
             sums[:, -2] = factors.sum(axis=1)
             sums[:, -1] = values.sum() if chunk.weights is None else values @ chunk.weights
-        return Visit(chunk, slopes, sums)
+        return Visit(chunk, slopes), sums
 
-    return in_parallel(visit, block.chunks(len(weights)))
+    visits, sums = zip(*in_parallel(visit, block.chunks(len(weights))), strict=True)
+    return list(visits), add_up(sums)

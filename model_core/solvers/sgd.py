@@ -5,8 +5,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Indices
 from model_core.errors import InputError
@@ -14,7 +16,7 @@ from model_core.options import TrainOptions
 from model_core.solvers import kernel
 from model_core.solvers.optimum import find_optimum, one_unit
 from model_core.solvers.problem import Problem, Solution
-from model_core.terms.matrix import Block
+from model_core.terms.matrix import Block, Matrix
 from model_core.threads import in_background, in_parallel
 
 _KERNEL_LOSSES = {
@@ -41,9 +43,9 @@ class Schedule:
         epochs = int(np.clip(500_000 * min(batch, 10) // len(block), 10, 100))
         rosenblatt = options.loss == "perceptron"
         head = block.take(slice(None, None, max(len(block) // 200, 1)))
-        scaling, count = problem.scaling, head.matrix.numbers.shape[1]
-        scaled = (head.matrix.numbers - scaling.centre[:count]) * scaling.factor[:count]
-        length = np.square(scaled).sum() / len(head) + head.matrix.term_indices.shape[1] + 1
+        centre, even = problem.scaling.centre, np.full((1, len(head)), 1 / len(head))
+        squares = head.matrix.squared(centre).weighted_sums(even)[0]
+        length = (squares + head.matrix.implicit_squares(centre)) @ problem.scaling.factor**2 + 1
         # A step of 1/length would fit a single row outright; more steps can each be smaller.
         ease = min(1.0, 300 / np.sqrt(len(block) * epochs)) * min(batch, 32)
         rate = min(ease / length, 0.5 / max(float(problem.penalty.max()), 1e-12))
@@ -64,10 +66,8 @@ def run_sgd(
     theta = problem.anchor.copy()
     lag = np.zeros_like(theta)
     weights = np.empty(0) if block.weights is None else block.weights * (rows / problem.mass)
-    numbers, term_indices = map(
-        np.ascontiguousarray, (block.matrix.numbers, block.matrix.term_indices)
-    )
-    data = (numbers, term_indices, np.ascontiguousarray(block.labels), weights)
+    arrays = (*_kernel_arrays(block.matrix, scaling.factor), block.labels, weights)
+    data = list(map(np.ascontiguousarray, arrays))
     loss = kernel.SOFTMAX if problem.criterion.softmax else _KERNEL_LOSSES[problem.criterion.name]
     method = (
         scaling.centre,
@@ -120,10 +120,20 @@ def run_sgd(
     return Solution(problem.scaling, result, losses, settled)
 
 
+def _kernel_arrays(matrix: Matrix, factor: Floats) -> tuple[NDArray[Any], ...]:
+    entries = matrix.entries
+    if entries is None:
+        sparse = np.empty(0, np.intp), np.empty(0, np.int32), np.empty(0)
+    else:
+        scaled = entries.values * factor[entries.indices]
+        sparse = entries.indptr.astype(np.intp), entries.indices, scaled
+    return matrix.numbers, matrix.term_indices, *sparse
+
+
 def _objective(problem: Problem, block: Block, theta: Floats) -> float:
     def of_chunk(chunk: Block) -> float:
         with np.errstate(all="ignore"):
-            scores = chunk.matrix.scores(*problem.scaling.to_weights(theta))
+            scores = chunk.matrix.scores(*problem.scaling.to_weights(theta), use_scipy=True)
             values = problem.criterion.row_losses(scores, chunk.labels)
             return float(np.sum(values if chunk.weights is None else values * chunk.weights))
 

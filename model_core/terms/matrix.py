@@ -1,13 +1,14 @@
-"""Encoded rows. Categories stay as indices, so one-hot columns take no memory."""
+"""Encoded rows: dense numbers, one-hot indices and sparse entries, behind products and sums."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from model_core.arrays import Codes, Floats, Indices, chunk_slices, take_rows
+from model_core.arrays import CHUNK_CELLS, Codes, Floats, Indices, chunk_slices, take_rows
 from model_core.columns.examples import Labelled
+from model_core.terms.entries import Entries
 
 SCORED_APART = 32
 """Up to this many rows have a product each, and so the same last digits as when they are alone."""
@@ -15,25 +16,47 @@ SCORED_APART = 32
 
 @dataclass(slots=True)
 class Matrix:
-    """Rows × terms: the numeric terms first, then one term for each category."""
+    """Rows × terms: the dense terms first, then the one-hot and sparse ones in any order."""
 
     numbers: Floats
     term_indices: Codes
-    """Rows × categorical columns: the term that is 1."""
+    """Rows × one-hot groups: the term that is 1."""
     width: int
+    entries: Entries | None = None
+    """The sparse terms, by their indices among all the terms."""
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def take(self, rows: Indices | slice) -> "Matrix":
-        return Matrix(take_rows(self.numbers, rows), take_rows(self.term_indices, rows), self.width)
+        numbers, term_indices = take_rows(self.numbers, rows), take_rows(self.term_indices, rows)
+        entries = None if self.entries is None else self.entries.take(rows)
+        return Matrix(numbers, term_indices, self.width, entries)
+
+    @classmethod
+    def stack(cls, parts: Sequence["Matrix"]) -> "Matrix":
+        """The rows of each part, one part after another. Every part has entries, or none has."""
+        entries = [part.entries for part in parts if part.entries is not None]
+        return cls(
+            np.concatenate([part.numbers for part in parts]),
+            np.concatenate([part.term_indices for part in parts]),
+            parts[0].width,
+            Entries.stack(entries) if entries else None,
+        )
 
     def row_cost(self, units: int) -> int:
         """The work that a row takes, in cells of a plain product."""
-        return int(self.numbers.shape[1] + 4 * units * (self.term_indices.shape[1] + 2))
+        entries = 0 if self.entries is None else len(self.entries.values) / max(len(self), 1)
+        return int(self.numbers.shape[1] + units * (4 * self.term_indices.shape[1] + 8 + entries))
 
-    def scores(self, weights: Floats, bias: Floats) -> Floats:
-        """Units × rows, from weights that are units × terms."""
+    def chunk_slices(self, units: int) -> list[slice]:
+        """Runs of rows to work on. Wide rows get few, as each has a full-width sum or copy."""
+        cost = self.row_cost(units)
+        most = max(2, 8 * CHUNK_CELLS // (units * self.width + 1))
+        return chunk_slices(len(self), min(cost, most * CHUNK_CELLS // max(len(self), 1) + 1))
+
+    def scores(self, weights: Floats, bias: Floats, use_scipy: bool = False) -> Floats:
+        """Units × rows, from weights that are units × terms. SciPy is quicker on sparse terms."""
         numbers, cells = self.numbers, self.term_indices.size
         numeric = weights[:, : numbers.shape[1]]
         if len(numbers) <= SCORED_APART:
@@ -45,12 +68,19 @@ class Matrix:
         elif cells:
             for column in self.term_indices.T:
                 scores += weights.take(column, axis=1)
+        if self.entries is not None and use_scipy:
+            scores += (self.entries.to_scipy(self.width) @ weights.T).T
+        elif self.entries is not None:
+            scores += self.entries.scores(weights)
         scores += bias[:, None]
         return scores
 
     def weighted_sums(self, factors: Floats) -> Floats:
         """Units × terms: the rows added up, under factors that are units × rows."""
-        sums = np.zeros((len(factors), self.width))
+        if self.entries is None:
+            sums: Floats = np.zeros((len(factors), self.width))
+        else:
+            sums = (self.entries.to_scipy(self.width, transposed=True) @ factors.T).T
         sums[:, : self.numbers.shape[1]] = factors @ self.numbers
         if self.term_indices.size:
             # Row by row, no addition waits for the last, as it would down a column of few values.
@@ -60,15 +90,36 @@ class Matrix:
                 )
         return sums
 
+    def squared(self, centre: Floats) -> "Matrix":
+        """(cell - centre)², less the `implicit_squares`, which keeps sparse terms sparse.
+
+        One-hot terms have no centre.
+        """
+        squares, entries = np.square(self.numbers - centre[: self.numbers.shape[1]]), self.entries
+        if entries is not None:
+            values = centre[entries.indices]
+            values *= -2
+            values += entries.values
+            entries = replace(entries, values=np.multiply(values, entries.values, out=values))
+        return Matrix(squares, self.term_indices, self.width, entries)
+
+    def implicit_squares(self, centre: Floats) -> Floats:
+        """For each term, what every row of `squared` lacks."""
+        squares = np.square(centre)
+        squares[: self.numbers.shape[1]] = 0
+        return squares
+
     def dense(self, centre: Floats) -> Floats:
-        """A fresh array of rows × terms, numbers less their `centre`, then a column of ones."""
+        """A fresh array of rows × terms, less their `centre`, then a column of ones."""
         # Laid out by columns: NumPy is slow along short rows.
         dense, count = np.empty((self.width + 1, len(self))).T, self.numbers.shape[1]
         dense[:, :count] = self.numbers
         dense[:, :count] -= centre[:count]
-        dense[:, count:-1], dense[:, -1] = 0, 1
+        dense[:, count:-1], dense[:, -1] = -centre[count:], 1
         if self.term_indices.size:
             np.put_along_axis(dense, self.term_indices, 1, axis=1)
+        if self.entries is not None:
+            dense[self.entries.row_numbers(), self.entries.indices] += self.entries.values
         return dense
 
 
@@ -89,17 +140,14 @@ class Block(Labelled):
         def joined(arrays: list[Any]) -> Any:
             return None if any(array is None for array in arrays) else np.concatenate(arrays)
 
-        numbers = joined([block.matrix.numbers for block in blocks])
-        term_indices = joined([block.matrix.term_indices for block in blocks])
         each = [block.carried() | {"weights": block.row_weights()} for block in blocks]
         carried = {name: joined([fields[name] for fields in each]) for name in each[0]}
-        return cls(Matrix(numbers, term_indices, blocks[0].matrix.width), **carried)
+        return cls(Matrix.stack([block.matrix for block in blocks]), **carried)
 
     def take(self, rows: Indices | slice) -> Self:
         return type(self)(self.matrix.take(rows), **self.carried(rows))
 
     def chunks(self, units: int) -> list[Self]:
         if units not in self._chunks:
-            slices = chunk_slices(len(self), self.matrix.row_cost(units))
-            self._chunks[units] = [self.take(rows) for rows in slices]
+            self._chunks[units] = [self.take(rows) for rows in self.matrix.chunk_slices(units)]
         return self._chunks[units]
