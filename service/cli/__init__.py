@@ -6,9 +6,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
-from service.cli.parser import COMMANDS, parse
+import click
+
+from service.cli.parser import perceptron
+from service.cli.text import printable
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
@@ -39,12 +41,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    call = parse(arguments)
-    from service.cli.failures import report
-
-    module, function = COMMANDS[call.command].runs.split(":")
+    # Not click's own `main`, which would turn Ctrl-C and a closed pipe into exit code 1.
     try:
-        getattr(import_module(f"service.cli.{module}"), function)(call)
-    except Exception as error:
-        return report(error, call)
-    return 0
+        with perceptron.make_context("perceptron", list(arguments)) as context:
+            return int(perceptron.invoke(context))
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.UsageError as error:
+        called = error.ctx.command_path if error.ctx else "perceptron"
+        print(
+            f"error: {printable(error.format_message())}\nSee `{called} --help`.", file=sys.stderr
+        )
+        return error.exit_code

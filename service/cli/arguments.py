@@ -1,108 +1,81 @@
-"""Each command's arguments. Flags are derived from the options and settings that they set."""
+"""Makes a function a command, with flags derived from the options or settings that they set."""
 
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterator
+from functools import wraps
 from typing import Annotated, Any, Literal, get_args, get_origin
 
+import click
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from model_core.options import ReadOptions
-from service.cli.parser import COMMANDS
+from service.cli.call import Call
+from service.cli.failures import report
 
-SERVE_SETTINGS = ("host", "port", "workers", "store", "root_path")
-STORE = "A folder, or a postgresql:// URL. Default: PERCEPTRON_STORE, or ./perceptron-data."
-ROWS = "CSV, TSV, xlsx, Parquet, Arrow, npy or JSON, plain or in gzip; - for standard input."
-# The command always waits, and a cross-validation has nothing to promote.
-_UNUSED = {"train": {"wait"}, "cross-validate": {"wait", "promote"}}
+_STORE = "A folder, or a postgresql:// URL. Default: PERCEPTRON_STORE, or ./perceptron-data."
+_URL = "In place of --store: a server, whose key is in PERCEPTRON_API_KEY. Default: PERCEPTRON_URL."
 _METAVARS = {int: "N", float: "NUMBER", dict: "JSON"}
 
-
-def declare(parser: ArgumentParser, name: str) -> dict[str, str]:
-    """Add the command's arguments, and give the flag of each field that became one."""
-    parser.usage = "%(prog)s [options]"
-    if name == "serve":
-        from service.settings import Settings
-
-        parser.epilog = "Each flag overrides the setting PERCEPTRON_<NAME>."
-        return _derive(parser, Settings, SERVE_SETTINGS)
-    if name in ("backup", "restore", "copy-store"):
-        _declare_transfer(parser, name)
-        return {}
-    flags = _declare_call(parser, name)
-    group = parser.add_argument_group("where the models are").add_mutually_exclusive_group()
-    group.add_argument(
-        "--url", help="A server, whose key is in PERCEPTRON_API_KEY. Default: PERCEPTRON_URL."
-    )
-    group.add_argument("--store", help=f"With no server. {STORE}")
-    return flags
+JSON = click.Option(["--json"], is_flag=True, help="Answer in JSON, for scripts.")
+STORE = click.Option(["--store"], metavar="STORE", help=_STORE)
+ANYWHERE = (JSON, STORE, click.Option(["--url"], metavar="URL", help=_URL))
 
 
-def _declare_transfer(parser: ArgumentParser, name: str) -> None:
-    parser.add_argument("--store", help=STORE)
-    if name == "copy-store":
-        parser.add_argument("--to", required=True, metavar="STORE", help="The store to fill.")
-    else:
-        _positional(parser, "file", "The backup.")
-    if name != "backup":
-        parser.add_argument("--replace", action="store_true", help="Drop the models that it holds.")
-    _declare_json(parser)
+def command(
+    *parameters: click.Parameter,
+    request: type[BaseModel] | None = None,
+    without: Container[str] = (),
+) -> Callable[[Callable[[Call], int | None]], click.Command]:
+    """Each field of `request` is a flag beside `parameters`, and goes to `Call.options` if given.
+
+    The function's docstring is its help. It may return an exit code.
+    """
+    fields = request.model_fields if request else {}
+    names = [name for name in fields if name not in without]
+    names.sort(key=lambda name: name in ReadOptions.model_fields)  # Seldom needed, so last.
+
+    def decorate(function: Callable[[Call], int | None]) -> click.Command:
+        @wraps(function)
+        def run(**values: Any) -> int:
+            given = {name: values.pop(name) for name in names}
+            options = {name: value for name, value in given.items() if value is not None}
+            call = Call(command=click.get_current_context().info_name, options=options, **values)
+            try:
+                return function(call) or 0
+            except Exception as error:
+                return report(error, call)
+
+        flags = [_flag(name, fields[name]) for name in names]
+        return click.Command(function.__name__, callback=run, params=[*flags, *parameters])
+
+    return decorate
 
 
-def _declare_call(parser: ArgumentParser, name: str) -> dict[str, str]:
-    from service import records, schemas
-
-    _declare_json(parser)
-    if name == "models":
-        _positional(parser, "name", "The model whose versions to list.", optional=True)
-        return {}
-    request: type[BaseModel] = getattr(schemas, COMMANDS[name].request or "")
-    fields = [field for field in request.model_fields if field not in _UNUSED.get(name, ())]
-    if issubclass(request, ReadOptions):
-        _positional(parser, "file", ROWS, optional="source" in fields)
-        if name in ("predict", "explain"):
-            parser.add_argument("-o", "--output", metavar="FILE", help="Write to this file.")
-        reading = [field for field in fields if field in ReadOptions.model_fields]
-        flags = _derive(parser, request, [field for field in fields if field not in reading])
-        return flags | _derive(parser.add_argument_group("reading the file"), request, reading)
-    flags = _derive(parser, request, fields)
-    if name == "promote":
-        _positional(parser, "version", "A version number, or an alias.")
-        parser.add_argument("--alias", default=records.LIVE, help="Default: %(default)s.")
-    elif name == "export":
-        about = "Default: MODEL-VERSION.joblib; - for standard output."
-        _positional(parser, "file", about, optional=True)
-    else:
-        _positional(parser, "file", "A model file; - for standard input.")
-        flags |= _derive(parser, schemas.ImportRequest, schemas.ImportRequest.model_fields)
-    return flags
-
-
-def _declare_json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="Answer in JSON, for scripts.")
-
-
-def _positional(parser: ArgumentParser, name: str, about: str, optional: bool = False) -> None:
-    parser.add_argument(name, metavar=name.upper(), nargs="?" if optional else None, help=about)
-    parser.usage = f"%(prog)s {f'[{name.upper()}]' if optional else name.upper()} [options]"
-
-
-def _derive(group: Any, model: type[BaseModel], names: Iterable[str]) -> dict[str, str]:
+def _flag(name: str, field: FieldInfo) -> click.Option:
     """Values stay text, so that the model validates them just as it does a query string's."""
-    flags = {}
-    for name in names:
-        field, flags[name] = model.model_fields[name], f"--{name.replace('_', '-')}"
-        kinds, about = list(_kinds(field.annotation)), field.description or ""
-        if kinds == [bool]:
-            how: dict[str, Any] = {"action": BooleanOptionalAction}
-        elif kinds == [list]:
-            how, about = {"action": "append", "metavar": "TEXT"}, f"{about} Repeat it for more."
-        else:
-            words = (kind if isinstance(kind, str) else _METAVARS.get(kind) for kind in kinds)
-            how = {"metavar": None if str in kinds else "|".join(filter(None, words))}
-        if field.default not in (None, [], "", False):
-            about += f" Default: {'on' if field.default is True else field.default}."
-        group.add_argument(flags[name], default=SUPPRESS, help=about.replace("%", "%%"), **how)
-    return flags
+    flag, kinds, about = name.replace("_", "-"), list(_kinds(field.annotation)), field.description
+    if kinds == [list]:
+        about = f"{about} Repeat it for more."
+    if field.default not in (None, [], "", False):
+        about = f"{about} Default: {'on' if field.default is True else field.default}."
+    if kinds == [bool]:
+        return click.Option([f"--{flag}/--no-{flag}"], default=None, help=about)
+    words = (kind if isinstance(kind, str) else _METAVARS.get(kind) for kind in kinds)
+    metavar = None if str in kinds else "|".join(filter(None, words)) or None
+    return click.Option(
+        [f"--{flag}"], multiple=kinds == [list], metavar=metavar, callback=_checked, help=about
+    )
+
+
+def _checked(_: click.Context, flag: click.Parameter, value: Any) -> Any:
+    try:
+        "".join(value or "").encode()
+    except UnicodeEncodeError:
+        raise click.BadParameter("it is not UTF-8. Check the terminal's encoding.") from None
+    if not flag.multiple:
+        return value
+    # As in a query string, a list that is given an empty value is empty.
+    return list(filter(None, value)) if value else None
 
 
 def _kinds(annotation: Any) -> Iterator[Any]:

@@ -1,13 +1,10 @@
-"""Where a command's work is done: on a server, or in this process on a store."""
+"""What a command may ask of a server, or of a store in this process."""
 
-import os
 from collections.abc import Callable, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from model_core.reports import Progress
-from service.cli.parser import Call
+from model_core.reports import Progress, Report
 from service.cli.streams import Json
 from service.records import JobKind, ModelInfo, Page, Reference, VersionInfo
 
@@ -31,6 +28,9 @@ class Backend(Protocol):
 
     def versions(self, name: str, limit: int, offset: int) -> Json: ...
 
+    def report(self, name: str, version: Reference) -> Report:
+        """What the version's training answered."""
+
     def promote(self, name: str, version: Reference, alias: str) -> VersionInfo: ...
 
     def download(self, name: str, version: Reference) -> tuple[int, bytes]: ...
@@ -38,18 +38,3 @@ class Backend(Protocol):
     def upload(self, name: str, file: bytes, promote: bool) -> VersionInfo: ...
 
     def close(self) -> None: ...
-
-
-def open_backend(call: Call) -> closing[Backend]:
-    """A flag wins over the environment, in which PERCEPTRON_URL wins over PERCEPTRON_STORE."""
-    has_flag = call.url is not None or call.store is not None
-    url = call.url if has_flag else os.environ.get("PERCEPTRON_URL") or None
-    if url is not None:
-        from service.cli.remote import Remote
-
-        return closing(Remote(url, os.environ.get("PERCEPTRON_API_KEY")))
-    from service.cli.local import Local
-
-    creates = call.command in ("train", "import")
-    needs_models = not creates and call.command != "cross-validate"
-    return closing(Local(call.store, creates=creates, needs_models=needs_models))

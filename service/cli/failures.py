@@ -6,7 +6,7 @@ import sys
 from pydantic import ValidationError
 
 from model_core.errors import PerceptronError
-from service.cli.parser import Call
+from service.cli.call import Call
 from service.cli.text import printable
 from service.errors import ServiceError
 
@@ -40,7 +40,8 @@ def _described(error: Exception, call: Call) -> tuple[str, str]:
         if not fault["loc"]:
             return "invalid_option", f"{reason}."
         name = str(fault["loc"][0])
-        place = f"PERCEPTRON_{name.upper()}" if getattr(call, name, None) is None else f"--{name}"
+        is_flag = (vars(call) | call.options).get(name) is not None
+        place = f"--{name}" if is_flag else f"PERCEPTRON_{name.upper()}"
         return "invalid_option", f"{place} is not valid: {reason}."
     from service.client import ClientError
 

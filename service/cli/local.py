@@ -7,6 +7,7 @@ from typing import Any
 from model_core.artifact import loads
 from model_core.errors import PerceptronError
 from model_core.perceptron import Outline
+from model_core.reports import Report
 from model_core.tables.formats import read_rows
 from service import operations, schemas
 from service.cli.admin import settings_of
@@ -91,6 +92,9 @@ class Local:
         models = self._store.models
         page = models.versions(name, limit, offset)
         return models.get(name).model_dump(mode="json") | page.model_dump(mode="json")
+
+    def report(self, name: str, version: Reference) -> Report:
+        return self._load(name, version).model.report
 
     def promote(self, name: str, version: Reference, alias: str) -> VersionInfo:
         return self._store.models.set_alias(name, alias, version)

@@ -4,19 +4,29 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from click import Argument, Option
+
 from model_core.errors import InputError
 from service.cli import views
-from service.cli.backend import open_backend
-from service.cli.parser import Call
+from service.cli.arguments import ANYWHERE, command
+from service.cli.call import Call
+from service.cli.output import format_named
+from service.cli.places import open_backend
 from service.cli.streams import Json, answer_with, read_input, write_bytes
 from service.cli.text import printable
-from service.records import check_alias, check_name
+from service.records import LIVE, check_alias, check_name
 from service.schemas import ImportRequest, OfModel, OfVersion
 
 PAGE = 1000
+_EXPORTS = {".joblib": "joblib", ".pkl": "joblib", ".model": "joblib"}
 
 
+class _Import(ImportRequest, OfModel): ...
+
+
+@command(Argument(["name"], required=False), *ANYWHERE)
 def show(call: Call) -> None:
+    """NAME is the model whose versions to list."""
     with open_backend(call) as backend:
         if call.name is None:
             listed = _whole(lambda offset: backend.models(PAGE, offset).model_dump(mode="json"))
@@ -27,7 +37,14 @@ def show(call: Call) -> None:
             answer_with(call, listed, views.versions)
 
 
+@command(
+    Argument(["version"]),
+    Option(["--alias"], default=LIVE, help=f"Default: {LIVE}."),
+    *ANYWHERE,
+    request=OfModel,
+)
 def promote(call: Call) -> None:
+    """VERSION is a version number, or an alias."""
     name = OfModel.parse(call.options).model
     check_alias(call.alias)
     with open_backend(call) as backend:
@@ -35,7 +52,10 @@ def promote(call: Call) -> None:
     answer_with(call, stored.model_dump(mode="json"), views.stored)
 
 
+@command(Argument(["file"], required=False), *ANYWHERE, request=OfVersion)
 def export(call: Call) -> None:
+    """FILE is MODEL-VERSION.joblib by default, or - for standard output."""
+    format_named(call.file, _EXPORTS)
     wanted = OfVersion.parse(call.options)
     if call.file == "-" and sys.stdout.isatty():
         raise InputError("invalid_option", "A model file is not text. Name a file, or redirect it.")
@@ -50,10 +70,10 @@ def export(call: Call) -> None:
     answer_with(call, {"model": wanted.model, "version": version, "file": file}, lambda _: said)
 
 
+@command(Argument(["file"]), *ANYWHERE, request=_Import)
 def import_(call: Call) -> None:
-    class Request(ImportRequest, OfModel): ...
-
-    wanted, file = Request.parse(call.options), read_input(call.file)
+    """FILE is a model file, or - for standard input."""
+    wanted, file = _Import.parse(call.options), read_input(call.file)
     artifact = file if isinstance(file, bytes) else file.read_bytes()
     with open_backend(call) as backend:
         stored = backend.upload(wanted.model, artifact, wanted.promote)

@@ -1,104 +1,48 @@
-"""The commands and their arguments. Listing them imports nothing else."""
+"""The list of commands. A command's module is imported only when it is called."""
 
-import sys
-from argparse import SUPPRESS, ArgumentParser, Namespace
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from importlib import import_module
 
-
-class Command(NamedTuple):
-    summary: str
-    runs: str
-    """`module:function`, in this package."""
-    request: str | None = None
-    """The class in `service.schemas` whose fields are the command's flags."""
-
+import click
 
 COMMANDS = {
-    "serve": Command("Run the server.", "admin:serve"),
-    "train": Command("Train the next version of a model.", "rows:train", "TrainRequest"),
-    "predict": Command("Label rows, as CSV.", "rows:predict", "PredictRequest"),
-    "explain": Command(
-        "Give each column's share of each row's score, as CSV.", "rows:explain", "ScoreRequest"
-    ),
-    "evaluate": Command("Measure a version on labelled rows.", "rows:evaluate", "EvaluateRequest"),
-    "cross-validate": Command(
-        "Measure a training on folds, saving nothing.",
-        "rows:cross_validate",
-        "CrossValidateRequest",
-    ),
-    "compare": Command(
-        "Measure two versions on the same labelled rows.", "rows:compare", "CompareRequest"
-    ),
-    "models": Command("List the models, or one model's versions.", "models:show"),
-    "promote": Command("Make a version live, or roll back to it.", "models:promote", "OfModel"),
-    "export": Command("Write a version's .joblib file.", "models:export", "OfVersion"),
-    "import": Command("Store a .joblib file as the next version.", "models:import_", "OfModel"),
-    "backup": Command("Write the whole store to one file.", "admin:backup"),
-    "restore": Command("Fill a store from a backup.", "admin:restore"),
-    "copy-store": Command("Copy one store into another.", "admin:copy_store"),
+    "serve": ("admin:serve", "Run the server."),
+    "train": ("rows:train", "Train the next version of a model."),
+    "predict": ("rows:predict", "Label rows."),
+    "explain": ("rows:explain", "Give each column's share of each row's score."),
+    "evaluate": ("rows:evaluate", "Measure a version on labelled rows."),
+    "cross-validate": ("rows:cross_validate", "Measure a training on folds, saving nothing."),
+    "compare": ("rows:compare", "Measure two versions on the same labelled rows."),
+    "models": ("models:show", "List the models, or one model's versions."),
+    "promote": ("models:promote", "Make a version live, or roll back to it."),
+    "export": ("models:export", "Write a version's .joblib file."),
+    "import": ("models:import_", "Store a .joblib file as the next version."),
+    "backup": ("admin:backup", "Write the whole store to one file."),
+    "restore": ("admin:restore", "Fill a store from a backup."),
+    "copy-store": ("admin:copy_store", "Copy one store into another."),
 }
 
 
-class Call(Namespace):
-    """A parsed command line."""
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
 
-    command: str
-    options: dict[str, Any]
-    """The derived flags that were given, by their fields' names."""
-    url: str | None = None
-    store: str | None = None
-    json: bool = False
-
-
-class _Parser(ArgumentParser):
-    def error(self, message: str) -> Any:
-        # Without the usage, which is long enough to hide the message.
-        from service.cli.text import printable
-
-        self.exit(2, f"error: {printable(message)}\nSee `{self.prog} --help`.\n")
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        place, summary = COMMANDS[name or ""]
+        module, attribute = place.split(":")
+        command = getattr(import_module(f"service.cli.{module}"), attribute)
+        command.help = f"{summary}\n\n{command.callback.__doc__ or ''}"
+        return name, command, rest
 
 
-def parse(arguments: Sequence[str]) -> Call:
-    """Exits after `--help`, or with a usage error."""
-    if not arguments or arguments[0] not in COMMANDS:
-        _overview(arguments)
-    from service.cli.arguments import declare
-
-    name, *rest = arguments
-    summary = COMMANDS[name].summary
-    parser = _Parser(f"perceptron {name}", description=summary, allow_abbrev=False)
-    flags = declare(parser, name)
-    call, unknown = parser.parse_known_args(rest, Call(command=name))
-    if unknown:
-        from difflib import get_close_matches
-
-        close = get_close_matches(unknown[0].partition("=")[0], flags.values(), n=1, cutoff=0.75)
-        hint = f" Did you mean {close[0]}?" if close else ""
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}.{hint}")
-    call.options = {field: value for field, value in vars(call).items() if field in flags}
-    for field, value in call.options.items():
-        try:
-            "".join(value if isinstance(value, str | list) else "").encode()
-        except UnicodeEncodeError:
-            parser.error(f"{flags[field]} is not UTF-8. Check the terminal's encoding.")
-    return call
-
-
-def _overview(arguments: Sequence[str]) -> None:
-    parser = _Parser(
-        "perceptron",
-        description="From a table to a live classifier.",
-        epilog="Start with: perceptron train FILE --target COLUMN",
-    )
-    parser.add_argument("--version", action="store_true", help="show the release and exit")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest=SUPPRESS)
-    for name, command in COMMANDS.items():
-        commands.add_parser(name, help=command.summary)
-    if parser.parse_args(arguments).version:
-        from importlib.metadata import version
-
-        print(version("perceptron-service"))
-        sys.exit(0)
-    parser.print_help(sys.stderr)
-    sys.exit(2)
+@click.group(
+    cls=_LazyGroup,
+    commands=[click.Command(name, help=summary) for name, (_, summary) in COMMANDS.items()],
+    epilog="Start with: perceptron train FILE --target COLUMN",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="perceptron-service", message="%(version)s")
+def perceptron() -> None:
+    """From a table to a live classifier."""

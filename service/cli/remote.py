@@ -2,7 +2,7 @@
 
 import signal
 
-from model_core.reports import Answer, Progress
+from model_core.reports import Answer, Progress, Report
 from service.cli.backend import Given, Listener, Rows, Scoring
 from service.cli.streams import Json
 from service.client import Client
@@ -42,6 +42,9 @@ class Remote:
 
     def versions(self, name: str, limit: int, offset: int) -> Json:
         return _plain(self._client.models.get(name, limit, offset))
+
+    def report(self, name: str, version: Reference) -> Report:
+        return self._client.models.version(name, version)
 
     def promote(self, name: str, version: Reference, alias: str) -> VersionInfo:
         return self._client.models.promote(name, version, alias)

@@ -1,72 +1,91 @@
 """The commands that take rows."""
 
 from collections.abc import Callable
+from typing import Any
+
+from click import Argument, Command, Option
 
 from model_core.errors import InputError
+from model_core.options import Options
+from service import schemas
 from service.cli import views
-from service.cli.backend import Given, Rows, Scoring, open_backend
-from service.cli.parser import Call
+from service.cli.arguments import ANYWHERE, command
+from service.cli.backend import Rows, Scoring
+from service.cli.call import Call
+from service.cli.output import Columns, Output
+from service.cli.places import open_backend
 from service.cli.progress import progress_bar
-from service.cli.streams import (
-    Json,
-    answer_with,
-    check_output,
-    json_bytes,
-    read_input,
-    warn,
-    write,
-)
+from service.cli.streams import Json, answer_with, json_bytes, read_input, warn
 from service.records import JobKind
 
+_FILE = "FILE is a table, such as CSV, xlsx, Parquet or JSON, or - for standard input."
+_OUTPUT = Option(
+    ["-o", "--output"],
+    metavar="FILE",
+    help="Write to this file, as its name says: .csv, .tsv, .json, .jsonl, .parquet or .arrow.",
+)
 
+
+def _takes_rows(
+    request: type[Options], *flags: Option, without: tuple[str, ...] = ()
+) -> Callable[[Callable[[Call], int | None]], Command]:
+    def decorate(function: Callable[[Call], int | None]) -> Command:
+        function.__doc__ = _FILE
+        file = Argument(["file"], required="source" not in request.model_fields)
+        return command(file, *flags, *ANYWHERE, request=request, without=without)(function)
+
+    return decorate
+
+
+@_takes_rows(schemas.TrainRequest, without=("wait",))
 def train(call: Call) -> None:
     promoted = call.options.get("promote", True)
-    _learn(call, "train", lambda answer: views.training(answer, promoted))
+    answer_with(call, _learn(call, "train"), lambda answer: views.training(answer, promoted))
 
 
+@_takes_rows(schemas.CrossValidateRequest, without=("wait", "promote"))
 def cross_validate(call: Call) -> None:
-    _learn(call, "cross_validate", views.cross_validation)
+    answer_with(call, _learn(call, "cross_validate"), views.cross_validation)
 
 
+@_takes_rows(schemas.EvaluateRequest)
 def evaluate(call: Call) -> None:
     answer_with(call, _score(call, "evaluate"), views.evaluation)
 
 
+@_takes_rows(schemas.CompareRequest)
 def compare(call: Call) -> None:
     answer_with(call, _score(call, "compare"), views.comparison)
 
 
+@_takes_rows(schemas.PredictRequest, _OUTPUT)
 def predict(call: Call) -> None:
-    check_output(call.output, call.file)
-    if call.json:
-        write(json_bytes(_score(call, "predict")), call.output)
+    output = Output(call)
+    if output.format != "csv":
+        _write_scored(call, "predict", output, _predictions)
         return
     rows = _rows(call)
     with progress_bar("scoring"), open_backend(call) as backend:
-        table, warnings = backend.predict_csv(rows, _given(call))
+        table, warnings = backend.predict_csv(rows, call.options)
     warn(warnings)
-    write(_with_line_feeds(table), call.output)
+    output.write(_with_line_feeds(table))
 
 
+@_takes_rows(schemas.ScoreRequest, _OUTPUT)
 def explain(call: Call) -> None:
-    check_output(call.output, call.file)
-    answer = _score(call, "explain")
-    if not call.json:
-        warn(answer["warnings"])
-    write(json_bytes(answer) if call.json else _shares_csv(answer, call), call.output)
+    _write_scored(call, "explain", Output(call), _shares)
 
 
-def _learn(call: Call, kind: JobKind, view: Callable[[Json], str]) -> None:
+def _learn(call: Call, kind: JobKind) -> Json:
     rows = _rows(call)
     with progress_bar("reading") as progress, open_backend(call) as backend:
-        answer = backend.learn(kind, rows, _given(call), progress)
-    answer_with(call, answer, view)
+        return backend.learn(kind, rows, call.options, progress)
 
 
 def _score(call: Call, kind: Scoring) -> Json:
     rows = _rows(call)
     with progress_bar("scoring"), open_backend(call) as backend:
-        return backend.score(kind, rows, _given(call))
+        return backend.score(kind, rows, call.options)
 
 
 def _rows(call: Call) -> Rows:
@@ -76,12 +95,44 @@ def _rows(call: Call) -> Rows:
     return b"" if call.file is None else read_input(call.file)
 
 
-def _given(call: Call) -> Given:
-    """As in a query string, a list that is given an empty value is empty."""
-    return {
-        name: list(filter(None, value)) if isinstance(value, list) else value
-        for name, value in call.options.items()
-    }
+def _write_scored(
+    call: Call, kind: Scoring, output: Output, columns_of: Callable[[Json, str | None], Columns]
+) -> None:
+    answer = _score(call, kind)
+    if not call.json:
+        warn(answer["warnings"])
+    if output.format == "json":
+        output.write(json_bytes(answer))
+        return
+    with open_backend(call) as backend:
+        report = backend.report(answer["model"], answer["version"])
+    id_name = call.options.get("id_column") or report.options.id_column or "id"
+    ids = [] if answer.get("ids") is None else [(id_name, _listed(answer["ids"]))]
+    output.write_table(ids + columns_of(answer, report.target))
+
+
+def _predictions(answer: Json, target: str | None) -> Columns:
+    columns = [(target or "prediction", _listed(answer["predictions"]))]
+    by_class = zip(*_listed(answer.get("probabilities", [])), strict=True)
+    for label, cells in zip(answer.get("classes", ()), by_class, strict=False):
+        name = str(label).lower() if isinstance(label, bool) else label
+        columns.append((f"probability_{name}", list(cells)))
+    return columns
+
+
+def _shares(answer: Json, _target: str | None) -> Columns:
+    rows = answer["contributions"]
+    shares = [(f"share_{name}", [row[name] for row in rows]) for name in rows[0]]
+    return [
+        ("prediction", _listed(answer["predictions"])),
+        ("base", _listed(answer["base"])),
+        *shares,
+    ]
+
+
+def _listed(cells: Any) -> list[Any]:
+    """With no server, an answer's lists may be arrays."""
+    return cells if isinstance(cells, list) else list(cells.tolist())
 
 
 def _with_line_feeds(table: bytes) -> bytes:
@@ -89,15 +140,3 @@ def _with_line_feeds(table: bytes) -> bytes:
     pieces = table.split(b'"')
     pieces[::2] = [unquoted.replace(b"\r\n", b"\n") for unquoted in pieces[::2]]
     return b'"'.join(pieces)
-
-
-def _shares_csv(answer: Json, call: Call) -> bytes:
-    from service.csv_answer import cell
-
-    header = ["prediction", "base", *(f"share_{name}" for name in answer["contributions"][0])]
-    parts = zip(answer["predictions"], answer["base"], answer["contributions"], strict=True)
-    rows = [[label, base, *shares.values()] for label, base, shares in parts]
-    if answer.get("ids") is not None:
-        header.insert(0, call.options.get("id_column", "id"))
-        rows = [[id, *row] for id, row in zip(answer["ids"], rows, strict=True)]
-    return "".join(",".join(map(cell, row)) + "\n" for row in [header, *rows]).encode()

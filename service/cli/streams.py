@@ -7,8 +7,7 @@ from typing import Any
 
 import orjson
 
-from model_core.errors import InputError
-from service.cli.parser import Call
+from service.cli.call import Call
 from service.cli.text import UNPRINTABLE, printable
 
 Json = dict[str, Any]
@@ -20,13 +19,6 @@ def read_input(name: str) -> bytes | Path:
         return sys.stdin.buffer.read()
     with open(name, "rb") as file:
         return Path(name) if Path(name).is_file() else file.read()
-
-
-def check_output(output: str | None, file: str) -> None:
-    both_exist = output and Path(output).is_file() and Path(file).is_file()
-    if output and both_exist and Path(output).samefile(file):
-        detail = "--output is the file of rows, which would be lost. Name another."
-        raise InputError("invalid_option", detail)
 
 
 def write(data: bytes, output: str | None = None) -> None:

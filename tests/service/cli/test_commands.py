@@ -103,11 +103,12 @@ def test_warnings_go_to_standard_error(run, anywhere, name):
         (("train", "-"), 1, "empty"),
         (("train",), 2, "FILE"),
         ((*TRAIN, "--epochs", "many"), 2, "`epochs`"),
-        ((*TRAIN, "--epoch", "3"), 2, "Did you mean --epochs?"),
+        ((*TRAIN, "--epoch", "3"), 2, "'--epochs'"),
         ((*TRAIN, "--class-weights", "{"), 2, "`class_weights`"),
         ((*TRAIN, "--ignore", "\udcff"), 2, "UTF-8"),
         (("predict", IRIS, "--version", "9"), 1, "latest version is 1"),
         (("predict", IRIS, "--output", "no/such/folder.csv"), 1, "No such file"),
+        (("predict", IRIS, "--url", "a", "--store", "b"), 2, "Drop one"),
         (("promote", "9"), 1, "latest version is 1"),
         (("promote", "1", "--alias", "../x"), 2, "not an alias"),
         (("import", IRIS), 1, "not a whole model file"),
@@ -198,9 +199,20 @@ def test_backup_restore_and_copy(run):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_help_has_a_flag_for_each_option(run, command):
+def test_each_command_has_help(run, command):
+    summary = COMMANDS[command][1]
     done = run(command, "--help")
-    assert done.code == 0 and COMMANDS[command].summary in done.out
-    request = getattr(schemas, COMMANDS[command].request or "", None)
-    for option in set(request.model_fields if request else ()) - {"wait", "promote"}:
-        assert f"--{option.replace('_', '-')}" in done.out
+    assert done.code == 0 and summary in done.out and summary in run("-h").out
+
+
+def test_help_has_a_flag_for_each_option(run):
+    for command, request in ("train", schemas.TrainRequest), ("predict", schemas.PredictRequest):
+        flags = run(command, "--help").out.split()
+        for option in set(request.model_fields) - {"wait"}:
+            assert f"--{option.replace('_', '-')}" in flags
+
+
+def test_a_missing_or_misspelled_command(run):
+    assert run().code == 2 and "cross-validate" in run().err
+    done = run("trian")
+    assert done.code == 2 and "Did you mean 'train'?" in done.err
