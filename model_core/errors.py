@@ -5,7 +5,7 @@ PerceptronError
 │   └── ModelFileError   a model file that cannot be opened
 ├── UnknownFormatError   a body in no format that is read
 ├── TooLargeError        input past a limit
-└── UnavailableError     the Dask cluster is away
+└── UnavailableError     the Dask cluster, or a source's storage, is away
 """
 
 from typing import Literal
@@ -41,6 +41,7 @@ ErrorCode = Literal[
     "too_many_classes",
     "too_deep",
     "cluster_unavailable",
+    "source_unavailable",
 ]
 
 NoticeCode = Literal[

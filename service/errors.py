@@ -69,6 +69,7 @@ RETRY_SECONDS: dict[Code, int] = {
     "shutting_down": 1,
     "store_unavailable": 2,
     "cluster_unavailable": 5,
+    "source_unavailable": 5,
 }
 FULL = "The server's disk is full, so nothing was saved. Free some space, then try again."
 

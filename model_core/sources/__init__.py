@@ -23,15 +23,19 @@ def open_source(
     if not find_spec(package):
         detail = f"`source` needs the `{extra}` extra of perceptron-service. Install it."
         raise InputError("invalid_source", detail)
-    from model_core.sources.files import find_shards
-    from model_core.sources.source import FileSource
-    from model_core.sources.stream import read_locally
+    from model_core.sources.shards import find_shards
+    from model_core.sources.source import FileSource, SmallSource
+    from model_core.sources.stream import read_locally, read_once
 
     shards = find_shards(pattern, root, options, limits)
-    if scheduler is None:
-        yield FileSource(shards, read_locally, limits)
-        return
-    from model_core.sources.cluster import connect
+    if scheduler is not None:
+        from model_core.sources.cluster import connect
 
-    with connect(scheduler) as reader:
-        yield FileSource(shards, reader, limits)
+        with connect(scheduler) as reader:
+            yield FileSource(shards, reader, limits)
+    elif len(shards) == 1 and shards[0].is_small:
+        in_parts = FileSource(shards, read_once, limits)
+        tables = list(shards[0].tables())
+        yield SmallSource(tables[0], in_parts) if len(tables) == 1 else in_parts
+    else:
+        yield FileSource(shards, read_locally, limits)

@@ -1,6 +1,8 @@
 """The same passes on Dask workers, which read their own shards and send back what adds up."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -10,7 +12,7 @@ from distributed import Client, KilledWorker
 from distributed.client import FutureCancelledError
 
 from model_core.errors import PerceptronError, UnavailableError
-from model_core.sources.files import Shard
+from model_core.sources.shards import Shard
 from model_core.sources.stream import Reader, Stream
 from model_core.tables.table import Table
 from model_core.threads import on_one_core, serial_blas
@@ -28,7 +30,7 @@ def connect(scheduler: str) -> Iterator[Reader]:
         with Client(scheduler, timeout=_PATIENCE, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=_PATIENCE)
             yield partial(_read_on, client)
-    except (OSError, KilledWorker, FutureCancelledError) as error:
+    except (OSError, KilledWorker, FutureCancelledError, CancelledError) as error:
         raise UnavailableError(
             "cluster_unavailable",
             f"The Dask cluster did not do the work ({type(error).__name__}). Check that its "
@@ -43,13 +45,25 @@ def _read_on(client: Client, shards: Sequence[Shard], parse: Callable[[Table], T
     def visit(function: Callable[[T], Any]) -> Iterator[list[Any]]:
         pending = _each(client, partial(_apply, function), held)
         while pending:
-            for results in client.gather(pending[:_BATCH]):
+            for results in _gather(client, pending[:_BATCH]):
                 if isinstance(results, PerceptronError):
                     raise results
                 yield results
             del pending[:_BATCH]
 
     return Stream(visit)
+
+
+def _gather(client: Client, futures: list[Any]) -> Any:
+    """The results, while the cluster has workers: Dask itself would wait for new ones for ever."""
+    fetch = client.gather(futures, asynchronous=True)
+    fetching = asyncio.run_coroutine_threadsafe(fetch, client.loop.asyncio_loop)
+    try:
+        while not wait([fetching], timeout=1).done:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        return fetching.result()
+    finally:
+        fetching.cancel()
 
 
 def _each(client: Client, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:

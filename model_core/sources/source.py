@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 
 from model_core.arrays import Indices
-from model_core.columns.dataset import Dataset
+from model_core.columns.dataset import Dataset, for_model, for_training
 from model_core.columns.examples import Examples, class_counts
 from model_core.columns.schema import Schema, read_examples, read_training
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Label, LabelledOptions, Limits, TrainOptions
-from model_core.sources.files import Shard
+from model_core.sources.shards import Shard
 from model_core.sources.stream import Reader
 from model_core.sources.survey import surveys
 from model_core.tables.table import Table
@@ -45,7 +45,7 @@ class FileSource:
 
     def for_training(self, options: TrainOptions, limits: Limits) -> Dataset:
         for table in surveys(self.shards, self.reader, options, limits):
-            schema, examples, notices = read_training(table, options, limits)
+            schema, examples, notices = self._judge(table, options, limits)
             dataset, census = self._read(schema, examples.classes, options)
             if len(dataset.classes) == len(examples.classes):
                 break
@@ -64,6 +64,17 @@ class FileSource:
     ) -> Dataset:
         return self._read(schema, classes, options)[0]
 
+    def _judge(
+        self, survey: Table, options: TrainOptions, limits: Limits
+    ) -> tuple[Schema, Examples, list[Notice]]:
+        try:
+            return read_training(survey, options, limits)
+        except InputError as error:
+            if error.code == "invalid_value":  # Its row is the survey's: look for the file's own.
+                for shard in self.shards:
+                    list(shard.read(partial(_check_cells, options, limits)))
+            raise
+
     def _read(
         self, schema: Schema, known: Sequence[Label], options: LabelledOptions
     ) -> tuple[Dataset, _Census]:
@@ -78,6 +89,38 @@ class FileSource:
         message = f"Rows that have no label are left out: {census.unlabelled:,}."
         notices = [Notice(code="missing_labels", message=message)] if census.unlabelled else []
         return Dataset(schema, classes, counts, parts, notices), census
+
+
+@dataclass(frozen=True)
+class SmallSource:
+    """Files that make one table in memory. After a fault they are read apart, to name its file."""
+
+    table: Table
+    files: FileSource
+
+    def for_training(self, options: TrainOptions, limits: Limits) -> Dataset:
+        try:
+            return for_training(self.table, options, limits)
+        except InputError:
+            self.files.for_training(options, limits)
+            raise
+
+    def for_model(
+        self, schema: Schema, classes: Sequence[Label], options: LabelledOptions
+    ) -> Dataset:
+        try:
+            return for_model(self.table, schema, classes, options)
+        except InputError:
+            self.files.for_model(schema, classes, options)
+            raise
+
+
+def _check_cells(options: TrainOptions, limits: Limits, table: Table) -> None:
+    try:
+        read_training(table, options, limits)
+    except InputError as error:
+        if error.code == "invalid_value":
+            raise
 
 
 def _parse(

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, Protocol, TypeVar
 
 from model_core.parts import Parts, add_up
-from model_core.sources.files import Shard
+from model_core.sources.shards import Shard
 from model_core.tables.table import Table
 from model_core.threads import CORES, in_parallel
 
@@ -54,3 +54,9 @@ def read_locally(shards: Sequence[Shard], parse: Callable[[Table], T]) -> Stream
             yield from in_parallel(of_shard, shards[start : start + step])
 
     return Stream(visit)
+
+
+def read_once(shards: Sequence[Shard], parse: Callable[[Table], T]) -> Stream[T]:
+    """Keeps the parsed tables between passes."""
+    parts = [part for shard in shards for part in shard.read(parse)]
+    return Stream(lambda function: [list(map(function, parts))])

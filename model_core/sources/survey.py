@@ -12,7 +12,7 @@ from model_core.columns.names import Names
 from model_core.columns.target import find_target
 from model_core.errors import InputError
 from model_core.options import Limits, TrainOptions
-from model_core.sources.files import Shard
+from model_core.sources.shards import Shard
 from model_core.sources.stream import Reader
 from model_core.spelling.missing import marks_of
 from model_core.spelling.words import spell

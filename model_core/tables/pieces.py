@@ -21,10 +21,16 @@ from model_core.tables.quoting import last_line_end, last_record_end
 from model_core.tables.table import Table, check_size
 
 PIECE_BYTES = 32 * 2**20
+# How much a compressed file is taken to grow when it is read.
+_INFLATION = 20
 
 
 class Piece(Protocol):
     """Some of a file's rows. It can be pickled."""
+
+    @property
+    def size(self) -> int:
+        """About how many bytes its rows take in memory."""
 
     def tables(self, file: BinaryIO) -> Iterator[Table]:
         """The rows, as one or more tables of bounded size, from the same file opened again."""
@@ -47,11 +53,12 @@ def cut(
     if kind == "csv" and length > size and b"\0" not in start[:1024]:
         return _cut_text(file, start, length, options, limits, size)
     check_bytes(length, limits)
-    return [_Whole(options, limits)]
+    return [_Whole(length * (1 if kind in ("csv", "json") else _INFLATION), options, limits)]
 
 
 @dataclass(frozen=True)
 class _Whole:
+    size: int
     options: ReadOptions
     limits: Limits
 
@@ -65,13 +72,14 @@ class _RowGroups:
     groups: range
     first_row: int
     size: int
+    table_bytes: int
     limits: Limits
 
     def tables(self, file: BinaryIO) -> Iterator[Table]:
         row = self.first_row
         with reading("Parquet"):
             parquet = open_parquet(file, self.limits)
-            batches = parquet_batches(parquet, self.groups, self.size // 8, self.limits)
+            batches = parquet_batches(parquet, self.groups, self.table_bytes // 8, self.limits)
             # Small row groups were put together to make one table. A large one comes in batches.
             for run in [list(batches)] if len(self.groups) > 1 else ([b] for b in batches):
                 table = from_arrow(pa.Table.from_batches(run))
@@ -84,15 +92,16 @@ def _cut_parquet(file: BinaryIO, limits: Limits, size: int) -> list[Piece]:
     with reading("Parquet"):
         parquet = open_parquet(file, limits)
         metadata = parquet.metadata
-        counts = [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
-        most = size // max(8 * metadata.num_columns, row_bytes(parquet), 1)
+        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+        per_row = max(8 * metadata.num_columns, row_bytes(parquet))
+        sizes = [max(group.num_rows * per_row, group.total_byte_size) for group in groups]
     pieces: list[Piece] = []
-    first = first_row = rows = 0
-    for end, count in enumerate(counts, 1):
-        rows += count
-        if rows and (end == len(counts) or rows + counts[end] > most):
-            pieces.append(_RowGroups(range(first, end), first_row, size, limits))
-            first, first_row, rows = end, first_row + rows, 0
+    first = first_row = rows = held = 0
+    for end, group in enumerate(groups, 1):
+        rows, held = rows + group.num_rows, held + sizes[end - 1]
+        if rows and (end == len(groups) or held + sizes[end] > size):
+            pieces.append(_RowGroups(range(first, end), first_row, held, size, limits))
+            first, first_row, rows, held = end, first_row + rows, 0, 0
     return pieces
 
 
@@ -103,6 +112,10 @@ class _Records:
     charset: str
     layout: Layout
     notices: list[Notice]
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
 
     def tables(self, file: BinaryIO) -> Iterator[Table]:
         file.seek(self.start)

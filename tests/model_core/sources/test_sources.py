@@ -9,10 +9,16 @@ from distributed import LocalCluster
 import model_core
 from model_core.errors import InputError, UnavailableError
 from model_core.options import CrossValidateOptions, EvaluateOptions, Limits, TrainOptions
-from model_core.sources import cluster, open_source
+from model_core.sources import cluster, open_source, shards
 from model_core.training.cross_validation import cross_validate_rows
 from model_core.training.train import train_model
 from tests.model_core.samples import codes, noisy_rows
+from tests.service.servers import wait_for
+
+
+@pytest.fixture(autouse=True)
+def one_part_a_file(monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_BYTES", 0)
 
 
 @pytest.fixture(scope="module")
@@ -192,3 +198,18 @@ def test_a_cluster_with_no_workers_is_a_clear_error(root, monkeypatch):
     settings = {"host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=0, **settings) as dask, pytest.raises(UnavailableError):
         train_on(root, "csv", dask.scheduler_address)
+
+
+def test_losing_the_last_worker_ends_the_call(root, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_PATIENCE", 2)
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp://", **settings) as dask:
+
+        def remove_it(progress):
+            if progress.epoch and dask.workers:
+                dask.scale(0)
+                wait_for(lambda: not dask.scheduler.workers)
+
+        with pytest.raises(UnavailableError, match="Dask cluster"):
+            train_on(root, "parquet", dask.scheduler_address, remove_it)
+        assert not dask.scheduler.workers

@@ -56,7 +56,7 @@ def test_text_in_another_encoding():
 def test_parquet_tables_are_bounded(group):
     columns = {"x": [n / 2 for n in range(1000)], "town": ["p", "q"] * 500, "y": [0, 1] * 500}
     tables = assert_same_rows(as_parquet(columns, row_group_size=group), 2400)
-    assert 50 < max(map(len, tables)) <= 100
+    assert 40 < max(map(len, tables)) <= 100
 
 
 @pytest.mark.parametrize(

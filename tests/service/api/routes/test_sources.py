@@ -1,4 +1,4 @@
-"""Rows by reference over HTTP, streamed by the server's children or read by real Dask workers."""
+"""Rows by reference over HTTP, read by the server's children or by real Dask workers."""
 
 import numpy as np
 import pandas as pd
@@ -33,9 +33,9 @@ def root(tmp_path_factory, frame):
     return root
 
 
-@pytest.fixture(scope="module", params=["streamed", "dask"])
+@pytest.fixture(scope="module", params=["local", "dask"])
 def scheduler(request, tmp_path_factory):
-    if request.param == "streamed":
+    if request.param == "local":
         yield None
         return
     with LocalCluster(
@@ -118,8 +118,9 @@ def test_rows_beside_a_source_are_never_passed_over(lake, sent, wait):
 
 
 @pytest.mark.parametrize("option", [{"solver": "sgd"}, {"tune": True}])
-def test_what_needs_the_rows_in_memory_is_refused(lake, option):
-    refused(lake.post("/train", json={"source": "0.csv", "target": "label", **option}), 422)
+def test_what_needs_the_rows_in_memory_is_refused_on_dask_alone(lake, scheduler, option):
+    answer = lake.post("/train", json={"source": "0.csv", "target": "label", **option})
+    refused(answer, 422) if scheduler else ok(answer, 201)
 
 
 @pytest.mark.parametrize("wait", [True, False])
