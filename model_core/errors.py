@@ -46,6 +46,7 @@ ErrorCode = Literal[
 
 NoticeCode = Literal[
     "lines_skipped",
+    "charset_guessed",
     "column_left_out",
     "numbers_as_text",
     "missing_labels",

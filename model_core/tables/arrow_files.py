@@ -1,32 +1,21 @@
 """Parquet and Arrow files, both of which can inflate to far more than their size."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from model_core.errors import PerceptronError
 from model_core.options import Limits
 from model_core.tables.arrow_table import from_arrow
-from model_core.tables.body import Body, check_bytes, unreadable
+from model_core.tables.body import Body, check_bytes, reading
 from model_core.tables.table import Table, check_size
+
+__all__ = ["open_parquet", "parquet_batches", "read_arrow", "read_parquet", "reading", "row_bytes"]
 
 _LZ4_FRAME, _ZSTD_FRAME = 0x184D2204, 0xFD2FB528
 _VIEWS = (pa.string_view().id, pa.binary_view().id)
 _BATCH_CELLS = 2**20
-
-
-@contextmanager
-def reading(kind: str) -> Iterator[None]:
-    """Turns Arrow's complaints about a file into ours."""
-    try:
-        yield
-    except PerceptronError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise unreadable(kind, error) from None
 
 
 def read_arrow(body: bytes, limits: Limits) -> Table:

@@ -1,20 +1,36 @@
 """Text in any encoding, as UTF-8."""
 
 import codecs
+import re
 
-from model_core.errors import InputError
+from model_core.errors import InputError, Notice
+from model_core.spelling.words import quote
 from model_core.tables.body import BLOCK, Body, bytes_of, head_of, open_body, unknown_format
 
 UTF8 = "utf-8"
 _NOT_FOR_FILES = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
+_OF_SPREADSHEETS = (
+    *(UTF8, "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
+    *("gb18030", "big5"),
+)
+_MARKED = {
+    codecs.BOM_UTF8: UTF8,
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_CONFIDENT = 0.5
+_FOREIGN_WORD = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\0-\x7f][^\0-@|]{0,40}")
 
 
-def as_utf8(body: Body, charset: str | None) -> Body:
+def as_utf8(body: Body, charset: str | None) -> tuple[Body, list[Notice]]:
     """The text, by the declared `charset` if there is one. UTF-8 stays where it is, uncopied."""
     if (charset is None or charset.lower() == UTF8) and is_utf8(body):
-        return body
+        return body, []
     data = bytes_of(body)
-    return transcode(data, charset or detect(data))
+    charset, notices = (charset, []) if charset else guess(data)
+    return transcode(data, charset), notices
 
 
 def is_utf8(body: Body) -> bool:
@@ -32,15 +48,30 @@ def is_utf8(body: Body) -> bool:
 
 
 def detect(data: bytes) -> str:
+    return guess(data)[0]
+
+
+def guess(data: bytes) -> tuple[str, list[Notice]]:
+    """The likeliest encoding, with a warning if it is in doubt."""
     import chardet
 
-    charset = chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_OF_SPREADSHEETS)
+    charset = found["encoding"]
     if charset is None:
         raise unknown_format()
-    return charset
+    word = _FOREIGN_WORD.search(data.decode(charset, errors="replace"))
+    if found["confidence"] >= _CONFIDENT or not word:
+        return charset, []
+    message = (
+        f"The file is not in UTF-8. Its encoding was guessed to be {charset}, in which it holds "
+        f"{quote(word[0])}. If that is garbled, name the encoding in `charset`, such as `cp1252`."
+    )
+    return charset, [Notice(code="charset_guessed", message=message)]
 
 
 def transcode(data: bytes, charset: str) -> bytes:
+    """As UTF-8. A byte order mark overrules `charset`, as it does in browsers."""
+    charset = next((name for mark, name in _MARKED.items() if data.startswith(mark)), charset)
     try:
         if codecs.lookup(charset).name in _NOT_FOR_FILES:
             raise LookupError("it is no encoding of files")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
-from model_core.errors import InputError, TooLargeError
+from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Limits, ReadOptions
 from model_core.spelling.words import clean, quote
 from model_core.tables.arrow_table import ArrowColumn, ArrowTable, empty_cells
@@ -25,8 +26,9 @@ from model_core.tables.body import (
     unreadable,
 )
 from model_core.tables.charset import as_utf8
+from model_core.tables.dialect import is_raw_text, records
 from model_core.tables.heading import Heading
-from model_core.tables.layout import HEAD_BYTES, TAIL_BYTES, Head, Layout, records
+from model_core.tables.layout import HEAD_BYTES, TAIL_BYTES, Head, Layout
 from model_core.tables.quoting import check_quotes
 from model_core.tables.storage import Column, Distinct
 from model_core.tables.table import Table, check_size
@@ -40,7 +42,7 @@ _ONE_LINE = (
 
 
 def read_delimited(body: Body, options: ReadOptions, charset: str | None, limits: Limits) -> Table:
-    body = as_utf8(body, charset)
+    body, notices = as_utf8(body, charset)
     data = head_of(body, HEAD_BYTES)
     head = Head(data, tail_of(body, TAIL_BYTES), size_of(body) <= HEAD_BYTES, options)
     if head.footer_bytes:
@@ -52,37 +54,34 @@ def read_delimited(body: Body, options: ReadOptions, charset: str | None, limits
         if one_line:
             raise InputError("invalid_file", _ONE_LINE) from None
         raise
-    table = _read(body, head, head.sample.heading())
+    table = _read(body, head, notices, head.sample.heading())
     table.hint = _ONE_LINE if one_line else ""
     return table
 
 
-def _read(body: Body, head: Head, heading: Heading) -> Table:
+def _read(body: Body, head: Head, notices: list[Notice], heading: Heading) -> Table:
     table = read_records(body, head.layout(heading))
-    return head.sample.finish(table, heading, partial(_read, body, head))
+    table.notices = notices
+    return head.sample.finish(table, heading, partial(_read, body, head, notices))
 
 
 def read_records(body: Body, layout: Layout) -> ArrowTable:
     """The records of UTF-8 text from `layout.start` on."""
     if layout.padded:
         check_quotes(bytes_of(body)[layout.start :], layout)
-        body, layout = (
-            _unpadded(body, layout),
-            layout._replace(start=0, delimiter="\t", padded=False),
-        )
-    layout = layout._replace(quoted=holds(body, b'"', layout.start))
-    kinds = dict.fromkeys(range(layout.width), _CODED) | dict.fromkeys(
-        layout.measured, pa.float64()
-    )
+        body = _unpadded(body, layout)
+        layout = layout._replace(start=0, delimiter="\t", quote='"', padded=False)
+    if layout.quote and not holds(body, layout.quote.encode(), layout.start):
+        layout = layout._replace(quote="")  # Arrow then reads faster.
     try:
-        arrow = _parse(body, layout, kinds)
-        regular = not _empty_rows(arrow).any()
-    except pa.ArrowInvalid:
-        regular = False
-    if not regular:
-        arrow = _parse_irregular(body, layout)
-    if layout.quoted and any(map(_has_line_ends, arrow.itercolumns())):
-        check_quotes(bytes_of(body)[layout.start :], layout)
+        arrow = _parse_all(body, layout)
+    except InputError:
+        if not _has_literal_quotes(body, layout):
+            raise
+        return read_records(body, layout._replace(quote=""))
+    multiline = layout.quote and any(map(_has_line_ends, arrow.itercolumns()))
+    if multiline and _has_literal_quotes(body, layout):
+        return read_records(body, layout._replace(quote=""))
     if size_of(body) > _LARGE:  # NumPy cannot reuse what the parser's allocator holds on to.
         pa.default_memory_pool().release_unused()
     places = list(range(layout.width))
@@ -91,6 +90,17 @@ def read_records(body: Body, layout: Layout) -> ArrowTable:
         places = [p for p in places if layout.names[p] or not empty_cells(arrow.column(p)).all()]
         names = [layout.names[place] or f"c{place + 1}" for place in places]
     return _DelimitedTable(arrow.select(places), names, body, layout)
+
+
+def _has_literal_quotes(body: Body, layout: Layout) -> bool:
+    """Whether the records are raw text between tabs. In any others, a stray quote is refused."""
+    if not layout.quote:
+        return False
+    data = bytes_of(body)[layout.start :]
+    if layout.delimiter == "\t" and is_raw_text(data.decode(errors="replace")):
+        return True
+    check_quotes(data, layout)
+    return False
 
 
 class _DelimitedTable(ArrowTable):
@@ -145,22 +155,31 @@ def _parse(
             ),
             arrow_csv.ParseOptions(
                 delimiter=layout.delimiter,
-                quote_char=layout.quoted and '"',
-                newlines_in_values=layout.quoted,
+                quote_char=layout.quote or False,
+                newlines_in_values=bool(layout.quote),
                 invalid_row_handler=on_ragged,
             ),
             arrow_csv.ConvertOptions(
                 column_types={str(place): kind for place, kind in kinds.items()},
                 include_columns=[str(place) for place in kinds],
-                null_values=[""] if on_ragged else layout.nulls,
+                null_values=[""] if on_ragged else list(layout.nulls),
                 strings_can_be_null=on_ragged is not None,
                 decimal_point=layout.decimal or ".",
             ),
         )
 
 
+def _parse_all(body: Body, layout: Layout) -> Any:
+    kinds = dict.fromkeys(range(layout.width), _CODED)
+    with suppress(pa.ArrowInvalid):
+        arrow = _parse(body, layout, kinds | dict.fromkeys(layout.measured, pa.float64()))
+        if not _empty_rows(arrow).any():
+            return arrow
+    return _parse_irregular(body, layout)
+
+
 def _parse_irregular(body: Body, layout: Layout) -> Any:
-    """Read every column as text, pass over empty rows, and name the first row of another length."""
+    """Read every column as text, drop needless empty rows, and name a row of another length."""
     ragged = []
 
     def on_ragged(row: Any) -> str:
@@ -173,7 +192,6 @@ def _parse_irregular(body: Body, layout: Layout) -> Any:
     try:
         arrow = _parse(body, layout, kinds, on_ragged, block=16 * BLOCK)
     except pa.ArrowInvalid as error:
-        check_quotes(bytes_of(body)[layout.start :], layout)
         if not ragged:
             raise unreadable("CSV", error) from None
         row = ragged[0]
@@ -185,6 +203,8 @@ def _parse_irregular(body: Body, layout: Layout) -> Any:
             "If the separator was mistaken, set `delimiter`.",
         ) from None
     empty = _empty_rows(arrow)
+    if layout.keep_empty:  # But for those after the last filled one.
+        empty = np.logical_and.accumulate(empty[::-1])[::-1]
     if not empty.any():
         return arrow
     mask = pa.Array.from_buffers(pa.uint8(), len(empty), [None, pa.py_buffer(~empty)])
@@ -211,5 +231,6 @@ def _unpadded(body: Body, layout: Layout) -> bytes:
     """The records with tabs between their cells, since Arrow does not pass over spaces."""
     text = bytes_of(body)[layout.start :].decode(errors="replace")
     out = io.StringIO()
-    csv.writer(out, delimiter="\t").writerows(row for row, _ in records(text, layout.delimiter))
+    rows = records(text, layout.delimiter, layout.quote)
+    csv.writer(out, delimiter="\t").writerows(row for row, _ in rows if row != [""])
     return out.getvalue().encode()

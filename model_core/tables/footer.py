@@ -1,4 +1,4 @@
-"""The lines below a sheet's table: a row of totals, a count of the rows, or notes."""
+"""The lines below a sheet's table: a row of totals, a count of the rows, notes or a legend."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from model_core.errors import Notice
 from model_core.spelling.numbers import parse_number
 from model_core.spelling.words import quote
+from model_core.tables.row_fit import Row, cell_fits, is_rule, is_value, usual_width
 
-Row = list[str]
-FOOT_ROWS = 10
+FOOT_ROWS = 40
 _NOTE = re.compile(
     r"\(\d+ rows?( affected)?\)$|\d+ rows? (selected|in set)"
     r"|(sources?|notes?|quelle|fuente|completion time) ?:|# |©",
@@ -23,22 +23,49 @@ _FEWEST_SUMMED = 5
 
 def footer(last: Sequence[Row], first: Sequence[Row]) -> Sequence[Row]:
     """Those of a sheet's `last` rows that are no part of the table whose `first` rows are given."""
-    start = len(last)
-    while start and _is_note(last[start - 1], first):
-        start -= 1
-    if start and _is_total(last[start - 1], first):
-        start -= 1
+    gaps = (index for index, row in enumerate(last) if not any(row))
+    start = next((gap for gap in gaps if _is_appendix(last[gap:], first)), len(last))
+    for index in reversed(range(start)):
+        row = last[index]
+        if is_rule(row) or (any(row) and _is_note(row, first)):
+            start = index
+        elif any(row):
+            return last[index if _is_total(row, first) else start :]
     return last[start:]
 
 
 def skipped(rows: Sequence[Row], where: str) -> list[Notice]:
-    """The warning for lines that are `where` the table: above it or below it."""
+    """The warning for lines that are no rows. `where` is their place, such as "above the table"."""
+    rows = [row for row in rows if any(row) and not is_rule(row)]
     if not rows:
         return []
     count = len(rows)
-    lines = f"1 line {where} the table is" if count == 1 else f"{count} lines {where} the table are"
+    lines = f"1 line {where} is" if count == 1 else f"{count} lines {where} are"
     message = f"{lines} passed over, from {quote(' '.join(filter(None, rows[0])))} on."
     return [Notice(code="lines_skipped", message=message)]
+
+
+def _is_appendix(block: Sequence[Row], first: Sequence[Row]) -> bool:
+    """Whether none of the lines after a gap is like the table's rows, and some cannot be one."""
+    lines = [row for row in block if any(row)]
+    width = usual_width(first)
+    if any(len(row) == width and all(row) and any(map(is_value, row)) for row in lines):
+        return False
+    table = [row for row in first[:100] if len(row) == width and row not in lines]
+    if _filled(table) <= _filled(lines):  # Then the gap is below a title.
+        return False
+    foreign = False
+    for row in lines:
+        fits = cell_fits(row, table)
+        if "fits" in (fits if len(row) == width else fits[:1]):
+            return False
+        is_sentence = width > 2 and " " in row[0] and not any(row[1:])
+        foreign = foreign or len(row) != width or "foreign" in fits or is_sentence
+    return foreign
+
+
+def _filled(rows: Sequence[Row]) -> int:
+    return sum(len(row) - row.count("") for row in rows)
 
 
 def _is_note(row: Row, first: Sequence[Row]) -> bool:

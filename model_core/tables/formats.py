@@ -15,6 +15,7 @@ from model_core.tables.body import (
     head_of,
     size_of,
     unknown_format,
+    unzip,
 )
 from model_core.tables.json_body import is_bare_list, read_json, read_json_options
 from model_core.tables.table import Table, check_size
@@ -24,8 +25,9 @@ AnyOptions = TypeVar("AnyOptions", bound=ReadOptions)
 _SIGNATURES = re.compile(
     rb"""(?P<json>(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*(?:[\[\]{"\d-]|null|true|false)))
     | (?P<npy>\x93NUMPY) | (?P<arrow>ARROW1\0|\xff\xff\xff\xff) | (?P<parquet>PAR1[\x00-\x1f])
-    | (?P<gzip>\x1f\x8b) | (?P<xlsx>PK\x03\x04)
-    | (?P<other>\xd0\xcf\x11\xe0|%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|BZh\d1AY|\xfd7zXZ
+    | (?P<gzip>\x1f\x8b) | (?P<zip>PK\x03\x04) | (?P<xls>\xd0\xcf\x11\xe0)
+    | (?P<arff>(?:\xef\xbb\xbf)?(?:\s++|%[^\r\n]*+)*+(?i:@relation)\s)
+    | (?P<other>%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|BZh\d1AY|\xfd7zXZ
         |\x28\xb5/\xfd|\x80[\x02-\x05]|SQLite\ format
         |\s*<(?:\?xml|!(?i:doctype)|(?i:html)))""",
     re.VERBOSE,
@@ -77,15 +79,15 @@ def read_file(body: Body, options: ReadOptions, limits: Limits) -> Table:
 def _unpack(body: Body, media_type: str | None, limits: Limits) -> tuple[Body, str]:
     check_bytes(size_of(body), limits)
     kind = format_of(body, media_type)
-    if kind != "gzip":
+    if kind not in ("gzip", "zip"):
         return body, kind
-    body = gunzip(body, limits)
+    body = gunzip(body, limits) if kind == "gzip" else unzip(body, limits)
     return body, format_of(body, media_type)
 
 
 def format_of(body: Body, media_type: str | None) -> str:
     """The format that the first bytes show; where they show none, the one that was declared."""
-    found = _SIGNATURES.match(body if isinstance(body, bytes) else head_of(body, 4096))
+    found = _SIGNATURES.match(body if isinstance(body, bytes) else head_of(body, 2**16))
     if found and found.lastgroup:
         return found.lastgroup
     declared = (media_type or "").partition(";")[0].strip().lower()
@@ -103,10 +105,14 @@ def _read_file(
         from model_core.tables.delimited import read_delimited
 
         return read_delimited(body, options, charset, limits)
-    if kind == "xlsx":
-        from model_core.tables.xlsx import read_xlsx
+    if kind == "arff":
+        from model_core.tables.arff import read_arff
 
-        return read_xlsx(body, options, limits)
+        return read_arff(body, options, charset, limits)
+    if kind in ("zip", "xls"):
+        from model_core.tables.workbooks.reader import read_workbook
+
+        return read_workbook(body, options, limits)
     if kind == "npy":
         from model_core.tables.npy import read_npy
 

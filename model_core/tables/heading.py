@@ -6,20 +6,19 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from model_core.errors import Notice
-from model_core.options import ReadOptions
-from model_core.spelling.dates import looks_like_date
+from model_core.options import LabelledOptions, ReadOptions
 from model_core.spelling.missing import marks_of
 from model_core.spelling.numbers import DecimalMark, is_number, weigh_marks
 from model_core.spelling.words import loose_key
-from model_core.tables.footer import Row, skipped
+from model_core.tables.footer import skipped
+from model_core.tables.row_fit import JUDGED_COLUMNS, Row, cell_fits, is_rule, is_value, usual_width
 from model_core.tables.table import Table, Top
 
 TOP_ROWS = 50
 """The header is among this many rows that are not empty."""
 _DETAIL_ROWS = 8
-_JUDGED_COLUMNS = 64
+_MOST_SUBHEADERS = 3
 _PLACE_NAME = re.compile(r"c\d+")
-_QUALTRICS = '{"ImportId":'
 
 
 class Heading(NamedTuple):
@@ -44,7 +43,7 @@ class Sample:
         self._body = [row for row in rows if len(row) == self.width]
         lower = self._body[len(self._body) // 2 :][-TOP_ROWS:]
         self._used = [p for p in range(self.width) if any(row[p] for row in lower)]
-        self._numeric = {p for p in self._used[:_JUDGED_COLUMNS] if self._mostly_values(lower, p)}
+        self._numeric = {p for p in self._used[:JUDGED_COLUMNS] if self._mostly_values(lower, p)}
         jobs = ("target", "id_column", "group", "order_by")
         wanted = (getattr(options, job, None) for job in jobs)
         self._wanted = {loose_key(name) for name in wanted if name and not is_number(name)}
@@ -52,7 +51,7 @@ class Sample:
 
     def _mostly_values(self, rows: list[Row], place: int) -> bool:
         cells = [row[place] for row in rows if row[place] not in self._marks][:9]
-        return sum(map(_is_value, cells)) * 2 > len(cells)
+        return sum(map(is_value, cells)) * 2 > len(cells)
 
     def heading(self) -> Heading:
         """Go down to the first row of data. The header is the fullest row of names above it."""
@@ -88,16 +87,24 @@ class Sample:
         return Heading(None, next(titles, 0))
 
     def _lines_under(self, header: int) -> int:
-        """Database shells and Markdown rule the header off. Qualtrics adds questions and ids."""
-        below = self.rows[header + 1 : header + 3]
-        if below and all(cell.startswith(_QUALTRICS) for cell in below[-1]):
-            return len(below)
-        ruled = below and not "".join(below[0]).strip("-+:")
-        return 1 if ruled and any("---" in cell for cell in below[0]) else 0
+        """How many rules and subheaders, such as units, types or questions, follow the header."""
+        start = header + 1
+        for count, row in enumerate(self.rows[start : start + _MOST_SUBHEADERS]):
+            if is_rule(row):
+                return count + 1
+            if any(map(is_value, row[:JUDGED_COLUMNS])):
+                return count
+            below = self.rows[start + count + 1 :][:TOP_ROWS]
+            fits = cell_fits(row, [other for other in below if len(other) == self.width])
+            # One odd cell is more likely a mistake in a row, which must not be lost.
+            odd = "foreign" in fits and len(fits) - fits.count("unknown") > 1
+            if "fits" in fits or not (odd or (count and "unusual" in fits and not all(row))):
+                return count
+        return len(self.rows[start : start + _MOST_SUBHEADERS])
 
     def _is_title(self, row: Row) -> bool:
         filled = [cell for cell in row if cell]
-        if _is_value(filled[0]) or filled[0] in self._marks:
+        if is_value(filled[0]) or filled[0] in self._marks:
             return False
         if len(row) != self.width:
             return len(filled) * 2 <= self.width or row[0].startswith("#")
@@ -110,10 +117,10 @@ class Sample:
         if len(row) > 4 and below and row[1:-1] == [str(n) for n in range(1, len(row) - 1)]:
             return row[0] == "0"  # As pandas names the columns of an array.
         words = data = 0
-        for place, cell in enumerate(row[: min(self.width, _JUDGED_COLUMNS)]):
+        for place, cell in enumerate(row[: min(self.width, JUDGED_COLUMNS)]):
             if cell in self._marks:
                 continue
-            if _is_value(cell) or any(other[place] == cell for other in below[:TOP_ROWS]):
+            if is_value(cell) or any(other[place] == cell for other in below[:TOP_ROWS]):
                 data += 1
             elif place in self._numeric:
                 words += 1
@@ -140,7 +147,7 @@ class Sample:
 
     def finish(self, table: Table, heading: Heading, read: Callable[[Heading], Table]) -> Table:
         """Note on `table` what was passed over, and how to `read` it with another header."""
-        table.notices = self.notices(heading)
+        table.notices = [*table.notices, *self.notices(heading)]
         if self._options.header is None:
             rows = self.rows[: min(heading.start + _DETAIL_ROWS, TOP_ROWS)]
             table.top = Top(rows, heading.header, lambda header: read(self.with_header(header)))
@@ -148,23 +155,20 @@ class Sample:
 
     def notices(self, heading: Heading) -> list[Notice]:
         count = heading.start if heading.header is None else heading.header
-        return skipped([*self._above, *self.rows[:count]], "above") + skipped(self._below, "below")
+        return [
+            *skipped([*self._above, *self.rows[:count]], "above the table"),
+            *skipped(self.rows[count + 1 : heading.start], "under the header"),
+            *skipped(self._below, "below the table"),
+        ]
 
     def columns(self, heading: Heading) -> list[Row]:
         rows = [row for row in self.rows[heading.start :] if len(row) == self.width]
         return [[row[place] for row in rows] for place in range(self.width)]
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or looks_like_date(cell) or cell.lower() in ("true", "false")
-
-
-def usual_width(rows: Sequence[Row]) -> int:
-    """The length of the rows that hold most of the cells."""
-    cells: Counter[int] = Counter()
-    for row in rows:
-        cells[len(row)] += len(row)
-    return max(cells, key=cells.__getitem__, default=0)
+def keeps_empty_rows(options: ReadOptions) -> bool:
+    """Each row that is scored gets an answer. Among labelled rows, an empty one is of no use."""
+    return not isinstance(options, LabelledOptions)
 
 
 def table_decimal(columns: Sequence[Sequence[str]]) -> tuple[DecimalMark | None, dict[int, str]]:

@@ -1,28 +1,32 @@
 """How a file of delimited text is laid out, as its first lines show."""
 
-import csv
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from model_core.errors import InputError
 from model_core.options import ReadOptions
 from model_core.spelling.missing import marks_of
-from model_core.spelling.numbers import DecimalMark, ask_for_decimal, is_number, is_plain
-from model_core.spelling.words import clean, quote
-from model_core.tables.footer import FOOT_ROWS, Row, footer
-from model_core.tables.heading import TOP_ROWS, Heading, Sample, table_decimal, usual_width
+from model_core.spelling.numbers import DecimalMark, ask_for_decimal, is_plain
+from model_core.spelling.words import quote
+from model_core.tables.dialect import (
+    filled_records,
+    given_delimiter,
+    quote_character,
+    records,
+    sniff_delimiter,
+)
+from model_core.tables.footer import FOOT_ROWS, footer
+from model_core.tables.heading import TOP_ROWS, Heading, Sample, keeps_empty_rows, table_decimal
+from model_core.tables.row_fit import Row
 
 HEAD_BYTES, TAIL_BYTES = 2**21, 2**18
-_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 4000
-_DELIMITERS = "\t;,| "
-_SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "pipe": "|"}
+_SAMPLE_ROWS, _SAMPLE_CELLS, _FOOT_CELLS = 1000, 4000, 200
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[\r\n]', re.IGNORECASE)
 # All but the last of a run of comments, since that one may be the header.
 _COMMENTS = re.compile(r"(?:#(?:[ #][^\r\n]*+)?+[\r\n]++(?=#[ #\r\n]))++")
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 _FEW_VALUES = 16
 
 
@@ -30,38 +34,22 @@ class Layout(NamedTuple):
     """All that is needed to read any run of a file's records."""
 
     delimiter: str
+    quote: str
+    """Empty where no cell is in quotes."""
     padded: bool
     """Whether spaces come before quotes, or line the columns up."""
-    start: int
-    """The byte at which the data begins."""
     width: int
     names: Row | None
-    indexed: bool
-    decimal: DecimalMark | None
-    measured: list[int]
+    keep_empty: bool
+    """Whether a row of empty cells is a row."""
+    start: int = 0
+    """The byte at which the data begins."""
+    indexed: bool = False
+    decimal: DecimalMark | None = None
+    measured: Sequence[int] = ()
     """The columns that seem to hold numbers of many values."""
-    nulls: list[str]
+    nulls: Sequence[str] = ()
     """What a missing value is written as in those."""
-    quoted: bool = True
-    """False where the records are known to hold no quote, and are then read faster."""
-
-
-def records(text: str, delimiter: str) -> Iterator[tuple[Row, int]]:
-    """Each record that is not empty, and the character at which it ends."""
-    end = 0
-
-    def lines() -> Iterator[str]:
-        """Made as they are asked for: few of a long text's are."""
-        nonlocal end
-        for line in _LINE.finditer(text):
-            end = line.end()
-            yield line[0].strip() + "\n" if delimiter == " " else line[0]
-
-    csv.field_size_limit(2**31 - 1)
-    for row in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
-        cells = list(map(clean, row))
-        if any(cells):
-            yield cells, end
 
 
 class Head:
@@ -77,10 +65,13 @@ class Head:
         above = [[line] for line in comments[0].splitlines()] if comments else []
         self._skipped = comments.end() if comments else self._skipped
         text = text[self._skipped :]
-        self.delimiter = _given_delimiter(options) or (declared[1] if declared else _sniff(text))
+        self.delimiter = given_delimiter(options) or (
+            declared[1] if declared else sniff_delimiter(text)
+        )
+        self.quote = quote_character(text, self.delimiter)
         rows: list[Row] = []
         self._ends, cells = [0], 0
-        for row, end in islice(records(text, self.delimiter), _SAMPLE_ROWS):
+        for row, end in islice(filled_records(text, self.delimiter, self.quote), _SAMPLE_ROWS):
             if rows and end == len(text) and not whole:
                 break
             rows.append(row)
@@ -90,7 +81,7 @@ class Head:
                 break
         if not rows:
             raise InputError("no_rows", "The file holds no rows. Send some.")
-        below, self.footer_bytes = _footer(tail, self.delimiter, rows)
+        below, self.footer_bytes = self._footer(tail, rows)
         if below and whole:
             end = len(data[: -self.footer_bytes].decode(errors="surrogateescape")) - self._skipped
             rows = rows[: bisect_right(self._ends, end) - 1]
@@ -104,14 +95,27 @@ class Head:
         if names is not None and len(names) != len(columns):
             columns = []  # Reading the records will show which is the first that does not fit.
         decimal = self._options.decimal or self._decimal(columns, names)
-        padded = delimiter == " " or ('"' in self._text and f'{delimiter} "' in self._text)
+        padded = delimiter == " " or bool(
+            self.quote and self.quote in self._text and f"{delimiter} {self.quote}" in self._text
+        )
         marks = marks_of(self._options.missing_values).among_numbers
         nulls = [*marks, *(f" {mark}" for mark in marks)]
         measured = [p for p, cells in enumerate(columns) if _is_measured(cells, marks, decimal)]
         offset = len(self._text[:start].encode(errors="surrogateescape"))
         width = sample.width if names is None else len(names)
-        indexed = sample.indexed(heading, names)
-        return Layout(delimiter, padded, offset, width, names, indexed, decimal, measured, nulls)
+        return Layout(
+            delimiter=delimiter,
+            quote=self.quote,
+            padded=padded,
+            width=width,
+            names=names,
+            keep_empty=keeps_empty_rows(self._options),
+            start=offset,
+            indexed=sample.indexed(heading, names),
+            decimal=decimal,
+            measured=measured,
+            nulls=nulls,
+        )
 
     def _names(self, heading: Heading, columns: list[Row], quoted: bool) -> Row | None:
         names = self.sample.names(heading)
@@ -144,25 +148,24 @@ class Head:
                 )
         return mark
 
-
-def _footer(tail: bytes, delimiter: str, first: list[Row]) -> tuple[Sequence[Row], int]:
-    """The rows below the table, and the bytes that they take."""
-    lines = tail.splitlines(keepends=True)[1:]  # The first may be only the end of a line.
-    last: list[Row] = []
-    sizes, blanks = [0], f"\r\n {delimiter}".encode()
-    for count, line in enumerate(reversed(lines), 1):
-        if not line.strip(blanks):
-            continue
-        # A line with an odd quote is part of a longer record.
-        if len(last) == FOOT_ROWS or line.count(b'"') % 2:
-            break
-        for row, _ in records(line.decode(errors="replace"), delimiter):
-            last.insert(0, row)
-            sizes.append(sum(map(len, lines[-count:])))
-        if len(footer(last, first)) < len(last):
-            break
-    below = footer(last, first)
-    return below, sizes[len(below)]
+    def _footer(self, tail: bytes, first: list[Row]) -> tuple[Sequence[Row], int]:
+        """The rows below the table, and the bytes that they take."""
+        last: list[Row] = []
+        sizes, size, cells = [0], 0, 0
+        blanks = f"\r\n {self.delimiter}".encode()
+        for line in tail.splitlines(keepends=True)[:0:-1]:  # The first may be part of a line.
+            size += len(line)
+            if not last and not line.strip(blanks):
+                continue
+            # A line with an odd quote is part of a longer record.
+            if len(last) == FOOT_ROWS or cells > _FOOT_CELLS or line.count(b'"') % 2:
+                break
+            for row, _ in records(line.decode(errors="replace"), self.delimiter, self.quote):
+                last.insert(0, row)
+                sizes.append(size)
+                cells += sum(map(bool, row))
+        below = footer(last, first)
+        return below, sizes[len(below)]
 
 
 def _is_measured(cells: Row, marks: frozenset[str], decimal: DecimalMark | None) -> bool:
@@ -172,41 +175,3 @@ def _is_measured(cells: Row, marks: frozenset[str], decimal: DecimalMark | None)
     if decimal == ",":
         return all("." not in value and is_plain(value.replace(",", ".")) for value in values)
     return all(map(is_plain, values))
-
-
-def _given_delimiter(options: ReadOptions) -> str | None:
-    if options.delimiter is None:
-        return None
-    delimiter = _SPELLED_OUT.get(options.delimiter.lower(), options.delimiter)
-    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
-        raise InputError(
-            "invalid_option",
-            "The option `delimiter` must be one ASCII character other than a quote or a line end, "
-            "or `tab` or `space`.",
-        )
-    return delimiter
-
-
-def _sniff(text: str) -> str:
-    """The delimiter that cuts most lines into the same number of cells, and into clean ones."""
-    best, chosen = (0.0, 0.0), ","
-    for delimiter in _DELIMITERS:
-        if delimiter not in text or (delimiter == " " and best[0]):
-            continue
-        rows: list[Row] = []
-        for row, end in islice(records(text, delimiter), 2 * TOP_ROWS):
-            rows.append(row)
-            if end > 2**13 and len(rows) > (TOP_ROWS if len(row) < 100 else 5):
-                break
-        width = usual_width(rows)
-        even = [row for row in rows if len(row) == width]
-        cells = [cell for row in even[-10:] for cell in row[:50]]
-        if width < 2 or (len(even) * 2 < len(rows) and len(even) < 2):
-            continue
-        if delimiter == " " and '" "' not in text and sum(map(is_number, cells)) * 2 < len(cells):
-            continue  # More likely one column of text.
-        tidy = sum(is_number(c) or not any(d in c for d in '\t;|,"') for c in cells) / len(cells)
-        score = (len(even) / len(rows) + tidy, tidy)
-        if score > best:
-            best, chosen = score, delimiter
-    return chosen

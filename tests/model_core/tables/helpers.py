@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,10 @@ import numpy as np
 import openpyxl
 import pyarrow as pa
 import pytest
+import xlwt
+from odf import opendocument
+from odf import table as odf_table
+from odf import text as odf_text
 from pyarrow import parquet
 
 from model_core.columns.examples import Examples
@@ -111,16 +116,88 @@ def as_csv(rows, **dialect):
     return out.getvalue()
 
 
-def as_xlsx(rows, **other_sheets):
+def saved(book):
+    book.save(out := io.BytesIO())
+    return out.getvalue()
+
+
+def as_xlsx(rows, merges=(), **other_sheets):
+    """A merge is a range's first and last row, and its first and last column, from 0."""
     book = openpyxl.Workbook()
-    for sheet, cells in [
-        (book.active, rows),
-        *((book.create_sheet(n), r) for n, r in other_sheets.items()),
-    ]:
+    for name, cells in {"Sheet": rows, **other_sheets}.items():
+        sheet = book.active if name == "Sheet" else book.create_sheet(name)
         for row in cells:
             sheet.append(row)
-    out = io.BytesIO()
-    book.save(out)
+    for top, bottom, left, right in merges:
+        book.active.merge_cells(None, top + 1, left + 1, bottom + 1, right + 1)
+    return saved(book)
+
+
+def as_xls(rows, merges=(), **other_sheets):
+    book, day = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd")
+    for name, cells in {"Sheet": rows, **other_sheets}.items():
+        sheet = book.add_sheet(name, cell_overwrite_ok=True)
+        for index, row in enumerate(cells):
+            for place, cell in enumerate(row):
+                sheet.write(index, place, cell, *[day] * isinstance(cell, date))
+    for merge in merges:
+        book.get_sheet(0).merge(*merge)
+    return saved(book)
+
+
+def as_ods(rows, merges=(), **other_sheets):
+    book = opendocument.OpenDocumentSpreadsheet()
+    spans = {
+        (top, left): {
+            "numberrowsspanned": bottom - top + 1,
+            "numbercolumnsspanned": right - left + 1,
+        }
+        for top, bottom, left, right in merges
+    }
+    for name, cells in {"Sheet": rows, **other_sheets}.items():
+        book.spreadsheet.addElement(sheet := odf_table.Table(name=name))
+        for index, row in enumerate(cells):
+            sheet.addElement(line := odf_table.TableRow())
+            for place, value in enumerate(row or [None]):
+                cell = odf_table.TableCell(**_ods_value(value), **spans.get((index, place), {}))
+                if value is not None:
+                    cell.addElement(odf_text.P(text=str(value)))
+                line.addElement(cell)
+    return saved(book)
+
+
+def _ods_value(value):
+    if isinstance(value, bool):
+        return {"valuetype": "boolean", "booleanvalue": str(value).lower()}
+    if isinstance(value, date):
+        return {"valuetype": "date", "datevalue": value.isoformat()}
+    if isinstance(value, str):
+        return {"valuetype": "string"}
+    return {} if value is None else {"valuetype": "float", "value": value}
+
+
+def ods_of(rows):
+    xml = (
+        f'<office:spreadsheet><table:table table:name="S">{rows}</table:table></office:spreadsheet>'
+    )
+    return with_member(as_ods([["a"]]), "content.xml", xml)
+
+
+def as_arff(rows):
+    def written(cell):
+        if isinstance(cell, str):
+            return "'{}'".format(cell.replace("'", "\\'").replace("\n", "\\n"))
+        return "?" if cell is None else str(cell)
+
+    header = "".join(f"@attribute {written(name)} string\n" for name in rows[0])
+    data = "".join(",".join(map(written, row)) + "\n" for row in rows[1:])
+    return f"% A comment\n@relation rows\n{header}@data\n{data}".encode()
+
+
+def as_zip(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(out := io.BytesIO(), "w", method) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
     return out.getvalue()
 
 
@@ -144,12 +221,5 @@ def as_npy(array):
 
 
 def with_member(workbook, name, content):
-    out = io.BytesIO()
-    with (
-        zipfile.ZipFile(io.BytesIO(workbook)) as old,
-        zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new,
-    ):
-        for other in set(old.namelist()) - {name}:
-            new.writestr(other, old.read(other))
-        new.writestr(name, content)
-    return out.getvalue()
+    with zipfile.ZipFile(io.BytesIO(workbook)) as old:
+        return as_zip({other: old.read(other) for other in old.namelist()} | {name: content})

@@ -30,6 +30,7 @@ SAVED = {
     "decimal commas": GERMAN,
     "decimal commas in quotes": as_csv([[c.replace(".", ",") for c in row] for row in GRID]),
     "all in quotes": as_csv(GRID, quoting=csv.QUOTE_ALL),
+    "single quotes": as_csv(GRID, quoting=csv.QUOTE_ALL, quotechar="'").replace(",", ", "),
     "spaces before quotes": as_csv(GRID, quoting=csv.QUOTE_ALL).replace(",", ", "),
     "spaces around cells": IRIS.replace(",", " , "),
     "bom": "\ufeff" + IRIS,
@@ -41,7 +42,7 @@ SAVED = {
     "export details": "Exported,2024-01-05\nRows,150\n# a note\n" + IRIS,
     "groups of columns": "Sepal,,Petal,,\n" + IRIS,
     "groups in every cell": "Sepal,Sepal,Petal,Petal,Label\n" + IRIS,
-    "empty rows": IRIS.replace("setosa\n", "setosa\n\n,,,,\n   \n", 3) + ",,,,\n,,\n\n",
+    "empty rows": IRIS.replace("setosa\n", "setosa\n\n   \n", 3) + ",,,,\n,,\n\n",
     "empty last column": IRIS.replace("\n", ",\n"),
     "empty first column": "," + IRIS.strip().replace("\n", "\n,"),
     "separator after the rows only": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
@@ -61,6 +62,35 @@ def iris():
 def test_a_file_saved_another_way_reads_the_same(iris, way):
     assert learn(SAVED[way], target="species").content == iris.content
     assert iris.score(SAVED[way]) == iris.rows
+
+
+@pytest.mark.parametrize("comma", [",", "\t", ", "])
+def test_scoring_gives_one_answer_a_row(comma):
+    text = 'a,b\n,\n1,"2"\n\n  \n"",\n9,9\n,\n\n,\n'.replace(",", comma)
+    learned = learn("a,b,y\n1,2,no\n,,\n9,9,yes\n", target="y")
+    assert learned.rows == [[1, 2], [9, 9]]
+    assert not learned.notices
+    assert learned.score(text) == [[None, None], [1, 2], [None, None], [9, 9]]
+
+
+def test_single_quotes():
+    learned = learn("'1.5','red, dark','no'\n'2.5','it''s','yes'\n", target="c3")
+    assert (learned.rows, learned.labels) == ([[1.5, "red, dark"], [2.5, "it's"]], ["no", "yes"])
+    apostrophes = learn("town,y\n'A',a\n's-Hertogenbosch,b\n'B',b\n", target="y")
+    assert apostrophes.rows == [["'A'"], ["'s-Hertogenbosch"], ["'B'"]]
+
+
+@pytest.mark.parametrize("before", [0, 9000])
+@pytest.mark.parametrize("texts", [['"Hi', "you"], ['"Hi', 'you"'], ['"Hi', '"Yes" she said']])
+def test_a_stray_quote_between_tabs_is_text(texts, before):
+    text = "y\ttext\n" + "a\tplain text\n" * before + "a\t{}\nb\t{}\nb\tend\n".format(*texts)
+    assert learn(text, target="y").rows[before:] == [[texts[0]], [texts[1]], ["end"]]
+
+
+def test_quoted_cells_between_tabs():
+    cells = ["two\nlines", "a\ttab", 'a "quote"']
+    text = as_csv([["y", "text"], *zip("aba", cells, strict=True)], delimiter="\t")
+    assert learn(text, target="y").rows == [[cell] for cell in cells]
 
 
 def test_lines_above_the_table_are_reported():
@@ -167,6 +197,24 @@ def test_a_declared_charset_wins(charset, town):
     assert learn(body, target="y", media_type=f'text/csv; charset="{charset}"').rows[0] == [town]
     with refused("invalid_file", "`charset`"):
         read(body, media_type="text/csv; charset=utf-8")
+
+
+@pytest.mark.parametrize("written", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_wins(written):
+    body = "Århus,y\n1,a\n".encode(written)
+    assert read(body, media_type="text/csv; charset=ISO-8859-1")[0].names == ["Århus", "y"]
+
+
+@pytest.mark.parametrize(
+    ("charset", "town"),
+    [("cp1252", "Århus"), ("cp1250", "Łódź"), ("cp1251", "Москва"), ("cp932", "東京")],
+)
+def test_a_doubtful_guess_shows_the_word_as_read(charset, town):
+    learned = learn(f"town,y\n{town},a\nOslo,b\n".encode(charset), target="y")
+    (notice,) = learned.notices
+    assert notice.code == "charset_guessed"
+    assert f"`{learned.rows[0][0]}`" in notice.message
+    assert "`charset`" in notice.message
 
 
 def test_an_encoding_that_shows_only_at_the_end():

@@ -15,11 +15,15 @@ import pytest
 from model_core.tables.objects import as_table
 from tests.model_core.tables.helpers import (
     ROOT,
+    as_arff,
     as_arrow,
     as_csv,
     as_npy,
+    as_ods,
     as_parquet,
+    as_xls,
     as_xlsx,
+    as_zip,
     labels_of,
     learn,
     read,
@@ -61,6 +65,11 @@ FORMS = {
     "vectors": lambda: {"features": TEXT[1:], "feature_names": TEXT[0]},
     "records": lambda: {"features": [dict(zip(TEXT[0], row, strict=True)) for row in TEXT[1:]]},
     "xlsx": lambda: as_xlsx(GRID),
+    "xls": lambda: as_xls(GRID),
+    "ods": lambda: as_ods(GRID),
+    "arff": lambda: as_arff(GRID),
+    "zip": lambda: as_zip({"d/": "", "d/t.csv": as_csv(GRID), "__MACOSX/d/._t.csv": "\0"}),
+    "xlsx in zip": lambda: as_zip({"t.xlsx": as_xlsx(GRID)}),
     "xlsx of text": lambda: as_xlsx([[None if c is None else str(c) for c in r] for r in GRID]),
     "parquet": lambda: as_parquet(COLUMNS, row_group_size=3),
     "parquet of rare types": lambda: as_parquet(RARE_TYPES),
@@ -160,13 +169,42 @@ def test_npy_is_never_unpickled(tmp_path):
     assert not (tmp_path / "opened").exists()
 
 
-def test_sheets_are_chosen_by_name():
-    book = as_xlsx([["Notes"], ["See the next sheet"]], Data=[["x", "y"], [1, "a"], [2, "b"]])
-    assert learn(book, target="y", sheet="data").rows == [[1], [2]]
-    with refused("missing_column", "`sheet`", "`Data`"):
-        learn(book, target="y")
-    with refused("invalid_option", "`Nope`", "`Data`"):
-        read(book, sheet="Nope")
+def test_arff_as_weka_and_openml_write_it():
+    text = (
+        "\ufeff% it's a comment\r\n" + "% more\r\n" * 1000 + "@RELATION 'a b'\r\n\r\n"
+        "@ATTRIBUTE 'petal width'\tREAL\r\n% @attribute old real\r\n"
+        '@attribute "it" {a,b}\r\n@attribute y{no,yes}\r\n@DATA\r\n% first\r\n'
+        "1.250, 'it\\'s, 5%', no % why\r\n\r\n"
+        '?,"say \\"x\\"",yes\r\n%\r\n'
+    )
+    learned = learn(text, target="y")
+    assert learned.schema.feature_names == ["petal width", "it"]
+    assert learn(text + "2,O'Neil,no\n", target="y").rows == [
+        [1.25, "it's, 5%"],
+        [None, 'say "x"'],
+        [2, "O'Neil"],
+    ]
+    assert learned.labels == ["no", "yes"]
+    with refused("unknown_format", "Sparse ARFF"):
+        read(text + "{0 1, 2 yes}\n")
+
+
+def test_an_archive_of_several_files():
+    with refused("unknown_format", "`a.csv`, `b.csv`"):
+        read(as_zip({"a.csv": "1", "b.csv": "2"}))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["+1 1:0.7 3:1\n-1 2:-1\n", "# made by hand\n1 qid:3 1:0.25 # a\n0 qid:3 1:1\n", "1 1:1"],
+)
+def test_libsvm_is_named(text):
+    with refused("unknown_format", "libsvm"):
+        read(text)
+
+
+def test_times_of_day_are_not_libsvm():
+    assert read("1\t12:30\n0\t9:15\n")[0].width == 2
 
 
 def test_a_sheet_with_a_title_and_gaps():
@@ -187,7 +225,6 @@ def test_a_sheet_with_a_title_and_gaps():
     [
         b"%PDF-1.7 ...",
         b"<?xml version='1.0'?><a/>",
-        b"\xd0\xcf\x11\xe0\xa1\xb1",
         bytes(range(256)) * 9,
     ],
 )
@@ -196,7 +233,7 @@ def test_other_formats_are_unknown(body):
         read(body)
 
 
-@pytest.mark.parametrize("form", ["gzip", "xlsx", "parquet", "arrow file"])
+@pytest.mark.parametrize("form", ["gzip", "zip", "xlsx", "ods", "parquet", "arrow file"])
 def test_a_file_that_is_cut_short(form):
     with refused("invalid_file", "cut short"):
         read(FORMS[form]()[:-20])

@@ -1,5 +1,9 @@
-"""Whatever the bytes, the readers give rows or one of the library's own errors."""
+"""Whatever the bytes, the readers give rows or one of the library's own errors.
 
+What is well formed must be read, and read as it was written.
+"""
+
+import csv
 import gzip
 import io
 import json
@@ -16,13 +20,18 @@ import pytest
 from model_core.errors import PerceptronError
 from model_core.options import Limits
 from tests.model_core.tables.helpers import (
+    as_arff,
     as_arrow,
     as_csv,
     as_npy,
+    as_ods,
     as_parquet,
+    as_xls,
     as_xlsx,
+    as_zip,
     labels_of,
     learn,
+    read,
     with_member,
 )
 
@@ -44,6 +53,10 @@ SEEDS = {
     ).encode(),
     "gzip": gzip.compress(as_csv(GRID).encode()),
     "xlsx": as_xlsx(GRID),
+    "xls": as_xls(GRID),
+    "ods": as_ods(GRID),
+    "arff": as_arff(GRID),
+    "zip": as_zip({"t.csv": as_csv(GRID)}),
     "parquet": as_parquet(COLUMNS),
     "arrow": as_arrow(COLUMNS),
     "arrow in lz4": as_arrow(COLUMNS, pa.ipc.new_file, "lz4"),
@@ -120,7 +133,8 @@ def some(rng, choices):
 
 
 def try_everything(body, rng, model):
-    given = some(rng, CHOICES) | {"limits": SMALL}
+    """Whether anything accepted the body."""
+    given, accepted = some(rng, CHOICES) | {"limits": SMALL}, False
     with suppress(PerceptronError):
         learned = learn(
             body, target=rng.choice(["y", "y", "c2", None]), **given, **some(rng, TRAINING)
@@ -128,11 +142,13 @@ def try_everything(body, rng, model):
         assert len(learned.rows) == len(learned.labels)
         assert not np.isinf(learned.examples.features.numbers).any()
         orjson.dumps([learned.schema.model_dump(), learned.labels, learned.rows])
-        model = rng.choice([model, learned])
+        model, accepted = rng.choice([model, learned]), True
     with suppress(PerceptronError):
         orjson.dumps([model.score(body, **given), model.ids(body, **given)])
+        accepted = True
     with suppress(PerceptronError):
         orjson.dumps(labels_of(model.later(body, **given)))
+    return accepted
 
 
 @pytest.fixture(scope="module")
@@ -154,20 +170,61 @@ def damaged(whole, rng):
 @pytest.mark.parametrize("kind", SEEDS)
 def test_damaged_files(model, kind):
     rng = random.Random(kind)
+    assert len(read(SEEDS[kind])[0]) > 1
     for _ in range(ROUNDS):
         try_everything(damaged(SEEDS[kind], rng), rng, model)
 
 
-def test_damaged_sheets_in_whole_workbooks(model):
-    rng, name = random.Random(0), "xl/worksheets/sheet1.xml"
-    sheet = zipfile.ZipFile(io.BytesIO(SEEDS["xlsx"])).read(name)
-    for _ in range(ROUNDS):
-        try_everything(with_member(SEEDS["xlsx"], name, damaged(sheet, rng)), rng, model)
+@pytest.mark.parametrize(
+    ("kind", "name"), [("xlsx", "xl/worksheets/sheet1.xml"), ("ods", "content.xml")]
+)
+def test_damaged_sheets_in_whole_workbooks(model, kind, name):
+    rng = random.Random(0)
+    sheet = zipfile.ZipFile(io.BytesIO(SEEDS[kind])).read(name)
+    books = (with_member(SEEDS[kind], name, damaged(sheet, rng)) for _ in range(ROUNDS))
+    assert 0 < sum(try_everything(book, rng, model) for book in books) < ROUNDS
+
+
+WORDS = ["red", "New York", "a,b", "a;b", 'say "x"', "it's", "two\nlines", "Łódź", "#1", "Total"]
+WRITERS = {
+    "csv": lambda rows, rng: as_csv(
+        rows,
+        delimiter=rng.choice(",;\t|"),
+        lineterminator=rng.choice(["\n", "\r\n"]),
+        quoting=rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC]),
+    ).encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"])),
+    "json": lambda rows, _: {"features": rows[1:], "feature_names": rows[0]},
+    "xlsx": lambda rows, _: as_xlsx(rows),
+    "xls": lambda rows, _: as_xls(rows),
+    "ods": lambda rows, _: as_ods(rows),
+    "arff": lambda rows, _: as_arff(rows),
+}
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_any_sound_table_is_read_as_it_was_written(form):
+    rng = random.Random(form)
+    for _ in range(ROUNDS if form == "csv" else ROUNDS // 10):
+        numbers = [
+            [rng.randint(-999, 999) + 0.25 for _ in range(9)] for _ in range(rng.randint(0, 3))
+        ]
+        words = [rng.sample(WORDS, 3) for _ in range(rng.randint(0 if numbers else 1, 2))]
+        pools = numbers + words
+        rows = [[pool[n] for pool in pools] for n in range(3)]
+        rows += [[rng.choice([*pool, None]) for pool in pools] for _ in range(rng.randrange(15))]
+        rng.shuffle(rows)
+        labels = ["yes", "no", *rng.choices(["yes", "no"], k=len(rows) - 2)]
+        names = [*"abcde"[: len(pools)], "y"]
+        grid = [names, *([*row, label] for row, label in zip(rows, labels, strict=True))]
+        body = WRITERS[form](grid, rng)
+        learned = learn(body, target="y")
+        assert (learned.rows, learned.labels) == (rows, labels), body
+        assert learned.score(body) == rows, body
 
 
 @pytest.mark.parametrize("form", ["csv", "vectors", "records"])
 def test_tables_of_odd_cells(model, form):
-    rng = random.Random(form)
+    rng, accepted = random.Random(form), 0
     for _ in range(3 * ROUNDS):
         names = [
             rng.choice(CELLS) if rng.random() < 0.1 else name
@@ -181,4 +238,5 @@ def test_tables_of_odd_cells(model, form):
             body = {"features": rows, "feature_names": rng.choice([names, None])}
         else:
             body = {"features": [dict(zip(map(str, names), row, strict=True)) for row in rows]}
-        try_everything(body, rng, model)
+        accepted += try_everything(body, rng, model)
+    assert accepted > ROUNDS / 10

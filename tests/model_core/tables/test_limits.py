@@ -1,6 +1,8 @@
 """Input past a limit is refused before it is inflated."""
 
 import gzip
+import tracemalloc
+import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +11,17 @@ import pytest
 from model_core.options import Limits
 from model_core.tables.objects import as_table
 from tests.model_core.tables.helpers import (
+    as_arff,
     as_arrow,
     as_csv,
     as_npy,
+    as_ods,
     as_parquet,
+    as_xls,
     as_xlsx,
+    as_zip,
     learn,
+    ods_of,
     read,
     refused,
     with_member,
@@ -30,7 +37,18 @@ def sheet_of(rows):
     return with_member(as_xlsx([["a"]]), "xl/worksheets/sheet1.xml", xml)
 
 
+def repeated(rows, columns, text="x"):
+    return ods_of(
+        f'<table:table-row table:number-rows-repeated="{rows}"><table:table-cell '
+        f'office:value-type="string" table:number-columns-repeated="{columns}">'
+        f"<text:p>{text}</text:p></table:table-cell></table:table-row>"
+    )
+
+
 BOMBS = {
+    "zip": lambda: as_zip({"t.csv": b"0,0\n" * 10**6}),
+    "ods of one long text": lambda: repeated(10, 10, "x" * 30_000),
+    "ods of spaces": lambda: repeated(1, 1, '<text:s text:c="2000000"/>'),
     "gzip": lambda: gzip.compress(b"0,0\n" * 10**6),
     "xlsx": lambda: sheet_of(" " * 2**21),
     "xlsx of one long text": lambda: with_member(
@@ -86,6 +104,40 @@ def test_a_sheet_is_refused_just_past_the_limit(far):
         read(sheet, limits=Limits(max_cells=cells - 1))
 
 
+def test_small_workbooks_that_span_many_cells():
+    merges = '<mergeCell ref="A1:A100"/>' * 400
+    cells = "<row><c><v>1</v></c></row>" * 100
+    xml = f"<worksheet><sheetData>{cells}</sheetData><mergeCells>{merges}</mergeCells></worksheet>"
+    for book in (
+        repeated(10**6, 1000),
+        as_xls([["a"], *[[]] * 200, [None] * 255 + [1]]),
+        with_member(as_xlsx([["a"]]), "xl/worksheets/sheet1.xml", xml),
+    ):
+        with refused("too_many_cells"):
+            read(book, limits=SMALL)
+
+
+def test_the_empty_rows_that_end_an_ods_sheet_are_harmless():
+    rows = (
+        '<table:table-row><table:table-cell office:value-type="float" office:value="1"/>'
+        '</table:table-row><table:table-row table:number-rows-repeated="1048575">'
+        '<table:table-cell table:number-columns-repeated="16384"/></table:table-row>'
+    )
+    assert len(read(ods_of(rows), limits=SMALL)[0]) == 1
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2])
+def test_a_zip_member_that_understates_its_size(method):
+    size = 2**24 + 1
+    body = as_zip({"t.csv": bytes(size)}, method).replace(size.to_bytes(4, "little"), b"\t\0\0\0")
+    tracemalloc.start()
+    with refused("invalid_file"):
+        read(body, limits=SMALL)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < size / 2
+
+
 def test_a_far_cell_with_only_a_style_is_harmless():
     rows = '<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576" s="0"/></row>'
     assert len(read(sheet_of(rows))[0]) == 1
@@ -108,6 +160,9 @@ def test_columns_and_cells_in_every_format(limits, code):
     for body in (
         as_csv(rows),
         as_xlsx(rows.tolist()),
+        as_xls(rows.tolist()),
+        as_ods(rows.tolist()),
+        as_arff([list(columns), *rows]),
         as_npy(rows),
         as_parquet(columns),
         as_arrow(columns),

@@ -26,7 +26,7 @@ TABLES = {
     "Telco-Customer-Churn.csv": ("Churn", {}, ["customerID"]),
     "letter-recognition.data": ("c1", {"header": None}, []),
     "winequality-red.csv": ("quality", {"sep": ";"}, []),
-    "mammography.csv": ("c7", {"header": None}, []),
+    "mammography.csv": ("c7", {"header": None, "quotechar": "'"}, []),
     "Raisin_Dataset.xlsx": ("Class", None, []),
     "korea_fatal_accidents_cp949.csv": ("사고유형_대분류", {"encoding": "cp949"}, ["발생년"]),
 }

@@ -6,14 +6,12 @@ file with two cells far apart, or with one long text in many cells, can ask for 
 
 import re
 from collections.abc import Iterator
-from typing import BinaryIO
 from zipfile import ZipFile
 
-from model_core.errors import TooLargeError
 from model_core.options import Limits
-from model_core.tables.body import BLOCK, check_bytes, unknown_format
+from model_core.tables.body import BLOCK, check_bytes, read_member
+from model_core.tables.workbooks.sheet import check_span, most_cells
 
-_CELL_BYTES = 32
 _PREFIX = re.compile(rb"<(/?)[\w.-]+:")
 _PLACED_CELL = re.compile(rb"""<c\s(?:[^<>]*?\s)??r\s*=\s*["']([A-Za-z]*)(\d*)[^<>]*+(?<!/)>""")
 _UNPLACED_CELL = re.compile(rb"<c(?=[\s>/])(?![^<>]*\sr\s*=)")
@@ -23,37 +21,23 @@ _SHARED_CELL = re.compile(
 )
 
 
-def check_workbook(file: BinaryIO, limits: Limits) -> None:
-    with ZipFile(file) as archive:
-        names = {name.lower(): name for name in archive.namelist()}
-        if "xl/workbook.xml" not in names or {"content.xml", "xl/workbook.bin"} & names.keys():
-            raise unknown_format()
-        # A member that is longer than it says fails its checksum as it is read here.
-        check_bytes(sum(member.file_size for member in archive.infolist()), limits)
-        shared = names.get("xl/sharedstrings.xml")
-        texts = _unprefixed(archive.read(shared)) if shared else b""
-        lengths = [len(text) for text in texts.split(b"<si")[1:]]
-        for member in archive.infolist():
-            xml = archive.read(member)
-            if b"sheetData" in xml:
-                _check_sheet(_unprefixed(xml), lengths, limits)
+def check_workbook(archive: ZipFile, limits: Limits) -> None:
+    shared = (name for name in archive.namelist() if name.lower() == "xl/sharedstrings.xml")
+    texts = b"".join(unprefixed(read_member(archive, name)) for name in shared)
+    lengths = [len(text) for text in texts.split(b"<si")[1:]]
+    for name in archive.namelist():
+        xml = read_member(archive, name)
+        if b"sheetData" in xml:
+            _check_sheet(unprefixed(xml), lengths, limits)
 
 
-def _unprefixed(xml: bytes) -> bytes:
+def unprefixed(xml: bytes) -> bytes:
     return _PREFIX.sub(rb"<\1", xml) if re.search(rb":(c|si|v|row)[\s>/]", xml) else xml
 
 
 def _check_sheet(xml: bytes, lengths: list[int], limits: Limits) -> None:
-    most = min(limits.max_cells, limits.max_bytes // _CELL_BYTES)
-    if not _plainly_within(xml, most):
-        rows, columns = _span(xml)
-        if rows * columns > most:
-            raise TooLargeError(
-                "too_many_cells",
-                f"A sheet spans {rows:,} rows and {columns:,} columns, and the limit for xlsx is "
-                f"{most:,} cells. Delete any stray cell far from the table, send CSV or Parquet, "
-                "or raise `max_bytes` and `max_cells`.",
-            )
+    if not _plainly_within(xml, most_cells(limits)):
+        check_span(*_span(xml), limits)
     if xml.count(b"<v") * max(lengths, default=0) > limits.max_bytes:
         used = (int(index) for part in _parts(xml) for index in _SHARED_CELL.findall(part))
         check_bytes(sum(lengths[index] for index in used if index < len(lengths)), limits)
