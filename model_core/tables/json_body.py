@@ -1,33 +1,26 @@
-"""JSON bodies: rows, labels, names and options."""
+"""JSON bodies: an object of rows and options, a bare list, JSON Lines, or pandas' split form."""
 
 import codecs
-import json
-import threading
-from collections.abc import Mapping
+import gc
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
-import numpy as np
-import orjson
-import simdjson
+from pydantic_core import from_json
 
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Limits
 from model_core.spelling.words import quote, spell
 from model_core.tables.body import Body, head_of
 from model_core.tables.charset import UTF8, transcode
+from model_core.tables.json_matrix import read_matrix, skim
+from model_core.tables.json_rows import EXAMPLE, LabelledRows
 from model_core.tables.objects import as_table
-from model_core.tables.storage import Column, ListColumn
-from model_core.tables.table import MatrixTable, Table
+from model_core.tables.table import Table
 
+ROW_KEYS = frozenset(LabelledRows.model_fields)
+_BULKY_KEYS = ROW_KEYS | {"index", "data"}
 _SMALL = 1024
-_KEEP_PARSER = 2**20
-_EXAMPLE = 'Send an object such as {"features": [[5.1, 3.5], [6.2, 2.9]]}.'
-_ROW_KEYS = frozenset({"features", "labels", "feature_names"})
-_MOST_KEYS = 100
-_NOT_AS_EXPECTED = (ValueError, TypeError, LookupError, RuntimeError, AttributeError)
-_local = threading.local()
 
 
 def read_json(
@@ -35,38 +28,29 @@ def read_json(
 ) -> tuple[Table, Mapping[str, Any]]:
     """The table, and the body's options together with those `given`."""
     body = _decoded(body, charset)
-    fields = _read_matrix(body) if len(body) > _SMALL else None
-    if fields is None:
-        fields = _read_any(body, limits)
-    features = fields.pop("features", None)
-    if features is None:
-        raise InputError("invalid_rows", f"The JSON body has no `features`. {_EXAMPLE}")
-    labels, names = fields.pop("labels", None), fields.pop("feature_names", None)
-    if labels is not None and not isinstance(labels, list):
-        labels = [labels]
-    table = as_table(features, labels, names)
-    return table, _merge(fields, given) if fields and given else fields or given
-
-
-def is_bare_list(body: Body) -> bool:
-    """Whether the JSON is rows alone, with no place for options."""
-    return head_of(body, 100).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
+    if len(body) > _SMALL and (shortcut := read_matrix(body)):
+        matrix, fields = shortcut
+        fields["features"] = []
+        _check_depth(fields, limits)
+    else:
+        matrix, fields = None, _read_fields(body, limits)
+    rows = LabelledRows.parse_rows(fields)
+    table = as_table(rows.features if matrix is None else matrix, rows.labels, rows.feature_names)
+    return table, given if ROW_KEYS.issuperset(fields) else _merge(given, fields.items())
 
 
 def read_json_options(
     body: bytes, given: Mapping[str, Any], charset: str | None, limits: Limits
 ) -> Mapping[str, Any]:
     """The body's options together with those `given`."""
-    body = _decoded(body, charset)
-    try:
-        document: Any = simdjson.Parser().parse(body)
-        keys = [key for key in islice(document.keys(), _MOST_KEYS) if key not in _ROW_KEYS]
-        if len(set(keys)) < len(keys):
-            raise ValueError("A key is repeated.")
-        fields = {key: _as_python(document[key]) for key in keys}
-    except _NOT_AS_EXPECTED:
-        fields = {k: v for k, v in _read_any(body, limits).items() if k not in _ROW_KEYS}
-    return _merge(fields, given)
+    pairs = skim(body := _decoded(body, charset), _BULKY_KEYS)
+    fields = _read_fields(body, limits) if pairs is None else _as_fields(dict(pairs), limits, pairs)
+    return _merge(given, fields.items())
+
+
+def is_bare_list(body: Body) -> bool:
+    """Whether the JSON is rows alone, with no place for options."""
+    return head_of(body, 100).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
 
 
 def _decoded(body: bytes, charset: str | None) -> bytes:
@@ -75,137 +59,87 @@ def _decoded(body: bytes, charset: str | None) -> bytes:
     return body.removeprefix(codecs.BOM_UTF8)
 
 
-def _read_any(body: bytes, limits: Limits) -> dict[str, Any]:
+def _read_fields(body: bytes, limits: Limits) -> dict[str, Any]:
     try:
-        document = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        if "depth" in error.msg or "recursion" in error.msg:
-            raise _too_deep(limits) from None
-        raise InputError(
-            "invalid_json",
-            f"The body is not valid JSON at line {error.lineno}, column {error.colno}: "
-            f"{error.msg}. JSON is UTF-8, and has no NaN or infinity: a missing value is null.",
-        ) from None
-    fields = document if isinstance(document, dict) else {"features": document}
-    brackets = body.count(b"[") + body.count(b"{")
-    if brackets > limits.max_depth:
-        _check_depth(document, fields.get("features"), brackets, limits)
-    if not _ROW_KEYS.issuperset(fields):
-        _check_repeats(body, fields)
-    return fields
+        document = from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        if "trailing characters" not in str(error):
+            raise _invalid(str(error), limits) from None
+        document = _read_lines(body, str(error), limits)
+    has_options = type(document) is dict and not ROW_KEYS.issuperset(document)
+    return _as_fields(document, limits, skim(body, _BULKY_KEYS) if has_options else None)
 
 
-def _check_repeats(body: bytes, kept: dict[str, Any]) -> None:
-    """Refuse an option that the body gives twice, of which a dict would keep only the last."""
-    # Every key has a colon after it, so a repeated one leaves a colon over.
-    spare = body.count(b":") - len(kept)
-    if not spare or spare == _keys_in(kept.get("features")):
-        return
-    with suppress(*_NOT_AS_EXPECTED):
-        document: Any = simdjson.Parser().parse(body)
-        if len(document) == len(kept):
-            return
-    fields: dict[str, Any] = {}
-    for key, value in json.loads(body, object_pairs_hook=list):
-        if key not in _ROW_KEYS and key in fields:
-            _merge({key: value}, fields)
-        fields[key] = value
+def _read_lines(body: bytes, whole_fault: str, limits: Limits) -> list[Any]:
+    rows: list[Any] = []
+    for number, line in enumerate(body.splitlines(), 1):
+        try:
+            if line.strip():
+                rows.append(from_json(line, allow_inf_nan=False))
+        except ValueError as error:
+            # If not even the first line is a row, the body was not meant as JSON Lines.
+            fault = str(error).replace("line 1 ", f"line {number} ") if rows else whole_fault
+            raise _invalid(fault, limits) from None
+    return rows
 
 
-def _keys_in(rows: Any) -> int:
-    records = rows if type(rows) is list else [rows]
-    return sum(map(len, records)) if set(map(type, records)) == {dict} else 0
+def _as_fields(document: Any, limits: Limits, pairs: list[Any] | None) -> dict[str, Any]:
+    """Any form of body as the usual object. `pairs` show a repeated key, which a dict hides."""
+    _check_depth(document, limits)
+    if type(document) is not dict:
+        return {"features": document}
+    if pairs and len(pairs) > len(document):
+        _merge({}, pairs)
+    if "features" not in document and "columns" in document and "data" in document:
+        # As for a data frame, the index is no column, and the names 0, 1, 2 are no names.
+        document.pop("index", None)
+        names, document["features"] = document.pop("columns"), document.pop("data")
+        if type(names) is list and names != list(range(len(names))):
+            document["feature_names"] = list(map(spell, names))
+    return document
 
 
-def _check_depth(document: Any, rows: Any, brackets: int, limits: Limits) -> None:
-    if isinstance(rows, list):  # All the rows together make one level.
-        brackets -= sum(type(row) in (list, dict) for row in rows) - 1
-    if brackets <= limits.max_depth:
-        return
+def _check_depth(document: Any, limits: Limits) -> None:
+    # `get_referents` gives the members of lists and dicts, several times as fast as a loop.
     level = [document]
     for _ in range(limits.max_depth):
-        inside = (parent.values() if type(parent) is dict else parent for parent in level)
-        level = [child for children in inside for child in children if type(child) in (list, dict)]
-        if not level:
+        if not (level := gc.get_referents(*level)):
             return
-    raise _too_deep(limits)
+    if any(type(value) in (list, dict) for value in level):
+        raise _too_deep(limits)
 
 
 def _too_deep(limits: Limits) -> TooLargeError:
-    return TooLargeError(
-        "too_deep",
-        f"The JSON is nested more deeply than the limit of {limits.max_depth} levels "
-        f"(`max_depth`). {_EXAMPLE}",
-    )
+    detail = f"The JSON is nested more deeply than the limit of {limits.max_depth} levels"
+    return TooLargeError("too_deep", f"{detail} (`max_depth`). {EXAMPLE}")
 
 
-class _JsonMatrix(MatrixTable):
-    finite = True
-    body: bytes
-
-    def column(self, place: int) -> Column:
-        if np.abs(self.matrix[:, place]).max() < 2**53:
-            return super().column(place)
-        # A float64 has lost the last digits of such an id.
-        return ListColumn([row[place] for row in orjson.loads(self.body)["features"]])
+def _invalid(fault: str, limits: Limits) -> InputError | TooLargeError:
+    if fault.startswith("recursion limit"):
+        return _too_deep(limits)
+    rule = "JSON is UTF-8, and has no NaN or infinity: a missing value is null."
+    return InputError("invalid_json", f"The body is not valid JSON: {fault}. {rule}")
 
 
-def _read_matrix(body: bytes) -> dict[str, Any] | None:
-    """The body, if its features are rows of numbers alone, with no Python object made for each."""
-    # Only the body itself and `class_weights` are objects. More are records, or cells that are.
-    if (second := body.find(b"{", body.find(b"{") + 1)) >= 0 and body.find(b"{", second + 1) >= 0:
-        return None
-    parser = vars(_local).pop("parser", None) or simdjson.Parser()
-    try:
-        return _matrix_fields(parser.parse(body), body)
-    except _NOT_AS_EXPECTED:
-        return None  # What is wrong, if anything, is for the general reader to say.
-    finally:
-        if len(body) <= _KEEP_PARSER:
-            _local.parser = parser
+def _merge(given: Mapping[str, Any], fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """The options that are `given`, with those among a body's `fields`."""
+    options = dict(given)
+    for name, value in fields:
+        if name in options and _comparable(options[name]) != _comparable(value):
+            both = f"as {quote(options[name])} and as {quote(value)}"
+            detail = f"The option {quote(name)} is given twice, {both}. Give it once."
+            raise InputError("invalid_option", detail)
+        if name not in ROW_KEYS:
+            options[name] = value
+    return options
 
 
-def _matrix_fields(document: Any, body: bytes) -> dict[str, Any] | None:
-    rows = document["features"]
-    numbers = np.frombuffer(rows.as_buffer(of_type="d"))
-    (width,) = set(map(len, rows))
-    keys = list(document.keys())
-    if len(keys) > _MOST_KEYS or len(set(keys)) < len(keys) or not width:
-        return None
-    fields = {key: _as_python(document[key]) for key in keys if key != "features"}
-    # The buffer is flat, so only a count of brackets shows that no cell is itself a list.
-    lists = 1 + len(rows) + sum(type(value) is list for value in fields.values())
-    if np.count_nonzero(np.frombuffer(body, np.uint8) == ord("[")) != lists:
-        return None
-    table = _JsonMatrix(numbers.reshape(len(rows), width))
-    table.body = body
-    return {**fields, "features": table}
-
-
-def _as_python(value: Any) -> Any:
-    if isinstance(value, simdjson.Array):
-        return value.as_list()
-    return value.as_dict() if isinstance(value, simdjson.Object) else value
-
-
-def _merge(fields: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    for name in fields.keys() & given.keys():
-        if _comparable(fields[name]) != _comparable(given[name]):
-            raise InputError(
-                "invalid_option",
-                f"The option {quote(name)} is given twice, as {quote(given[name])} and as "
-                f"{quote(fields[name])}. Give it once.",
-            )
-    return {**given, **fields}
-
-
-def _comparable(value: Any) -> Any:
+def _comparable(value: Any) -> list[Any]:
     """An option's value in a form that is the same from a query string and from JSON."""
-    if isinstance(value, list):
-        return [item for each in value for item in _comparable(each)]
-    if isinstance(value, str):
-        try:
-            value = orjson.loads(value.lower() if value in ("True", "False") else value)
-        except orjson.JSONDecodeError:
-            return [value]
-    return [value if isinstance(value, dict) else spell(value)]
+    items = []
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, str):
+            with suppress(ValueError):
+                item = from_json(item.lower() if item in ("True", "False") else item)
+        items.append(item if isinstance(item, dict | list) else spell(item))
+    return items

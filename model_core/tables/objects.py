@@ -61,7 +61,7 @@ def _from_object(X: Any) -> Table:
     if isinstance(X, np.ndarray):
         return _from_array(_unmasked(X))
     if isinstance(X, Mapping):
-        if X and all(_is_row(cells) for cells in X.values()):
+        if X and all(map(_is_row, X.values())):
             return _from_columns(list(X), [as_column(cells) for cells in X.values()])
         return RecordTable([X], list(X))
     if hasattr(X, "iloc"):
@@ -87,6 +87,8 @@ def _is_row(value: Any) -> bool:
 def _from_list(rows: Sequence[Any]) -> Table:
     if not rows:
         return RowTable([], None, "vectors")
+    if type(rows[0]) in (float, int, str):
+        return RowTable([rows], None, "vector")
     if set(map(type, rows)) != {list}:
         if isinstance(rows[0], Mapping):
             return _from_records(rows)
@@ -118,9 +120,9 @@ def _from_records(records: Sequence[Any]) -> Table:
         _check_each(records, lambda record: isinstance(record, Mapping), "an object")
     if len(records) == 1:
         return RecordTable(records, list(records[0]))
+    if min(map(len, records)) == len(set().union(*records)):
+        return RecordTable(records, list(records[0]))
     keys = list(dict.fromkeys(chain.from_iterable(records)))
-    if min(map(len, records)) == len(keys):
-        return RecordTable(records, keys)
     # `Age` in some records and `age` in the others are one column.
     first: dict[str, Any] = {}
     usual = {key: first.setdefault(loose_key(spell(key)), key) for key in keys}

@@ -4,8 +4,9 @@ import inspect
 import json
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
+from model_core.tables.json_rows import LabelledRows, Rows
 from service.api.http.routing import INFER_VERSION, Route
 from service.openapi import examples
 from service.schemas import AliasRequest, ImportRequest, JobAnswer, TrainRequest
@@ -15,20 +16,6 @@ Json = dict[str, Any]
 TEXT = {"type": "string"}
 BINARY = {"type": "string", "format": "binary"}
 FILE_TYPES = "CSV, TSV, xlsx, Parquet, Arrow or npy, with or without gzip"
-CELL = {"anyOf": [{"type": kind} for kind in ("number", "string", "boolean", "null")]}
-VECTOR = {"type": "array", "items": CELL}
-RECORD = {"type": "object", "additionalProperties": CELL}
-FEATURES = {
-    "description": "Rows as vectors or as records, or one row. `null` is a missing value.",
-    "anyOf": [
-        {"type": "array", "items": VECTOR},
-        {"type": "array", "items": RECORD},
-        VECTOR,
-        RECORD,
-    ],
-}
-FEATURE_NAMES = {"type": "array", "items": TEXT, "description": "The vectors' column names."}
-LABELS = VECTOR | {"description": "One label a row, unless `target` names their column."}
 
 
 def ref(model: type[BaseModel]) -> Json:
@@ -36,18 +23,15 @@ def ref(model: type[BaseModel]) -> Json:
 
 
 def json_body(route: Route) -> Json:
-    """The schema of a JSON request: rows, and the options beside them."""
+    """The schema of a JSON request, from the models that validate its rows and its options."""
     fields = route.request.model_fields
-    rows: Json = {"features": FEATURES, "feature_names": FEATURE_NAMES}
-    if "target" in fields:
-        rows["labels"] = LABELS
-    return {
-        "type": "object",
-        "description": f"Rows, and the options of `{route.path}`.",
-        "properties": rows | _options(route.request),
-        **({} if "source" in fields else {"required": ["features"]}),
-        "additionalProperties": False,
-    }
+    rows = LabelledRows if "target" in fields else Rows
+    about = f"Rows, and the options of `{route.path}`."
+    body = create_model(body_name(route), __base__=(route.request, rows), __doc__=about)
+    schema = body.model_json_schema() | {"properties": _properties(body)}
+    if "source" in fields:
+        del schema["required"]
+    return schema
 
 
 def body_name(route: Route) -> str:
@@ -70,7 +54,7 @@ def row_operation(route: Route) -> Json:
             "Perceptron-Warnings": {"description": "With CSV: `warnings`.", "schema": TEXT},
         }
     fields = {
-        name: _options(route.request)[name] | {"examples": [value]}
+        name: _properties(route.request)[name] | {"examples": [value]}
         for name, value in examples.FORM.items()
         if name in route.request.model_fields
     }
@@ -134,8 +118,8 @@ def _operation(
     }
 
 
-def _options(model: type[BaseModel]) -> dict[str, Json]:
-    """Each option's schema, with its default in words.
+def _properties(model: type[BaseModel]) -> dict[str, Json]:
+    """Each field's schema, with its default in words.
 
     Forms send a `default` as if it had been chosen, and generators make its key a required one.
     """
@@ -145,7 +129,9 @@ def _options(model: type[BaseModel]) -> dict[str, Json]:
         if (default := schema.pop("default", None)) not in (None, []):
             shown = default if isinstance(default, str) else json.dumps(default)
             schema["description"] += f" Default: `{shown}`."
-        kinds = [kind for kind in schema.pop("anyOf", []) if kind != {"type": "null"}]
+        # Not `oneOf`, which an empty list would fail by fitting several forms.
+        either = schema.pop("anyOf", None) or schema.pop("oneOf", [])
+        kinds = [kind for kind in either if kind != {"type": "null"}]
         options[name] = schema | (
             kinds[0] if len(kinds) == 1 else {"anyOf": kinds} if kinds else {}
         )
@@ -156,7 +142,7 @@ def _query(model: type[BaseModel]) -> list[Json]:
     return [
         {"name": name, "in": "query", "description": schema.pop("description")}
         | {"schema": TEXT if schema.get("type") == "object" else schema}
-        for name, schema in _options(model).items()
+        for name, schema in _properties(model).items()
     ]
 
 

@@ -1,16 +1,16 @@
 """A request's body before it is parsed, and whether it is cheap enough to parse at once."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json
 
 from model_core.options import Limits
 from model_core.tables.formats import AnyOptions, format_of, read_options, read_rows
-from model_core.tables.json_body import is_bare_list
+from model_core.tables.json_body import ROW_KEYS, is_bare_list
 from model_core.tables.table import Table
 
 IN_MEMORY = 2**20
@@ -20,7 +20,6 @@ SHORT_JSON = 3 * LIGHT_VALUES
 """Bytes that are not worth counting through: they hold at most half again of `LIGHT_VALUES`."""
 LIGHT_BYTES = {"json": IN_MEMORY, "npy": IN_MEMORY, "arrow": IN_MEMORY, "csv": 2**12}
 """What is parsed in milliseconds. Size says nothing of what gzip, xlsx or Parquet cost."""
-ROW_KEYS = ("features", "labels", "feature_names")
 
 
 @dataclass(slots=True)
@@ -57,18 +56,18 @@ class Upload:
         if not isinstance(self.body, bytes) or is_intricate(self.body):
             return True
         try:
-            fields = json.loads(self.body.strip() or b"{}")
-        except (ValueError, RecursionError):
+            fields = from_json(self.body.strip() or b"{}")
+        except ValueError:
             return True
-        return not isinstance(fields, dict) or any(fields.get(key) for key in ROW_KEYS)
+        return not isinstance(fields, dict) or any(map(fields.get, [*ROW_KEYS, "data"]))
 
 
 def is_intricate(text: bytes) -> bool:
-    """Whether JSON is slow to read, which follows from its values, lists and strings."""
+    """Whether JSON is slow to read, which follows from its values and all that is no number."""
     if len(text) <= SHORT_JSON:
         return False
     characters = np.frombuffer(text, np.uint8)
-    return sum(int(np.count_nonzero(characters == mark)) for mark in b',["') > LIGHT_VALUES
+    return int(np.count_nonzero((characters == ord(",")) | (characters > ord("9")))) > LIGHT_VALUES
 
 
 def tightened(limits: Limits, **caps: int) -> Limits:

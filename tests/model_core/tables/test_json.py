@@ -1,12 +1,19 @@
 """JSON bodies."""
 
 import json
+from unittest.mock import patch
 
+import hypothesis
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import strategies as st
 
+from model_core.errors import PerceptronError
 from model_core.options import Limits, TrainOptions
+from model_core.tables import json_body
 from model_core.tables.formats import read_options
+from model_core.tables.json_matrix import read_matrix
 from tests.model_core.tables.helpers import (
     LIMITS,
     learn,
@@ -57,6 +64,7 @@ def test_many_rows_of_numbers(model):
         ([[1, [2]]], "invalid_value"),
         ([[[1, 2], []]], "invalid_value"),
         ([[1, "inf"]], "invalid_value"),
+        ([[1, 10**400]], "invalid_value"),
         ([[1], [1, 2, 3]], "invalid_rows"),
         ([[]], "invalid_rows"),
         ([7], "invalid_rows"),
@@ -79,7 +87,7 @@ def test_true_among_numbers_is_refused_in_training():
 
 
 @pytest.mark.parametrize("before", ["", json.dumps(MANY)[1:-1] + ","], ids=["few", "many"])
-@pytest.mark.parametrize("cell", [b"NaN", b"Infinity", b"1e999", b'"\xff"', b"1,"])
+@pytest.mark.parametrize("cell", [b"NaN", b"Infinity", b'"\xff"', b"1,"])
 def test_what_json_does_not_allow(before, cell):
     with refused("invalid_json", "line 1"):
         read(b'{"features": [%s[1, %s]]}' % (before.encode(), cell))
@@ -162,3 +170,103 @@ def test_nesting_up_to_the_limit(model):
     assert len(model.score({"features": records}, limits=Limits(max_depth=5))) == 20
     with refused("too_deep"):
         model.score({"features": records}, limits=Limits(max_depth=4))
+
+
+def test_a_number_too_large_for_a_float(model):
+    with refused("invalid_value", "Row 2", "`age`", "finite"):
+        model.score('{"features": [[1, 2], [1, 1e999]]}')
+
+
+FRAME = pd.DataFrame({"x": [1.5, 2, None, 9], "town": list("abab"), "y": list("ppqq")}, range(5, 9))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        FRAME.to_json(orient="records", lines=True),
+        "\ufeff" + FRAME.to_json(orient="records", lines=True).replace("\n", "\r\n\r\n"),
+        FRAME.to_json(orient="split"),
+        FRAME.to_json(orient="split", index=False, indent=2),
+    ],
+)
+def test_what_pandas_writes(body):
+    assert learn(body, target="y").content == learn(FRAME.to_csv(index=False), target="y").content
+    assert read_options(body.encode(), TrainOptions, {"seed": 3}, None, LIMITS).seed == 3
+
+
+def test_lines_of_vectors_and_a_split_frame_with_no_names(model):
+    assert model.score("[1, 9]\n[2, null]") == [[1, 9], [2, None]]
+    assert model.score(pd.DataFrame([[1, 9]]).to_json(orient="split")) == [[1, 9]]
+
+
+@pytest.mark.parametrize(
+    ("body", "place"),
+    [
+        ('{"a": 1}\n\n{"a": 2}\n{"a": }\n', "line 4 column 7"),
+        ('{\n"features": [1]\n}\n}', "line 4 column 1"),
+        ('{"a": 1} {"a": 2}', "line 1 column 10"),
+    ],
+)
+def test_the_bad_line_is_named(body, place):
+    with refused("invalid_json", place):
+        read(body)
+
+
+NUMBERS = st.floats(-1e15, 1e15) | st.integers(-(2**53), 2**53)
+ODD_CELLS = st.sampled_from([None, True, "1", "[", [], [2], [1, 2], {}, 2**53 + 1, 2**70, 1e300])
+OTHER_FIELDS = st.dictionaries(
+    st.sampled_from(["labels", "feature_names", "ignore", "seed", "class_weights"]),
+    st.sampled_from([1, "[", ["a", "b"], [0, 1, 0], [[1]], {"features": [[1]]}, None]),
+    max_size=2,
+)
+
+
+@st.composite
+def bodies(draw):
+    """A matrix of numbers, in which at times one cell or row is changed."""
+    width = draw(st.integers(1, 3))
+    rows = draw(st.lists(st.lists(NUMBERS, min_size=width, max_size=width), min_size=1, max_size=3))
+    is_plain = draw(st.booleans())
+    if not is_plain:
+        holder = draw(st.sampled_from([rows, *rows]))
+        holder[draw(st.integers(0, len(holder) - 1))] = draw(ODD_CELLS)
+    fields = draw(st.just({}) | OTHER_FIELDS)
+    text = json.dumps({**fields, "features": rows}, indent=draw(st.sampled_from([None, 1])))
+    return text.encode() + b" " * 1024, is_plain and not fields and np.abs(rows).max() < 2**53
+
+
+def outcome(body):
+    try:
+        table, options = json_body.read_json(body, {}, None, LIMITS)
+    except PerceptronError as error:
+        return error.code, error.detail
+    if table.fault:
+        return table.fault.detail
+    columns = [table.column(place).distinct() for place in range(table.width)]
+    labels = table.labels and table.labels.cells
+    cells = [[column.cells[code] for code in column.codes] for column in columns]
+    return cells, table.names, table.form, labels, options
+
+
+@hypothesis.settings(max_examples=300, derandomize=True, deadline=None)
+@hypothesis.given(bodies())
+def test_the_matrix_shortcut_gives_pydantic_s_answers(case):
+    body, is_plain = case
+    assert read_matrix(body) or not is_plain
+    with patch.object(json_body, "read_matrix", return_value=None):
+        expected = outcome(body)
+    assert outcome(body) == expected
+
+
+@pytest.mark.parametrize("features", [[[1, 2]], MANY], ids=["few", "many"])
+@pytest.mark.parametrize("key", ["labels", "seed"])
+@pytest.mark.parametrize("depth", [16, 1000])
+def test_nesting_is_limited_beside_the_rows(features, key, depth):
+    nested = '{"a":' * depth + "1" + "}" * depth
+    with refused("too_deep"):
+        read(f'{{"features": {features}, "{key}": {nested}}}', TrainOptions, seed="1")
+
+
+def test_a_key_of_the_split_form_is_no_option():
+    with refused("invalid_option", "`index`"):
+        read_options(b'{"index": [1]}', TrainOptions, {}, None, LIMITS)
