@@ -1,6 +1,5 @@
 """The one definition of the options. The API, command line and estimator derive from it."""
 
-import json
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +14,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic_core import from_json
 
 from model_core.errors import InputError
 
@@ -32,7 +32,7 @@ def _as_label(value: Any) -> Any:
 
 
 def _as_weights(value: Any) -> Any:
-    value = json.loads(value) if isinstance(value, str) else value
+    value = from_json(value) if isinstance(value, str) else value
     if isinstance(value, Mapping):
         if len(value) > 10_000:
             raise ValueError("it names more labels than a target can have")

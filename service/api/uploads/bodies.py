@@ -40,7 +40,7 @@ class Upload:
 
     def may_hold_options(self) -> bool:
         kind = format_of(self.body, self.media_type)
-        return kind == "gzip" or (kind == "json" and not is_bare_list(self.body))
+        return kind in ("gzip", "zip") or (kind == "json" and not is_bare_list(self.body))
 
     def read(self, options_type: type[AnyOptions], limits: Limits) -> tuple[Table, AnyOptions]:
         return read_rows(self.body, options_type, self.given, self.media_type, limits)
