@@ -47,7 +47,7 @@ def read_rows(
     body, kind = _unpack(body, media_type, limits)
     charset = _declared_charset(media_type)
     if kind == "json":
-        table, given = read_json(bytes_of(body), given, charset, limits)
+        table, given = read_json(bytes_of(body), options_type, given, charset, limits)
         options = _parse(options_type, given)
     else:
         options = _parse(options_type, given)

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from model_core.errors import InputError, TooLargeError
-from model_core.options import Limits
+from model_core.options import Limits, Options
 from model_core.spelling.words import quote, spell
 from model_core.tables.body import Body, head_of
 from model_core.tables.charset import UTF8, transcode
@@ -24,7 +24,7 @@ _SMALL = 1024
 
 
 def read_json(
-    body: bytes, given: Mapping[str, Any], charset: str | None, limits: Limits
+    body: bytes, kind: type[Options], given: Mapping[str, Any], charset: str | None, limits: Limits
 ) -> tuple[Table, Mapping[str, Any]]:
     """The table, and the body's options together with those `given`."""
     body = _decoded(body, charset)
@@ -34,6 +34,8 @@ def read_json(
         _check_depth(fields, limits)
     else:
         matrix, fields = None, _read_fields(body, limits)
+    if "features" not in fields and body.endswith(b"\n") and _is_record(fields, kind):
+        fields = {"features": [fields]}  # JSON Lines of one line.
     rows = LabelledRows.parse_rows(fields)
     table = as_table(rows.features if matrix is None else matrix, rows.labels, rows.feature_names)
     return table, given if ROW_KEYS.issuperset(fields) else _merge(given, fields.items())
@@ -68,6 +70,10 @@ def _read_fields(body: bytes, limits: Limits) -> dict[str, Any]:
         document = _read_lines(body, str(error), limits)
     has_options = type(document) is dict and not ROW_KEYS.issuperset(document)
     return _as_fields(document, limits, skim(body, _BULKY_KEYS) if has_options else None)
+
+
+def _is_record(fields: dict[str, Any], kind: type[Options]) -> bool:
+    return fields.keys().isdisjoint(kind.model_fields) and list not in map(type, fields.values())
 
 
 def _read_lines(body: bytes, whole_fault: str, limits: Limits) -> list[Any]:

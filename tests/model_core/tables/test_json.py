@@ -194,6 +194,13 @@ def test_what_pandas_writes(body):
     assert read_options(body.encode(), TrainOptions, {"seed": 3}, None, LIMITS).seed == 3
 
 
+def test_a_lone_line_is_a_row_unless_it_holds_an_option(model):
+    assert model.score('{"width": 1, "age": 9}\n') == [[1, 9]]
+    for body in ('{"width": 1, "age": 9, "id_column": "age"}\n', '{"feature": [1, 9]}\n'):
+        with refused("invalid_rows", "no `features`"):
+            model.score(body)
+
+
 def test_lines_of_vectors_and_a_split_frame_with_no_names(model):
     assert model.score("[1, 9]\n[2, null]") == [[1, 9], [2, None]]
     assert model.score(pd.DataFrame([[1, 9]]).to_json(orient="split")) == [[1, 9]]
@@ -237,7 +244,7 @@ def bodies(draw):
 
 def outcome(body):
     try:
-        table, options = json_body.read_json(body, {}, None, LIMITS)
+        table, options = json_body.read_json(body, TrainOptions, {}, None, LIMITS)
     except PerceptronError as error:
         return error.code, error.detail
     if table.fault:
