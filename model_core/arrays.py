@@ -1,5 +1,6 @@
 """Array types, and working through rows a chunk at a time."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -27,3 +28,20 @@ def chunk_slices(rows: int, cells_per_row: int) -> list[slice]:
     count = max(1, min(rows, round(rows * cells_per_row / CHUNK_CELLS)))
     count += count > 1 and count % 2 and count < rows
     return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
+
+
+def column_ranges(numbers: Floats) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value, passing over NaN. There must be a row."""
+    rows, width = numbers.shape
+    if rows == 1:
+        return numbers[0], numbers[0]
+    # NumPy is slow along short rows, so lay many side by side first.
+    abreast = min(math.isqrt(rows), 2048 // max(width, 1)) if numbers.flags.c_contiguous else 0
+    if abreast < 8 or not width:
+        return np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    wide = numbers[: rows - rows % abreast].reshape(-1, abreast * width)
+    least, greatest = (
+        pick.reduce(pick(pick.reduce(wide).reshape(abreast, width), numbers[-abreast:]))
+        for pick in (np.fmin, np.fmax)
+    )
+    return least, greatest

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from model_core.errors import ModelFileError
-from model_core.perceptron import Perceptron, damaged_file, restore
+from model_core.model.file import damaged_file
+from model_core.perceptron import Perceptron, restore
 
 # None of these can ask for more memory than the file's own size.
 _PLAIN_OPCODES = frozenset(

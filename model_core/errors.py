@@ -53,6 +53,7 @@ NoticeCode = Literal[
     "unseen_category",
     "unseen_missing",
     "unseen_label",
+    "out_of_range",
     "small_class",
     "no_test_rows",
     "not_converged",
@@ -75,6 +76,17 @@ class Notice(BaseModel):
 
     code: NoticeCode = Field(description="Stable name of the warning.")
     message: str = Field(description="What happened, in plain words.")
+
+
+class PerceptronWarning(UserWarning):
+    """A `Notice` about rows that the library scored, as a Python warning."""
+
+    def __init__(self, notice: Notice) -> None:
+        super().__init__(notice)
+        self.code, self.detail = notice.code, notice.message
+
+    def __str__(self) -> str:
+        return self.detail
 
 
 class PerceptronError(Exception):

@@ -2,39 +2,29 @@
 
 import os
 from functools import cached_property
-from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
 from model_core.arrays import Floats
 from model_core.columns.dataset import Source
-from model_core.columns.schema import read_features
-from model_core.errors import InputError, ModelFileError
+from model_core.columns.schema import Schema, read_features
 from model_core.measures.evaluation import evaluate_model
 from model_core.model.contents import Contents
 from model_core.model.explanation import column_shares, describe_layer
+from model_core.model.file import from_state, to_state
 from model_core.model.scoring import Scored, check_cells, check_scores
 from model_core.model.unseen_values import unseen_values
 from model_core.options import EvaluateOptions, Label, Limits, PredictOptions, ReadOptions
-from model_core.reports import Evaluation, Explanation, Metrics, Parameters
+from model_core.reports import Evaluation, Explanation, Metrics, Parameters, Report
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
 from model_core.terms.matrix import Matrix
 
-FORMAT = 2
+Outline = Schema
 _USUAL_LIMITS = Limits()
 _NO_OPTIONS = PredictOptions()
-
-
-class Outline(NamedTuple):
-    """All that a training needs to know of the model that it will replace."""
-
-    feature_names: list[str]
-    classes: list[Label]
-    positive: int | None
 
 
 class Perceptron:
@@ -44,15 +34,15 @@ class Perceptron:
     those of the endpoint with the same name.
     """
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: Contents, report: Report) -> None:
         self.contents = contents
-        self.schema, self.layer, self.report = contents.columns, contents.layer, contents.report
+        self.schema, self.layer, self.report = contents.columns, contents.layer, report
         self.classes = self.report.classes
         self.positive_label: Label | None = self.report.positive_label
         self.threshold = self.report.threshold
 
     def __repr__(self) -> str:
-        features = len(self.schema.numeric) + len(self.schema.categorical)
+        features = len(self.layer.encoding.columns)
         loss = self.report.options.loss
         return f"<Perceptron: {loss}, {features} features, {len(self.classes)} classes>"
 
@@ -79,7 +69,7 @@ class Perceptron:
 
     def parameters(self) -> Parameters:
         """The weights and bias in the caller's units, and the map from score to probability."""
-        return describe_layer(self.layer, self.schema)
+        return describe_layer(self.layer)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `model_core.load` and `joblib.load` both open."""
@@ -105,7 +95,7 @@ class Perceptron:
         scored, matrix = self._score(table, options, limits)
         chosen = scored.indices()
         base, shares = column_shares(self.layer, matrix, chosen)
-        names = self.schema.numeric + self.schema.categorical
+        names = self.layer.encoding.columns
         return Explanation.model_construct(
             predictions=[self.classes[index] for index in chosen.tolist()],
             base=base.tolist(),
@@ -123,8 +113,7 @@ class Perceptron:
         matrix = encoding.encode(features)
         scores = layer.scores(matrix)
         check_scores(scores)
-        if features.categories or not features.complete:
-            warnings = warnings + unseen_values(encoding, self.schema, features, matrix)
+        warnings += unseen_values(encoding, features)
         return Scored(layer, scores, ids, warnings), matrix
 
     def _score_any(self, X: Any, options: dict[str, Any]) -> tuple[Scored, PredictOptions]:
@@ -132,8 +121,8 @@ class Perceptron:
         return self.score(as_table(X), parsed), parsed
 
     @property
-    def outline(self) -> Outline:
-        return Outline(self.schema.feature_names, self.classes, self.layer.positive)
+    def outline(self) -> Schema:
+        return self.schema
 
     @cached_property
     def labels(self) -> NDArray[Any]:
@@ -145,30 +134,9 @@ class Perceptron:
         return labels
 
     def __reduce__(self) -> tuple[Any, ...]:
-        text = self.contents.model_dump_json().encode()
-        # Format 2 only adds this warning, so other models can still go to older installs.
-        number = 2 if any(w.code == "wild_values" for w in self.report.warnings) else 1
-        return restore, ({"format": number, "contents": text, "sha256": sha256(text).hexdigest()},)
+        return restore, (to_state(self.contents, self.report),)
 
 
 def restore(state: dict[str, Any]) -> Perceptron:
     """Rebuild a model from its plain data. Model files name this function, so it cannot move."""
-    number = state.get("format") if isinstance(state, dict) else None
-    if isinstance(number, int) and number > FORMAT:
-        raise ModelFileError(
-            "newer_model_file",
-            f"The model file has format {number}, and this release reads up to {FORMAT}. "
-            "Upgrade perceptron-service.",
-        )
-    text = state.get("contents") if number in range(1, FORMAT + 1) else None
-    if not isinstance(text, bytes) or sha256(text).hexdigest() != state.get("sha256"):
-        raise damaged_file("its contents do not match their checksum")
-    try:
-        return Perceptron(Contents.model_validate_json(text))
-    except (ValidationError, InputError, OverflowError) as error:
-        raise damaged_file("its contents are not those of a model") from error
-
-
-def damaged_file(cause: str) -> ModelFileError:
-    detail = f"This is not a whole model file: {cause}. Export the model again."
-    return ModelFileError("invalid_model_file", detail)
+    return Perceptron(*from_state(state))

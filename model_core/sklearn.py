@@ -21,6 +21,7 @@ from model_core.options import Loss
 from model_core.spelling.words import listing, spell
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
+from model_core.terms.kinds.segments import ClippedCopies
 
 # The other warnings are about the rows or the metrics, and stay in `model_.report`.
 _WARNED = {"column_left_out": UserWarning, "not_converged": ConvergenceWarning}
@@ -127,7 +128,11 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         """The weights in the order of the input's columns, with 0 for a column that is not used."""
         parameters = self.model_.parameters()
         weights = np.pad(parameters.weights, [(0, 0), (0, 1)])
-        copies = self.model_.contents.layer.encoding.clipped_copies
+        copies = {
+            term: source.place
+            for kind, span in self.model_.layer.encoding.of_kind(ClippedCopies)
+            for term, source in enumerate(kind.sources, span.start)
+        }
         # Feature selectors need one weight a column: it is the slope within the usual range.
         weights[:, list(copies.values())] += weights[:, list(copies)]
         terms: dict[str, list[tuple[str, int]]] = {}

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from model_core.columns.column import KnownColumn
 from model_core.columns.names import Names
 from model_core.errors import InputError
 from model_core.spelling.numbers import is_number
 from model_core.spelling.words import Matcher, listing, spell
 from model_core.tables.table import Table
-
-if TYPE_CHECKING:
-    from model_core.columns.schema import Schema
 
 _PLACE_NAME = re.compile(r"[cC]([1-9]\d{0,8})")
 _REMEMBERED, _REMEMBERED_TEXT = 8, 2**18
@@ -33,17 +31,25 @@ class Match(NamedTuple):
 class ColumnFinder:
     """Matches tables to one schema, and remembers the layouts that it has met."""
 
-    def __init__(self, schema: "Schema") -> None:
-        self._used = [*schema.numeric, *schema.categorical]
-        self._count = len(schema.numeric)
-        self._booleans = {column.name for column in schema.columns if column.kind == "boolean"}
-        self._columns = schema.columns
-        self._all = [column.name for column in schema.columns]
+    def __init__(
+        self,
+        columns: list[KnownColumn],
+        feature_names: list[str],
+        numeric: list[str],
+        categorical: list[str],
+        target: str | None,
+        named: bool,
+    ) -> None:
+        self._used = [*numeric, *categorical]
+        self._count = len(numeric)
+        self._booleans = {column.name for column in columns if column.kind == "boolean"}
+        self._columns = columns
+        self._all = [column.name for column in columns]
         self._known = Matcher(self._all)
-        self._features = schema.feature_names
-        self._target = schema.target
-        self._named = schema.named
-        self._id = next((column.name for column in schema.columns if column.use == "id"), None)
+        self._features = feature_names
+        self._target = target
+        self._named = named
+        self._id = next((column.name for column in columns if column.use == "id"), None)
         self._seen: dict[object, Match] = {}
 
     def settle_header(self, table: Table) -> Table:

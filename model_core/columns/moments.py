@@ -1,10 +1,10 @@
-"""The count, mean and spread of numeric columns. Those of parts add up."""
+"""The count, mean, spread and range of numeric columns. Those of parts add up."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from model_core.arrays import Floats, Indices, chunk_slices, take_rows
+from model_core.arrays import Floats, Indices, chunk_slices, column_ranges, take_rows
 from model_core.parts import add_up
 from model_core.threads import in_parallel
 
@@ -17,6 +17,9 @@ class Moments:
     mean: Floats
     squares: Floats
     """The sum of squared distances from the mean."""
+    low: Floats
+    high: Floats
+    """NaN for a column with no value; so is `low`."""
 
     @property
     def std(self) -> Floats:
@@ -32,7 +35,8 @@ class Moments:
         with np.errstate(all="ignore"):
             gap = other.mean - self.mean
             squares = self.squares + other.squares + gap * (gap * self.count * share)
-            return Moments(count, self.mean + gap * share, squares)
+            ends = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+            return Moments(count, self.mean + gap * share, squares, *ends)
 
 
 def moments_of(numbers: Floats, picked: Indices | None = None) -> Moments:
@@ -42,18 +46,19 @@ def moments_of(numbers: Floats, picked: Indices | None = None) -> Moments:
         chunk = take_rows(numbers, rows if picked is None else picked[rows])
         count = np.full(chunk.shape[1], float(len(chunk)))
         if not len(chunk):
-            return Moments(count, count, count)
+            return Moments(count, count, count, count + np.nan, count + np.nan)
+        ends = column_ranges(chunk)
         with np.errstate(all="ignore"):
             mean, squares = _about_zero(chunk, count)
             # That is enough unless a value is missing, or a column lies so far from zero that
             # the difference of sums loses its digits.
             if (squares >= 1e-4 * count * mean**2).all() and np.isfinite(squares).all():
-                return Moments(count, mean, squares)
+                return Moments(count, mean, squares, *ends)
             missing = np.isnan(chunk)
             count -= missing.sum(axis=0)
             origin = np.nan_to_num(chunk[missing.argmin(axis=0), np.arange(chunk.shape[1])])
             mean, squares = _about_zero(np.where(missing, 0, chunk - origin), count)
-            return Moments(count, origin + mean, np.maximum(squares, 0))
+            return Moments(count, origin + mean, np.maximum(squares, 0), *ends)
 
     count = len(numbers if picked is None else picked)
     return add_up(in_parallel(of_chunk, chunk_slices(count, numbers.shape[1])))

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from model_core.columns.cells import Cells
+from model_core.columns.column import KnownColumn
 from model_core.columns.examples import Categories, Examples, Features
 from model_core.columns.matching import ColumnFinder, Match, filled_width
 from model_core.columns.moments import moments_of
@@ -17,7 +18,6 @@ from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
 from model_core.errors import InputError, Notice
 from model_core.options import Label, LabelledOptions, Limits, ReadOptions, TrainOptions
-from model_core.reports import ColumnReport
 from model_core.spelling.words import listing, quote
 from model_core.tables.table import Table, check_size
 
@@ -29,9 +29,8 @@ class Schema(BaseModel):
 
     feature_names: list[str]
     target: str | None
-    columns: list[ColumnReport]
-    """Every column of the training table, in its order. Their `categories` are only some common
-    ones, by which a row of words is told from a header."""
+    columns: list[KnownColumn]
+    """Every column of the training table, in its order."""
     numeric: list[str]
     """The columns of `Features.numbers`. A boolean is 0 or 1 there."""
     categorical: list[str]
@@ -39,15 +38,27 @@ class Schema(BaseModel):
     case_sensitive: bool = False
     named: bool = True
     """Whether the training table gave its columns' names."""
-    labels: list[Label] = []
-    """The training table's classes, by which the target is known in a file with no header."""
+    classes: list[Label] = []
+    positive: int | None = None
+    """With two classes, the place of the positive label among them."""
     missing_values: list[str] | None = None
     day_first: bool | None = None
     """Whether the dates of `order_by` had the day before the month, where they showed it."""
 
+    @property
+    def positive_label(self) -> Label | None:
+        return None if self.positive is None else self.classes[self.positive]
+
     @cached_property
     def finder(self) -> ColumnFinder:
-        return ColumnFinder(self)
+        return ColumnFinder(
+            self.columns,
+            self.feature_names,
+            self.numeric,
+            self.categorical,
+            self.target,
+            self.named,
+        )
 
 
 def read_training(
@@ -103,12 +114,12 @@ def _read_training(
     schema = Schema.model_construct(
         feature_names=[names.names[place] for place in places],
         target=None if target is None else names.names[target],
-        columns=columns,
+        columns=[KnownColumn.model_validate(c, from_attributes=True) for c in columns],
         numeric=[names.names[place] for place in numeric],
         categorical=[names.names[place] for place in categorical],
         case_sensitive=bool(options.case_sensitive),
         named=table.names is not None,
-        labels=classes,
+        classes=classes,
         missing_values=options.missing_values,
         day_first=day_first,
     )
@@ -129,12 +140,12 @@ def read_features(
     """Read rows to be scored: their features, their ids as they were sent, and warnings."""
     try:
         cells, match = _follow(table, schema, options, ())
-        if match.target is not None and not Labels(cells, match.target).resemble(schema.labels):
+        if match.target is not None and not Labels(cells, match.target).resemble(schema.classes):
             raise InputError(
                 "column_mismatch",
                 f"The table has no names and is as wide as the training table, but column "
                 f"{match.target + 1}, the target's place, holds no labels such as "
-                f"{listing(schema.labels, 3)}. Send only the model's "
+                f"{listing(schema.classes, 3)}. Send only the model's "
                 f"{len(schema.feature_names):,} features, or name any other column in `id_column`.",
             )
         ids = None if match.ids is None else cells.as_sent(match.ids)

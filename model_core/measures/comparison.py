@@ -31,7 +31,7 @@ class _Side:
     def positive(self, labels: dict[str, int]) -> int | None:
         """The class that its precision, recall and F1 are of, unless they are macro averages."""
         return (
-            labels[_key(self.model.report.positive_label)]
+            labels[_key(self.model.columns.positive_label)]
             if len(self.examples.classes) == 2
             else None
         )
@@ -58,7 +58,7 @@ def compare(
     if not np.array_equal(truth, theirs.places(labels)[theirs.examples.labels]):
         detail = "The two models read different labels from these rows. Name one `target`."
         raise InputError("invalid_labels", detail)
-    positives = model.report.positive_label, baseline.report.positive_label
+    positives = model.columns.positive_label, baseline.columns.positive_label
     if len(labels) == 2 and _key(positives[0]) != _key(positives[1]):
         raise InputError(
             "invalid_option",
@@ -77,7 +77,7 @@ def compare(
         if first is not None and second is not None:
             difference[name] = paired_difference(first - second, influence)
     notices = list(dict.fromkeys(ours.notices + theirs.notices))
-    if {*map(_key, model.report.classes)} != {*map(_key, baseline.report.classes)}:
+    if {*map(_key, model.columns.classes)} != {*map(_key, baseline.columns.classes)}:
         message = "The models have different classes, so only their accuracy compares fairly."
         notices.append(Notice(code="schema_changed", message=message))
     return Comparison(
@@ -101,5 +101,5 @@ def _run(model: Contents, table: Table, options: EvaluateOptions, limits: Limits
     verdicts = judge(layer, block, options.threshold)
     tally = tally_verdicts(block, verdicts, len(dataset.classes))
     metrics = to_metrics(tally, dataset.classes, layer, options.curves)
-    unseen = unseen_values(layer.encoding, model.columns, examples.features, block.matrix)
+    unseen = unseen_values(layer.encoding, examples.features)
     return _Side(model, examples, verdicts, metrics, dataset.notices + unseen)

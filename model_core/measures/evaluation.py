@@ -26,14 +26,11 @@ def evaluate_model(
     options: EvaluateOptions,
     limits: Limits,
 ) -> Evaluation:
-    layer, schema = model.layer, model.columns
+    layer = model.layer
     dataset = read_for_measuring(model, rows, options, limits)
     blocks, notices = dataset.parts.map(layer.encoding.block), dataset.notices
-    if dataset.parts.held is not None and blocks.held is not None:
-        examples = dataset.parts.held
-        notices += unseen_values(layer.encoding, schema, examples.features, blocks.held.matrix)
-    else:
-        notices.append(BINNED)
+    held = dataset.parts.held
+    notices += [BINNED] if held is None else unseen_values(layer.encoding, held.features)
     tally = tally_blocks(layer, blocks, len(dataset.classes), options.threshold)
     metrics = to_metrics(tally, dataset.classes, layer, options.curves)
     return Evaluation(metrics=metrics, warnings=notices)
@@ -46,25 +43,25 @@ def read_for_measuring(
     limits: Limits,
 ) -> Dataset:
     """The rows, with warnings about labels that the model lacks and rows that it has seen."""
-    layer, schema, report = model.layer, model.columns, model.report
+    layer, schema, profile = model.layer, model.columns, model.profile
     if isinstance(rows, Table):
         check_cells(len(rows), layer.encoding, layer.classes, limits)
-    dataset = for_model(rows, schema, report.classes, options)
+    dataset = for_model(rows, schema, schema.classes, options)
     known, new = dataset.counts[: layer.classes], dataset.classes[layer.classes :]
     if not known.any() or len(new) > limits.max_classes:
         raise InputError(
             "unknown_labels",
             f"The rows' labels ({listing(new)}) are not the model's classes "
-            f"({listing(report.classes)}). Check `target`, or respell the labels.",
+            f"({listing(schema.classes)}). Check `target`, or respell the labels.",
         )
     if new:
         count = int(dataset.counts[layer.classes :].sum())
         message = f"The model has no class {listing(new)}, so those {count:,} rows count as wrong."
         dataset.notices.append(Notice(code="unseen_label", message=message))
     # Only rows of the right number are worth hashing.
-    as_many = Fingerprint.rows_in(report.fingerprint) == str(dataset.counts.sum())
-    same = as_many and str(dataset.parts.total(Fingerprint.of)) == report.fingerprint
-    share = 1 if same else share_known(model.profile.sketch, dataset.parts)
+    as_many = Fingerprint.rows_in(profile.fingerprint) == str(dataset.counts.sum())
+    same = as_many and str(dataset.parts.total(Fingerprint.of)) == profile.fingerprint
+    share = 1 if same else share_known(profile.sketch, dataset.parts)
     if share >= _MANY_KNOWN:
         which = "These are the" if same else f"About {share:.0%} of these are"
         message = (

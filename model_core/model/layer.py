@@ -1,10 +1,10 @@
 """The one layer: terms → scores → probabilities and predictions."""
 
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import PlainValidator, TypeAdapter, ValidationInfo, field_serializer, model_validator
 
 from model_core.arrays import Floats, Indices
 from model_core.errors import InputError
@@ -15,6 +15,7 @@ from model_core.terms.matrix import Matrix
 
 # Converting a Python 0 costs NumPy more than comparing one row does.
 _ZERO = np.zeros(())
+_PIECES = TypeAdapter(list[Array])
 
 
 class Calibration(Saved):
@@ -45,11 +46,18 @@ class Folded(NamedTuple):
     intercept: Floats
 
 
+def _join(value: Any, info: ValidationInfo) -> Floats:
+    """Weights as an array, or as a file has them: a piece for each `Term`."""
+    if isinstance(value, list):
+        value = np.hstack(_PIECES.validate_python(value, context=info.context))
+    return _PIECES.validate_python([value])[0]
+
+
 class Layer(Saved):
     """Two classes share one unit, which is for `positive`. More have a unit each."""
 
     encoding: Encoding
-    weights: Array
+    weights: Annotated[Floats, PlainValidator(_join)]
     """Units × terms, as the solver left them; they multiply each term less its origin."""
     bias: Array
     calibration: Calibration
@@ -69,6 +77,11 @@ class Layer(Saved):
         require(bool((lines.slope > 0).all()), "a slope is not positive")
         require(self.positive in ((0, 1) if units == 1 else (None,)), "no such positive class")
         return self
+
+    @field_serializer("weights")
+    def _split(self, weights: Floats) -> list[Array]:
+        """Apart, each kind's weights are saved in the narrowest type that holds them."""
+        return [weights[:, span] for span in self.encoding.spans]
 
     @cached_property
     def classes(self) -> int:

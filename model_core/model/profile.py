@@ -5,46 +5,67 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from model_core.arrays import Floats, Indices
-from model_core.columns.fingerprint import join_sketches
+from model_core.arrays import Floats, Indices, Mask
+from model_core.columns.fingerprint import Fingerprint, join_sketches
 from model_core.saved_fields import Array, Saved, require
 from model_core.terms.encoding import Encoding
-from model_core.terms.matrix import Block, Matrix
+from model_core.terms.matrix import Block
 
 # The mean of fewer rows would give those rows away to anyone who can fetch the model file.
 _FEWEST_ROWS = 5
+_MOST_FACTORS = 24
+_MOST_CORRELATED = 300
 
 
 class Profile(Saved):
+    """Each class as a Gaussian over the dense terms that are not derived, and rates of the rest."""
+
     counts: Array
     """The rows that the model has seen of each class."""
-    means: Array
-    """Classes × terms."""
+    means: list[Array]
+    """For each `Term`, classes × what it remembers."""
     spreads: Array
-    """Classes × the terms that are not categories."""
+    """Classes × the Gaussian's terms."""
+    loadings: Array
+    """Factors × the Gaussian's terms: the correlations within a class, which all classes share."""
+    fingerprint: str
+    """Of the latest training's rows."""
     sketch: list[Annotated[int, Field(ge=0, lt=2**64)]]
-    """As in `Fingerprint`."""
+    """As in `Fingerprint`, of all the rows."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        require(self.counts.ndim == 1 and self.means.ndim == self.spreads.ndim == 2, "not a table")
-        require(len(self.counts) == len(self.means) == len(self.spreads), "classes differ")
+        tables = [*self.means, self.spreads]
+        require(self.counts.ndim == 1 and all(t.ndim == 2 for t in tables), "not a table")
+        require(all(len(table) == len(self.counts) for table in tables), "classes differ")
+        require(self.loadings.shape[1:] == self.spreads.shape[1:], "the loadings differ")
         require(bool((self.counts >= 0).all() and 0 < self.counts.sum() < 1e15), "no rows")
         return self
 
+    def fits(self, encoding: Encoding) -> bool:
+        widths = [0 if term.derived else term.width for term in encoding.terms]
+        alike = widths == [means.shape[1] for means in self.means]
+        return alike and self.spreads.shape[1] == np.count_nonzero(_gaussian_terms(encoding))
+
     @classmethod
-    def of(cls, encoding: Encoding, sample: Block, counts: Indices, sketch: list[int]) -> "Profile":
+    def of(cls, encoding: Encoding, sample: Block, counts: Indices, rows: Fingerprint) -> "Profile":
         members = (np.arange(len(counts))[:, None] == sample.labels).astype(np.float64)
         sizes = members.sum(axis=1, keepdims=True)
         members /= np.maximum(sizes, 1)
-        means, dense = sample.matrix.weighted_sums(members), encoding.dense
-        variances = members @ np.square(sample.matrix.numbers) - means[:, :dense] ** 2
-        known = sizes >= _FEWEST_ROWS
+        known, own = sizes >= _FEWEST_ROWS, _gaussian_terms(encoding)
+        means = np.where(known, sample.matrix.weighted_sums(members), encoding.average)
+        residuals = (sample.matrix.numbers - means[sample.labels, : encoding.dense])[:, own]
+        overall = np.sqrt(np.square(residuals).mean(axis=0))
+        spreads = np.where(known, np.sqrt(members @ np.square(residuals)), overall)
+        residuals /= np.maximum(spreads, 1e-150)[sample.labels] * np.sqrt(len(sample))
+        placed = zip(encoding.terms, encoding.spans, strict=True)
         return cls(
             counts=counts.astype(np.float64),
-            means=np.where(known, means, encoding.mean - encoding.origin),
-            spreads=np.where(known, np.sqrt(variances.clip(0)), encoding.std[:dense]),
-            sketch=sketch,
+            means=[term.remembered(means[:, span]) for term, span in placed],
+            spreads=spreads,
+            loadings=_main_factors(residuals, len(sample) // _FEWEST_ROWS),
+            fingerprint=str(rows),
+            sketch=rows.sketch,
         )
 
     def widen(self, places: Indices, classes: int) -> "Profile":
@@ -55,32 +76,58 @@ class Profile(Saved):
             wide[places] = array
             return wide
 
-        counts, means, spreads = map(spread_out, (self.counts, self.means, self.spreads))
-        return Profile(counts=counts, means=means, spreads=spreads, sketch=self.sketch)
+        counts, spreads, *means = map(spread_out, (self.counts, self.spreads, *self.means))
+        return self.model_copy(update={"counts": counts, "spreads": spreads, "means": means})
 
-    def merge(self, other: "Profile") -> "Profile":
-        counts = self.counts + other.counts
-        share = (other.counts / np.maximum(counts, 1))[:, None]
-        gap = other.means - self.means
-        between = share * (1 - share) * gap[:, : self.spreads.shape[1]] ** 2
-        variances = (1 - share) * self.spreads**2 + share * other.spreads**2 + between
+    def merge(self, encoding: Encoding, later: "Profile") -> "Profile":
+        counts = self.counts + later.counts
+        # Too few rows of a class were given the mean of all the rows, which is not theirs.
+        telling = (later.counts >= _FEWEST_ROWS) | (self.counts < _FEWEST_ROWS)
+        share = (later.counts * telling / np.maximum(counts, 1))[:, None]
+        share[(self.counts < _FEWEST_ROWS) & (later.counts >= _FEWEST_ROWS)] = 1
+        between = share * (1 - share) * (later._centres() - self._centres()) ** 2
+        parts = np.sqrt([self.counts.sum(), later.counts.sum()] / counts.sum())
+        factors = np.vstack([self.loadings * parts[0], later.loadings * parts[1]])
+        means = zip(encoding.terms, self.means, later.means, strict=True)
         return Profile(
             counts=counts,
-            means=self.means + share * gap,
-            spreads=np.sqrt(variances),
-            sketch=join_sketches(self.sketch, other.sketch),
+            means=[term.remembered(old + share * (new - old)) for term, old, new in means],
+            spreads=np.sqrt((1 - share) * self.spreads**2 + share * later.spreads**2 + between),
+            loadings=_main_factors(factors, len(factors)),
+            fingerprint=later.fingerprint,
+            sketch=join_sketches(self.sketch, later.sketch),
         )
 
-    def synthesize(self, encoding: Encoding, each: int, seed: int) -> Block:
-        """Made-up rows like each class's, weighted to stand for all the rows seen."""
-        random = np.random.default_rng(seed)
-        sizes = np.minimum(self.counts, each).astype(np.intp)
-        labels = np.repeat(np.arange(len(sizes)), sizes)
-        numbers = random.normal(self.means[labels, : encoding.dense], np.abs(self.spreads[labels]))
-        term_indices = np.empty((len(labels), len(encoding.vocabularies)), np.int32)
-        for place, vocabulary in enumerate(encoding.vocabularies):
-            start = encoding.starts[place]
-            reach = np.cumsum(self.means[labels, start : start + vocabulary.width - 1], axis=1)
-            term_indices[:, place] = start + (reach < random.random((len(labels), 1))).sum(axis=1)
-        weights = self.counts[labels] / sizes[labels]
-        return Block(Matrix(numbers, term_indices, encoding.width), labels=labels, weights=weights)
+    def _centres(self) -> Floats:
+        """Dense terms come first, and derived ones remember nothing."""
+        return np.hstack(self.means)[:, : self.spreads.shape[1]]
+
+    def synthesize(self, encoding: Encoding, each: int, random: np.random.Generator) -> Block:
+        """That many made-up rows like each class's, weighted to stand for all the rows seen."""
+        own, centres, blocks = _gaussian_terms(encoding), self._centres(), []
+        unshared = np.sqrt(np.maximum(1 - np.square(self.loadings).sum(axis=0), 0))
+        for label in np.flatnonzero(self.counts).tolist():
+            noise = random.standard_normal((each // 2, len(self.loadings))) @ self.loadings
+            noise += random.standard_normal(noise.shape) * unshared
+            numbers = np.zeros((2 * len(noise), encoding.dense))
+            # Antithetic pairs have exactly the class's mean.
+            numbers[:, own] = centres[label] + np.vstack([noise, -noise]) * self.spreads[label]
+            matrix = encoding.synthesize(numbers, [means[label] for means in self.means], random)
+            weights = np.full(len(matrix), self.counts[label] / len(matrix))
+            blocks.append(Block(matrix, labels=np.full(len(matrix), label), weights=weights))
+        block = Block.join(blocks)
+        return Block(encoding.rederive(block.matrix), **block.carried())
+
+
+def _gaussian_terms(encoding: Encoding) -> Mask:
+    derived = np.repeat([t.derived for t in encoding.terms], [t.width for t in encoding.terms])
+    return ~derived[: encoding.dense]
+
+
+def _main_factors(rows: Floats, most: int) -> Floats:
+    """A few rows whose Gram matrix is close to that of `rows`."""
+    if not 1 < rows.shape[1] <= _MOST_CORRELATED:
+        return rows[:0]
+    variances, axes = np.linalg.eigh(rows.T @ rows)
+    factors: Floats = (axes * np.sqrt(variances.clip(0))).T[::-1]
+    return factors[: min(most, _MOST_FACTORS)]

@@ -1,206 +1,250 @@
-"""Columns → terms: imputing, marks for missing values, segments, categories and scaling."""
+"""A list of terms, laid side by side in one matrix. Only this folder knows their offsets."""
 
-from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
-from typing import Self
+from itertools import accumulate, pairwise
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo, model_validator
 
-from model_core.arrays import CHUNK_CELLS, Floats, Indices, chunk_slices
+from model_core import reports
+from model_core.arrays import CHUNK_CELLS, Codes, Floats, Indices, chunk_slices
 from model_core.columns.examples import Examples, Features
-from model_core.columns.moments import moments_of
 from model_core.columns.schema import Schema
-from model_core.errors import InputError
-from model_core.saved_fields import Array, Saved, require
+from model_core.parts import Parts
+from model_core.saved_fields import Saved, require
+from model_core.terms.kinds import KINDS
+from model_core.terms.kinds.numbers import Numbers
 from model_core.terms.matrix import Block, Matrix
 from model_core.terms.summary import Summary
-from model_core.terms.vocabulary import Vocabulary
+from model_core.terms.term import DenseTerm, Inputs, OneHotTerm, Source, Term
 from model_core.threads import in_parallel
 
-Segment = tuple[int, float, float]
-"""A numeric column, and the range that it is clipped to."""
+Kind = TypeVar("Kind", bound=Term)
+_NO_CHOICES = np.empty((0, 0), np.int32)
+
+
+def _of_its_kind(value: Any, info: ValidationInfo) -> Any:
+    if not isinstance(value, dict):
+        return value
+    require(isinstance(value.get("kind"), str) and value["kind"] in KINDS, "an unknown kind")
+    return KINDS[value["kind"]].model_validate(value, context=info.context)
+
+
+def _side_by_side(widths: Sequence[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
 
 
 class Encoding(Saved):
-    """The terms are the numeric columns, then `gaps`, `segments`, and `vocabularies`."""
-
-    columns: int
-    gaps: list[int]
-    """The numeric columns that had missing values; each has a term that marks them."""
-    segments: list[Segment]
-    vocabularies: list[Vocabulary]
-    mean: Array
-    """Of each term over the training rows, in the caller's units; so is `std`."""
-    std: Array
+    terms: list[Annotated[SerializeAsAny[Term], BeforeValidator(_of_its_kind)]]
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        used = self.gaps + [column for column, _, _ in self.segments]
-        require(self.columns >= 0 and all(0 <= c < self.columns for c in used), "no such column")
-        require(self.mean.shape == self.std.shape == (self.width,), "the terms do not add up")
+        forms = [term.form for term in self.terms]
+        require(forms == sorted(forms), "the terms are out of order")
+        require(any(isinstance(term, Numbers) for term in self.terms[:1]), "no numbers")
+        require(all(term.mean.ndim == 1 for term in self.terms), "a mean is not a list")
+        dense = [term for term in self.terms if isinstance(term, DenseTerm)]
+        require(all(term.std.shape == term.mean.shape for term in dense), "a std is missing")
         return self
 
     @classmethod
-    def fit(cls, schema: Schema, summary: Summary) -> "Encoding":
-        numbers = summary.numbers
-        std = np.sqrt(numbers.squares / summary.rows)
-        if not np.isfinite(std).all():
-            name = schema.numeric[int(np.isfinite(std).argmin())]
-            detail = f"The numbers in column `{name}` are too large to learn from. Rescale them."
-            raise InputError("invalid_value", detail)
-        gaps = np.flatnonzero(numbers.count < summary.rows)
-        fitted = [Vocabulary.fit(rows, schema.case_sensitive) for rows in summary.categories]
-        marked = [*(summary.rows - numbers.count[gaps]), *(n for _, rows in fitted for n in rows)]
-        rates = np.array(marked, np.float64) / summary.rows
-        return cls(
-            columns=len(std),
-            gaps=gaps.tolist(),
-            segments=[],
-            vocabularies=[vocabulary for vocabulary, _ in fitted],
-            mean=np.concatenate([numbers.mean, rates]),
-            std=np.concatenate([std, np.sqrt(rates * (1 - rates))]),
-        )
+    def fit(cls, schema: Schema, summary: Summary, examples: Parts[Examples]) -> "Encoding":
+        terms = [term for kind in KINDS.values() for term in kind.fit(schema, summary, examples)]
+        return cls(terms=sorted(terms, key=lambda term: term.form))
 
-    def with_segments(self, segments: list[Segment], features: Features) -> "Encoding":
-        """With these segments after its own, scaled to these training rows."""
-        if not segments:
-            return self
-        values = self._impute(features.numbers_at(), features.complete)
-        moments = moments_of(_clip(values, np.array(segments)))
-        lows = np.array([low for _, low, _ in segments])
-        return Encoding(
-            columns=self.columns,
-            gaps=self.gaps,
-            segments=self.segments + segments,
-            vocabularies=self.vocabularies,
-            mean=np.insert(self.mean, self.dense, moments.mean + lows),
-            std=np.insert(self.std, self.dense, moments.std),
-        )
+    def with_terms(self, *terms: Term) -> "Encoding":
+        """With each of these after the others of its form, so that a `Source` keeps its place."""
+        return Encoding(terms=sorted([*self.terms, *terms], key=lambda term: term.form))
+
+    def fits(self, schema: Schema) -> bool:
+        numbers: list[Source] = []
+        choices: list[Source] = []
+        for term in self.terms:
+            if not term.fits(schema, numbers, choices):
+                return False
+            _add_sources(term, numbers, choices)
+            if isinstance(term, DenseTerm) and len(term.names) != term.width:
+                return False
+        return True
 
     @cached_property
-    def dense(self) -> int:
-        """The number of terms that are not categories."""
-        return self.columns + len(self.gaps) + len(self.segments)
+    def sources(self) -> tuple[list[Source], list[Source]]:
+        """What later terms can read: the dense terms, and the one-hot groups."""
+        found: tuple[list[Source], list[Source]] = [], []
+        for term in self.terms:
+            _add_sources(term, *found)
+        return found
 
     @cached_property
-    def starts(self) -> list[int]:
-        """Each vocabulary's first term, then the number of terms."""
-        return list(accumulate((v.width for v in self.vocabularies), initial=self.dense))
+    def spans(self) -> list[slice]:
+        """Where each of `terms` lies among the weights."""
+        return _side_by_side([term.width for term in self.terms])
+
+    def of_kind(self, kind: type[Kind]) -> list[tuple[Kind, slice]]:
+        """The terms of a kind or form, with their spans."""
+        placed = zip(self.terms, self.spans, strict=True)
+        return [(term, span) for term, span in placed if isinstance(term, kind)]
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        """The terms of the numeric columns, which come first."""
+        return self.of_kind(Numbers)[0][0]
 
     @cached_property
     def width(self) -> int:
-        return self.starts[-1]
+        return sum(term.width for term in self.terms)
+
+    @cached_property
+    def dense(self) -> int:
+        return sum(term.width for term, _ in self._dense)
 
     @cached_property
     def cells(self) -> int:
-        """What an encoded row holds: a categorical column is one cell, however many its terms."""
-        return self.dense + len(self.vocabularies)
+        """What an encoded row holds: a one-hot group is one cell, however many its terms."""
+        return self.dense + len(self._group_starts)
+
+    def joined(self, name: str) -> Floats:
+        """A property that `Term` has for each of its terms, for all of them."""
+        return np.concatenate([getattr(term, name) for term in self.terms])
 
     @cached_property
     def origin(self) -> Floats:
-        """What is taken from each term before it meets its weight.
-
-        Scaling is folded into the weights, which would lose the digits of a column that lies far
-        from zero, such as a timestamp. Only those are shifted, so that others need no copy.
-        """
-        origin, count = np.zeros(self.width), self.columns
-        far = np.abs(self.mean[:count]) > 1e3 * self.std[:count]
-        origin[:count] = np.where(far, self.mean[:count], 0)
-        origin[count + len(self.gaps) : self.dense] = [low for _, low, _ in self.segments]
-        return origin
+        return self.joined("origin")
 
     @cached_property
-    def _shifts(self) -> bool:
-        return bool(self.origin[: self.columns].any())
+    def average(self) -> Floats:
+        """The mean encoded training row."""
+        return self.joined("mean") - self.origin
+
+    def describe(self) -> list[reports.Term]:
+        return [described for term in self.terms for described in term.describe()]
 
     @cached_property
-    def _gaps(self) -> Indices:
-        return np.array(self.gaps, np.intp)
+    def _dense(self) -> list[tuple[DenseTerm, slice]]:
+        return [(term, span) for term, span in self.of_kind(DenseTerm) if term.width]  # type: ignore[type-abstract]
 
     @cached_property
-    def _segments(self) -> Floats:
-        return np.array(self.segments).reshape(-1, 3)
+    def _one_hot(self) -> list[tuple[OneHotTerm, slice]]:
+        """With their places among the groups."""
+        terms = [term for term in self.terms if isinstance(term, OneHotTerm)]
+        return list(zip(terms, _side_by_side([len(term.groups) for term in terms]), strict=True))
 
     @cached_property
-    def term_columns(self) -> Indices:
-        """The numeric column behind each term that is not a category."""
-        return np.array([*range(self.columns), *self.gaps, *(c for c, _, _ in self.segments)])
+    def _group_starts(self) -> Codes:
+        """For each group, the index of its `Term`'s first term."""
+        placed = zip(self.terms, self.spans, strict=True)
+        starts = [s.start for t, s in placed if isinstance(t, OneHotTerm) for _ in t.groups]
+        return np.array(starts, np.int32)
 
-    @property
-    def clipped_copies(self) -> dict[int, int]:
-        """Term → column, for wild values. Only they give a column a lone segment."""
-        counts = Counter(column for column, _, _ in self.segments)
-        placed = enumerate(self.segments, self.dense - len(self.segments))
-        return {term: column for term, (column, _, _) in placed if counts[column] == 1}
+    @cached_property
+    def _shift(self) -> Floats | None:
+        return self.origin[: self.dense] if self.origin.any() else None
 
-    @property
-    def usual_std(self) -> Floats:
-        """Of each numeric column, less its wild values."""
-        std, copies = self.std[: self.columns].copy(), self.clipped_copies
-        std[list(copies.values())] = self.std[list(copies)]
-        return std
-
-    def _impute(self, numbers: Floats, complete: bool) -> Floats:
-        return (
-            numbers if complete else np.where(np.isnan(numbers), self.mean[: self.columns], numbers)
-        )
-
-    def _numeric_terms(self, raw: Floats, complete: bool) -> Floats:
-        values = numbers = self._impute(raw, complete)
-        if self._shifts:
-            numbers = values - self.origin[: self.columns]
-        if self.dense == self.columns:
-            return numbers
-        terms = [numbers, np.isnan(raw[:, self._gaps])]
-        terms += [_clip(values, self._segments)] if self.segments else []
-        return np.concatenate(terms, axis=1)
+    def inputs(self, features: Features) -> Inputs:
+        """The rows' terms as later terms read them."""
+        inputs = Inputs(features, self._dense_terms(features), _NO_CHOICES)
+        inputs.choices = np.empty((len(inputs.numbers), len(self._group_starts)), np.int32)
+        for term, groups in self._one_hot:
+            inputs.choices[:, groups] = term.encode(inputs)
+        return inputs
 
     def encode(self, features: Features) -> Matrix:
-        complete, picked = features.complete, features.picked is not None
-        as_they_are = complete and not picked and not self._shifts and self.dense == self.columns
-        if as_they_are or features.numbers.size < CHUNK_CELLS:
-            numbers = self._numeric_terms(
-                features.numbers_at() if picked else features.numbers, complete
-            )
-        else:
-            # A chunk at a time, so that the steps between take no memory.
-            numbers = np.empty((len(features), self.dense))
-
-            def fill(rows: slice) -> None:
-                numbers[rows] = self._numeric_terms(features.numbers_at(rows), complete)
-
-            in_parallel(fill, chunk_slices(len(features), 4 * self.dense))
-        term_indices = np.empty((len(numbers), len(self.vocabularies)), np.int32)
-        for place, column in enumerate(features.categories):
-            vocabulary, start = self.vocabularies[place], self.starts[place]
-            known = [start + vocabulary.term(value) for value in column.values]
-            # A code of -1 reads the last entry.
-            known.append(start + vocabulary.width - 1)
-            term_indices[:, place] = np.array(known, np.int32).take(column.codes)
-        return Matrix(numbers, term_indices, self.width)
-
-    def redo_segments(self, numbers: Floats) -> None:
-        """Bring encoded rows' segments in line with their numeric columns, which have changed."""
-        values = numbers[:, : self.columns] + self.origin[: self.columns]
-        numbers[:, self.dense - len(self.segments) :] = _clip(values, self._segments)
+        return self._matrix(self.inputs(features))
 
     def block(self, examples: Examples) -> Block:
         return Block(self.encode(examples.features), **examples.carried())
 
+    def _matrix(self, inputs: Inputs) -> Matrix:
+        numbers, choices = inputs.numbers, inputs.choices
+        if self._shift is not None:
+            borrowed = np.may_share_memory(numbers, inputs.features.numbers)
+            numbers = np.subtract(numbers, self._shift, out=None if borrowed else numbers)
+        if choices.size:
+            choices += self._group_starts
+        return Matrix(numbers, choices, self.width)
+
+    def _dense_terms(self, features: Features) -> Floats:
+        """The caller's own array, where that already holds them."""
+        small = features.complete or features.numbers.size < CHUNK_CELLS
+        if self.dense == self.numbers.width and features.picked is None and small:
+            return self.numbers.encode(Inputs(features, features.numbers, _NO_CHOICES))
+        numbers = np.empty((len(features), self.dense))
+
+        def fill(rows: slice) -> None:
+            inputs = Inputs(features.take(rows), numbers[rows], _NO_CHOICES)
+            for term, span in self._dense:
+                inputs.numbers[:, span] = term.encode(inputs)
+
+        # A chunk at a time, so that the steps between take no memory.
+        in_parallel(fill, chunk_slices(len(features), 4 * self.dense))
+        return numbers
+
+    def rederive(self, matrix: Matrix) -> Matrix:
+        """These rows, with the derived terms in line with the others, which have changed."""
+        numbers, choices = matrix.numbers + self.origin[: self.dense], matrix.term_indices
+        inputs = Inputs(Features(np.empty((len(matrix), 0))), numbers, choices - self._group_starts)
+        for array, placed in ((inputs.numbers, self._dense), (inputs.choices, self._one_hot)):
+            for term, span in placed:
+                if term.derived:
+                    array[:, span] = term.encode(inputs)
+        return self._matrix(inputs)
+
+    def synthesize(
+        self, numbers: Floats, means: list[Floats], random: np.random.Generator
+    ) -> Matrix:
+        """Rows with these dense terms, and the others drawn by `means`, one for each of `terms`.
+
+        The derived terms are left for `rederive`.
+        """
+        choices = np.zeros((len(numbers), len(self._group_starts)), np.int32)
+        own = (m for term, m in zip(self.terms, means, strict=True) if isinstance(term, OneHotTerm))
+        for (term, groups), mean in zip(self._one_hot, own, strict=True):
+            if not term.derived:
+                choices[:, groups] = term.synthesize(mean, len(numbers), random)
+        return Matrix(numbers, choices + self._group_starts, self.width)
+
+    def pieces(self, matrix: Matrix) -> Iterator[tuple[Term, slice, Any]]:
+        """Each term, its span, and its part of `matrix` as `Term.shares` takes it."""
+        groups = (groups for _, groups in self._one_hot)
+        for term, span in zip(self.terms, self.spans, strict=True):
+            if isinstance(term, DenseTerm):
+                yield term, span, matrix.numbers[:, span]
+            else:
+                yield term, span, matrix.term_indices[:, next(groups)] - span.start
+
     @cached_property
-    def others(self) -> Indices:
-        """Each vocabulary's term for any other value."""
-        return np.array(
-            [s + len(v.values) for s, v in zip(self.starts, self.vocabularies, strict=False)]
+    def columns(self) -> list[str]:
+        """The columns that the terms read."""
+        return list(dict.fromkeys(c for term in self.terms for own in term.owners for c in own))
+
+    @cached_property
+    def _ownership(self) -> tuple[Indices, Floats, Indices]:
+        """The terms' shares in the order of their columns, the part of each that its column gets,
+        and where each column's begin."""
+        places = {column: place for place, column in enumerate(self.columns)}
+        owners = enumerate(own for term in self.terms for own in term.owners)
+        listed = sorted((places[c], share, 1 / len(own)) for share, own in owners for c in own)
+        columns, shares, parts = map(np.array, zip(*listed, strict=True))
+        return shares, parts, np.flatnonzero(np.diff(columns, prepend=-1))
+
+    def column_shares(self, matrix: Matrix, weights: Floats, units: Indices) -> Floats:
+        """Rows × `columns`: how far each moves the row's unit from the average row's score."""
+        pieces = self.pieces(matrix)
+        shares = np.hstack(
+            [term.shares(own, weights[:, span], units) for term, span, own in pieces]
         )
+        order, parts, firsts = self._ownership
+        if len(order) == len(firsts) == shares.shape[1]:
+            return shares
+        return np.add.reduceat(shares[:, order] * parts, firsts, axis=1)
 
 
-def _clip(values: Floats, segments: Floats) -> Floats:
-    """How far each value has come through each segment."""
-    columns, lows, highs = segments.T
-    clipped: Floats = values.take(columns.astype(np.intp), axis=1)
-    np.clip(clipped, lows, highs, out=clipped)
-    clipped -= lows
-    return clipped
+def _add_sources(term: Term, numbers: list[Source], choices: list[Source]) -> None:
+    if isinstance(term, DenseTerm):
+        named = enumerate(zip(term.names, term.owners, strict=True), len(numbers))
+        numbers += [Source(place, name, columns) for place, (name, columns) in named]
+    elif isinstance(term, OneHotTerm):
+        groups = enumerate(term.groups, len(choices))
+        choices += [Source(place, " × ".join(columns), columns) for place, columns in groups]

@@ -12,6 +12,7 @@ from model_core.options import Label, TrainOptions
 from model_core.spelling.words import listing, quote
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
+from model_core.training.wild_values import usual_std
 
 
 def class_index(label: Label, classes: Sequence[Label], option: str) -> int:
@@ -47,7 +48,7 @@ class Balance:
         repeats = (
             counts.max() / present if options.balance == "oversample" else np.ones_like(factors)
         )
-        noise = options.noise * encoding.usual_std if options.noise else None
+        noise = options.noise * usual_std(encoding) if options.noise else None
         return cls(factors, repeats, noise, options.by_sgd or options.noise > 0, options.seed)
 
     @property
@@ -80,8 +81,8 @@ class Balance:
     ) -> Block:
         rows = np.arange(len(block))
         grown = block.take(np.concatenate([rows, rows.repeat(times.astype(np.intp) - 1)]))
-        if self.noise is not None:
-            copies, count = grown.matrix.numbers[len(block) :], encoding.columns
-            copies[:, :count] += random.standard_normal((len(copies), count)) * self.noise
-            encoding.redo_segments(copies)
-        return grown
+        if self.noise is None:
+            return grown
+        copies = grown.matrix.numbers[len(block) :, : len(self.noise)]
+        copies += random.standard_normal(copies.shape) * self.noise
+        return Block(encoding.rederive(grown.matrix), **grown.carried())

@@ -10,7 +10,7 @@ from model_core.model.profile import Profile
 from model_core.parts import InMemory
 from model_core.solvers.problem import Solution
 from model_core.terms.matrix import Block
-from model_core.training.learner import Learner, Prior, Task, scaling_of
+from model_core.training.learner import Learner, Prior, Task
 
 # A model that knew nothing would have curvature p(1 - p) in each row; a trained one has less.
 _TRAINED_CURVATURE = 0.5
@@ -45,8 +45,7 @@ class Base:
         rates = counts / counts.sum()
         if task.options.balance != "none":
             rates = np.full(len(counts), 1 / len(self.places))
-        scaling = scaling_of(encoding)
-        squares = np.where(scaling.rarity > 0, encoding.mean, (encoding.std * scaling.factor) ** 2)
+        squares = encoding.joined("squares")
         spread = np.maximum(rates * (1 - rates), 1 / counts.sum())[units]
         curvature = np.outer(_TRAINED_CURVATURE * spread, np.append(squares, 1))
         curvature[:, :-1] += self.l2
@@ -63,14 +62,16 @@ class Base:
         """How far rows of just one of two classes pushed the line, which is no news about it."""
         if len(counts) > 2 or counts.all():
             return 0.0
-        between = self.profile.means.mean(axis=0)
+        between = self.layer.encoding.average
         moved: Floats = (learned.weights - self.layer.weights) @ between
         return moved + learned.bias - self.layer.bias
 
     def rehearsal(self, seed: int) -> Block:
         """Stand-ins for the earlier rows, without which a new class would win everywhere."""
         each = max(2**22 // (self.layer.encoding.width * len(self.places)), 20)
-        return self.profile.synthesize(self.layer.encoding, min(each, 1000), seed)
+        return self.profile.synthesize(
+            self.layer.encoding, min(each, 1000), np.random.default_rng(seed)
+        )
 
 
 def learn_new_units(learner: Learner, base: Base, sample: Block) -> Prior:

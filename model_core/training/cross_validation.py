@@ -8,13 +8,14 @@ import numpy as np
 
 from model_core.columns.dataset import Source
 from model_core.columns.examples import Examples, class_counts
+from model_core.columns.schema import Schema
 from model_core.errors import InputError, Notice
 from model_core.measures.evaluation import BINNED
 from model_core.measures.metrics import Tally, tally_blocks, to_metrics
 from model_core.model.layer import Layer
 from model_core.options import CrossValidateOptions, Limits
 from model_core.parts import add_up
-from model_core.perceptron import Outline, Perceptron
+from model_core.perceptron import Perceptron
 from model_core.reports import CrossValidation, Metrics, Progress
 from model_core.tables.table import Table
 from model_core.terms.sampling import draw_sample
@@ -48,7 +49,7 @@ def cross_validate_rows(
     limits: Limits | None = None,
     progress: Callable[[Progress], None] | None = None,
     base: Perceptron | None = None,
-    live: Outline | None = None,
+    live: Schema | None = None,
 ) -> CrossValidation:
     started, pacer = time.perf_counter(), Pacer(progress)
     pacer.tell("reading", 0)

@@ -11,7 +11,6 @@ from model_core.columns.schema import Schema
 from model_core.errors import Notice
 from model_core.options import Label
 from model_core.parts import Parts
-from model_core.perceptron import Outline
 from model_core.reports import Metrics
 from model_core.spelling.words import listing
 from model_core.terms.matrix import Block
@@ -168,12 +167,12 @@ def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
     return [Notice(code="leaky_column", message=message)] if names and by_chance > 0 else []
 
 
-def changes_from(live: Outline, schema: Schema, classes: Sequence[Label]) -> list[Notice]:
+def changes_from(live: Schema, schema: Schema) -> list[Notice]:
     """What callers of the version being replaced will notice."""
     differences = []
     pairs = (
         ("columns", live.feature_names, schema.feature_names),
-        ("classes", live.classes, classes),
+        ("classes", live.classes, schema.classes),
     )
     for kind, before, after in pairs:
         old, new = dict.fromkeys(map(str, before)), dict.fromkeys(map(str, after))

@@ -64,12 +64,7 @@ def default_l2(encoding: Encoding, rows: int) -> float:
 
 
 def scaling_of(encoding: Encoding) -> Scaling:
-    """Numbers get a spread of 1. Marks and categories stay 0 or 1, so that rare ones shrink."""
-    scaled = np.arange(encoding.width) < encoding.dense
-    centre = np.where(scaled, encoding.mean - encoding.origin, 0)
-    rarity = np.where(scaled, 0, 1 / np.maximum(encoding.mean, 1e-6))
-    scaled[encoding.columns : encoding.columns + len(encoding.gaps)] = False
-    spread = np.where(scaled, encoding.std, 1)
+    centre, spread, rarity = map(encoding.joined, ("centre", "spread", "rarity"))
     return Scaling(centre, 1 / np.where(spread > 1e-150, spread, np.inf), rarity)
 
 

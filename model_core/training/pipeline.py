@@ -23,7 +23,7 @@ from model_core.training.continuation import Base, learn_new_units
 from model_core.training.decision import decide, resolve_threshold
 from model_core.training.learner import Learner, Step, Task, default_l2
 from model_core.training.tuning import tune
-from model_core.training.wild_batches import replace_wild_cells
+from model_core.training.wild_batches import bound_wild_cells
 from model_core.training.wild_values import add_clipped_terms
 
 # With fewer, the best of many settings is luck.
@@ -61,18 +61,18 @@ def fit_pipeline(
     """`summary` is that of `examples`, if the caller has it."""
     options, summary = task.options, summary or examples.total(Summary.of)
     counts, rows = summary.classes, summary.rows
-    encoding = base.layer.encoding if base else Encoding.fit(schema, summary)
+    encoding = base.layer.encoding if base else Encoding.fit(schema, summary, examples)
     held = rows if examples.held is not None else 0
     check_cells(held, encoding, len(counts), task.limits)
 
     given, notices = examples, list[Notice]()
-    # A given penalty states the objective, and that is then solved as it stands.
-    if options.standardize and (options.l2 is None or options.loss == "perceptron"):
+    if options.standardize:
         if base:
-            examples, notices = replace_wild_cells(base, schema, examples, rows)
+            known = base.profile.counts > 0
+            examples, notices = bound_wild_cells(encoding.numbers, known, examples, rows)
         else:
             room = task.limits.max_cells // max(held, 1) - encoding.cells
-            encoding, notices = add_clipped_terms(encoding, schema, summary, room)
+            encoding, notices = add_clipped_terms(encoding, summary, room)
 
     seen = counts + base.profile.counts.astype(np.intp) if base else counts
     l2 = default_l2(encoding, rows) if options.l2 is None else options.l2

@@ -6,9 +6,10 @@ import numpy as np
 
 from model_core.arrays import Indices
 from model_core.columns.dataset import Dataset, Source, for_model, for_training
+from model_core.columns.schema import Schema
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Limits, TrainOptions
-from model_core.perceptron import Outline, Perceptron
+from model_core.perceptron import Perceptron
 from model_core.tables.table import Table
 from model_core.training.balance import class_index
 from model_core.training.continuation import Base
@@ -33,7 +34,7 @@ def prepare(
     given: TrainOptions,
     limits: Limits,
     base: Perceptron | None,
-    live: Outline | None,
+    live: Schema | None,
 ) -> Plan:
     # Callers may pass a subclass with options of their own.
     values = {name: getattr(given, name) for name in given.model_fields_set}
@@ -53,7 +54,7 @@ def prepare(
     else:
         dataset = for_training(rows, options, limits)
 
-    positive = _positive_class(dataset, options, base.outline if base else live)
+    positive = _positive_class(dataset, options, base.schema if base else live)
     if base and positive is not None and positive != base.layer.positive:
         raise _must_stay("positive_label", base.positive_label)
     settled = {
@@ -62,7 +63,8 @@ def prepare(
         "l2": 0.0 if options.loss == "perceptron" else options.l2,
     }
     task = Task(dataset.classes, positive, options.model_copy(update=settled), limits)
-    return Plan(dataset, task, start)
+    schema = dataset.schema.model_copy(update={"classes": [*dataset.classes], "positive": positive})
+    return Plan(replace(dataset, schema=schema), task, start)
 
 
 def _inherit(values: dict[str, object], base: Perceptron) -> dict[str, object]:
@@ -111,7 +113,7 @@ def _sort_classes(dataset: Dataset, earlier: int, limits: Limits) -> tuple[Datas
     return dataset, places[:earlier]
 
 
-def _positive_class(dataset: Dataset, options: TrainOptions, live: Outline | None) -> int | None:
+def _positive_class(dataset: Dataset, options: TrainOptions, live: Schema | None) -> int | None:
     classes, counts = list(dataset.classes), dataset.counts
     if len(classes) > 2:
         cut = None if options.threshold in ("auto", "none") else options.threshold

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +19,11 @@ from model_core.model.profile import Profile
 from model_core.model.unseen_values import unseen_values
 from model_core.options import Limits, TrainOptions
 from model_core.parts import Parts
-from model_core.perceptron import Outline, Perceptron
+from model_core.perceptron import Perceptron
 from model_core.reports import ColumnReport, Progress, Report, RowCounts, SplitMetrics
 from model_core.tables.table import Table
 from model_core.terms.encoding import Encoding
+from model_core.terms.kinds.categories import Category
 from model_core.terms.sampling import draw_sample
 from model_core.terms.summary import Summary
 from model_core.threads import in_background, serial_blas
@@ -47,7 +49,7 @@ def train_model(
     limits: Limits | None = None,
     progress: Callable[[Progress], None] | None = None,
     base: Perceptron | None = None,
-    live: Outline | None = None,
+    live: Schema | None = None,
 ) -> Perceptron:
     """`base` is a model to go on from, and `live` the one that this will replace."""
     started, pacer = time.perf_counter(), Pacer(progress)
@@ -92,11 +94,11 @@ def train_model(
     sample = draw_sample(fit.learned_from, fit.counts, size, options.seed)
     if base and dataset.parts.held is not None:
         features = dataset.parts.held.features
-        notices += unseen_values(encoding, schema, features, encoding.encode(features))
-    profile = Profile.of(encoding, sample, fit.counts, fingerprint.result().sketch)
+        notices += unseen_values(encoding, features)
+    profile = Profile.of(encoding, sample, fit.counts, fingerprint.result())
     if diagnosis.suspiciously_good(metrics.train):
         notices += diagnosis.leaky_columns(schema, sample)
-    notices += fit.notices + (diagnosis.changes_from(live, schema, classes) if live else [])
+    notices += fit.notices + (diagnosis.changes_from(live, schema) if live else [])
     report = Report(
         classes=list(classes),
         positive_label=options.positive_label,
@@ -113,8 +115,8 @@ def train_model(
         warnings=notices if dataset.parts.held is not None else [*notices, BINNED],
         seconds=time.perf_counter() - started,
     )
-    profile = plan.base.profile.merge(profile) if plan.base else profile
-    return Perceptron(Contents(columns=schema, layer=fit.layer, profile=profile, report=report))
+    profile = plan.base.profile.merge(encoding, profile) if plan.base else profile
+    return Perceptron(Contents(columns=schema, layer=fit.layer, profile=profile), report)
 
 
 def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examples]] | None:
@@ -131,11 +133,8 @@ def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examp
 
 
 def _column_reports(schema: Schema, encoding: Encoding) -> list[ColumnReport]:
-    learned: dict[str, dict[str, object]] = {}
-    for name, mean, std in zip(
-        schema.numeric, encoding.mean.tolist(), encoding.std.tolist(), strict=False
-    ):
-        learned[name] = {"mean": mean, "std": std}
-    for name, vocabulary in zip(schema.categorical, encoding.vocabularies, strict=True):
-        learned[name] = {"categories": vocabulary.values}
-    return [column.model_copy(update=learned.get(column.name)) for column in schema.columns]
+    numbers = encoding.numbers
+    moments = zip(numbers.columns, numbers.mean.tolist(), numbers.std.tolist(), strict=True)
+    learned: dict[str, dict[str, Any]] = {name: {"mean": m, "std": s} for name, m, s in moments}
+    learned |= {term.column: {"categories": term.values} for term, _ in encoding.of_kind(Category)}
+    return [ColumnReport(**dict(c) | learned.get(c.name, {})) for c in schema.columns]

@@ -12,13 +12,15 @@ from model_core.arrays import Floats, Indices
 from model_core.columns.examples import Examples
 from model_core.measures.counts import Counts, confusion_matrix
 from model_core.model.layer import choose_classes
-from model_core.terms.encoding import Segment
+from model_core.terms.encoding import Encoding
+from model_core.terms.kinds.segments import Segments
 from model_core.threads import in_parallel
 from model_core.training.decision import RARE
 from model_core.training.learner import Learner, default_l2
 from model_core.training.splits import inner_folds
 from model_core.training.threshold import choose_cut
 
+Segment = tuple[int, float, float]
 _SEGMENTS = (0, 3, 6, 12)
 # Multiples of the default `l2`, firmest first, so that each fit can start from the last.
 _STRENGTHS = (3000, 300, 100, 30, 10, 3, 1, 0.3)
@@ -76,8 +78,15 @@ def tune(learner: Learner, examples: Examples, tell: Callable[[float], None]) ->
     least = min(trial.loss for trial in trials)
     near = [trial for trial in trials if trial.loss <= _NEAR * least]
     best = max(near, key=lambda trial: trial.f1 - 0.05 * np.log(trial.loss + 1e-300))
-    tuned = encoding.with_segments(best.segments, examples.features)
+    tuned = _with_segments(encoding, best.segments, examples)
     return replace(learner, encoding=tuned, l2=best.l2 if options.l2 is None else options.l2)
+
+
+def _with_segments(encoding: Encoding, segments: list[Segment], examples: Examples) -> Encoding:
+    if not segments:
+        return encoding
+    ranges = [(encoding.sources[0][column], low, high) for column, low, high in segments]
+    return encoding.with_terms(Segments.of(ranges, encoding.inputs(examples.features).numbers))
 
 
 def _segments(numbers: Floats, count: int) -> list[Segment]:
@@ -101,7 +110,7 @@ def _try_penalties(
     learner: Learner, segments: list[Segment], examples: Examples, rows: int, penalties: list[float]
 ) -> list[_Trial]:
     """With these segments added: from the firmest, until the loss is well past its least."""
-    learner = replace(learner, encoding=learner.encoding.with_segments(segments, examples.features))
+    learner = replace(learner, encoding=_with_segments(learner.encoding, segments, examples))
     pairs = inner_folds(learner.encoding.block(examples), _FOLDS, learner.task.options)
     if not pairs:
         return []

@@ -5,64 +5,54 @@ from functools import partial
 
 import numpy as np
 
-from model_core.arrays import Floats, Indices, Mask
-from model_core.columns.examples import Examples, Features
-from model_core.columns.schema import Schema
+from model_core.arrays import Indices, Mask
+from model_core.columns.examples import Examples
 from model_core.errors import Notice
 from model_core.parts import Parts
 from model_core.spelling.words import listing
-from model_core.training.continuation import Base
+from model_core.terms.kinds.numbers import Numbers
 
-# Standard deviations from the mean of the earlier rows.
-_FAR = 20
-# A column that moves the log-odds by less for one such deviation has little to lose.
-_TELLING = 0.25
+# In standard deviations from the mean of the earlier rows.
+_FAR, _BOUND = 20, 3
 
 
-def replace_wild_cells(
-    base: Base, schema: Schema, examples: Parts[Examples], rows: int
+def bound_wild_cells(
+    terms: Numbers, known: Mask, examples: Parts[Examples], rows: int
 ) -> tuple[Parts[Examples], list[Notice]]:
-    """The rows, with the mean in each far cell that speaks strongly against its row's label."""
-    far, against = examples.total(partial(_count, base))
-    # When most of the rows are far, the column has moved, and that is news.
-    columns = (against > 0) & (far <= max(rows // 2, 1))
+    """The rows, with each cell that lies far from all the earlier ones winsorised.
+
+    Only the `known` classes have earlier rows to lie far from.
+    """
+    far = examples.total(partial(_count, terms, known))
+    # When most of the rows are far, the column has moved, and that is to be learned.
+    columns = (far > 0) & (far <= max(rows // 2, 1))
     if not columns.any():
         return examples, []
-    names = listing((schema.numeric[column] for column in np.flatnonzero(columns)), 8)
+    names = listing((terms.columns[column] for column in np.flatnonzero(columns)), 8)
     message = (
-        f"Values of {names} that lie far from the earlier rows' mean, and contradict their labels, "
-        f"were learned as that mean: {against[columns].sum():,}. If they are right, train afresh."
+        f"Values of {names} that lie far from the earlier rows' were learned as {_BOUND} standard "
+        f"deviations from their mean: {far[columns].sum():,}. If they are right, train afresh."
     )
-    replaced = examples.map(partial(_replace, base, columns))
-    return replaced, [Notice(code="wild_values", message=message)]
+    bounded = examples.map(partial(_bound, terms, known, columns))
+    return bounded, [Notice(code="wild_values", message=message)]
 
 
-def _harm(base: Base) -> tuple[Floats, Floats]:
-    """Classes × columns: the log-odds that a class loses by a deviation up, and by one down."""
-    layer, count = base.layer, base.layer.encoding.columns
-    gains = layer.weights[:, :count] * layer.encoding.std[:count] * layer.calibration.slope[:, None]
-    if layer.positive is not None:
-        gains = (np.arange(2) == layer.positive)[:, None] * gains
-    # Nothing is known against a new class.
-    up, down = np.zeros((2, len(base.profile.counts), count))
-    up[base.places], down[base.places] = gains.max(axis=0) - gains, gains - gains.min(axis=0)
-    return up, down
+def _wild(terms: Numbers, known: Mask, examples: Examples) -> Mask:
+    numbers = examples.features.numbers_at()
+    # With no range to go by, spare the 1 of a rare flag.
+    low, high = (terms.ranges.low, terms.ranges.high) if terms.ranges else (0, 1)
+    far: Mask = np.abs(numbers - terms.mean) > _FAR * terms.std
+    return (
+        far & ((numbers < low) | (numbers > high)) & (terms.std > 0) & known[examples.labels, None]
+    )
 
 
-def _wild(base: Base, examples: Examples) -> tuple[Mask, Mask]:
-    """The cells that are far, and those of them that speak against their labels."""
-    encoding, numbers = base.layer.encoding, examples.features.numbers_at()
-    mean, reach = encoding.mean[: encoding.columns], _FAR * encoding.std[: encoding.columns]
-    high, low = numbers > mean + reach, numbers < mean - reach
-    up, down = ((harm > _TELLING)[examples.labels] for harm in _harm(base))
-    return high | low, (high & up) | (low & down)
+def _count(terms: Numbers, known: Mask, examples: Examples) -> Indices:
+    return np.asarray(np.count_nonzero(_wild(terms, known, examples), axis=0))
 
 
-def _count(base: Base, examples: Examples) -> Indices:
-    return np.array([np.count_nonzero(cells, axis=0) for cells in _wild(base, examples)])
-
-
-def _replace(base: Base, columns: Mask, examples: Examples) -> Examples:
-    features, mean = examples.features, base.layer.encoding.mean[: len(columns)]
-    numbers = np.where(_wild(base, examples)[1] & columns, mean, features.numbers_at())
-    return replace(examples, features=Features(numbers, features.categories, features.complete))
+def _bound(terms: Numbers, known: Mask, columns: Mask, examples: Examples) -> Examples:
+    features, reach = examples.features.take(slice(None)), _BOUND * terms.std
+    clipped = features.numbers.clip(terms.mean - reach, terms.mean + reach)
+    features.numbers = np.where(_wild(terms, known, examples) & columns, clipped, features.numbers)
+    return replace(examples, features=features)

@@ -6,11 +6,11 @@ They would own its spread and its gradient, and its weight would go to zero.
 import numpy as np
 
 from model_core.arrays import Floats, Indices
-from model_core.columns.examples import Features
-from model_core.columns.schema import Schema
 from model_core.errors import Notice
 from model_core.spelling.words import abridge, quote
-from model_core.terms.encoding import Encoding, Segment
+from model_core.terms.encoding import Encoding
+from model_core.terms.kinds.numbers import Numbers
+from model_core.terms.kinds.segments import ClippedCopies
 from model_core.terms.summary import Summary
 
 # Fewer rows do not show what is ordinary.
@@ -19,7 +19,7 @@ _MOST_NAMED = 8
 
 
 def add_clipped_terms(
-    encoding: Encoding, schema: Schema, summary: Summary, room: int
+    encoding: Encoding, summary: Summary, room: int
 ) -> tuple[Encoding, list[Notice]]:
     """A term for each such column's ordinary range. Its plain term accounts for the wild rows.
 
@@ -27,20 +27,32 @@ def add_clipped_terms(
     """
     if len(summary.sample) < _FEWEST_ROWS:
         return encoding, []
-    segments = _ordinary_ranges(summary.sample, summary.numbers.std)[: max(room, 0)]
-    if not segments:
+    ranges = _ordinary_ranges(summary.sample, summary.numbers.std)[: max(room, 0)]
+    if not ranges:
         return encoding, []
     # A missing value counts as the mean, which must then be an ordinary value too.
-    mean = encoding.mean.copy()
-    for column, low, high in segments:
+    mean = encoding.numbers.mean.copy()
+    for column, low, high in ranges:
         values = summary.sample[:, column]
         mean[column] = values[(low <= values) & (values <= high)].mean()
-    centred = encoding.model_copy(update={"mean": mean})
-    clipped = centred.with_segments(segments, Features(summary.sample, complete=False))
-    return clipped, [_notice(schema, segments)]
+    numbers = Numbers(
+        **{name: getattr(encoding.numbers, name) for name in Numbers.model_fields} | {"mean": mean}
+    )
+    sample = np.where(np.isnan(summary.sample), mean, summary.sample)
+    sources = encoding.sources[0]
+    copies = ClippedCopies.of([(sources[c], low, high) for c, low, high in ranges], sample)
+    return Encoding(terms=[numbers, *encoding.terms[1:]]).with_terms(copies), [_notice(copies)]
 
 
-def _ordinary_ranges(sample: Floats, std: Floats) -> list[Segment]:
+def usual_std(encoding: Encoding) -> Floats:
+    """Of each numeric column, less its wild values."""
+    std = encoding.numbers.std.copy()
+    for copies, _ in encoding.of_kind(ClippedCopies):
+        std[copies.places] = copies.std
+    return std
+
+
+def _ordinary_ranges(sample: Floats, std: Floats) -> list[tuple[int, float, float]]:
     """Of the columns that have wild values."""
     # Each value counts once, so a code is found however many rows hold it. NaN sorts last.
     values = sample.T.copy()
@@ -91,10 +103,10 @@ def _fences(reach: Floats, distinct: Indices, std: Floats) -> Floats:
     return np.asarray(np.minimum(fences.min(axis=1), dwarfed[:, 0]))
 
 
-def _notice(schema: Schema, segments: list[Segment]) -> Notice:
+def _notice(copies: ClippedCopies) -> Notice:
     named = [
-        f"{quote(schema.numeric[column])} (about {low:.6g} to {high:.6g})"
-        for column, low, high in segments
+        f"{quote(source.name)} (about {low:.6g} to {high:.6g})"
+        for source, low, high in zip(copies.sources, copies.low, copies.high, strict=True)
     ]
     columns = abridge(named, _MOST_NAMED)
     message = (

@@ -11,6 +11,7 @@ import model_core
 from model_core import artifact
 from model_core.errors import ModelFileError, PerceptronError
 from model_core.perceptron import restore
+from model_core.saved_fields import Array, Saved
 from tests.model_core.samples import noisy_rows
 
 X, Y = noisy_rows(200, 3, 3)
@@ -64,8 +65,8 @@ def test_other_files_are_refused(data):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    with pytest.raises(ModelFileError, match=r"format 3.*Upgrade"):
-        artifact.loads(pickle.dumps(Call(restore, {"format": 3, "other": b"x"}), 4))
+    with pytest.raises(ModelFileError, match=r"format 4.*Upgrade"):
+        artifact.loads(pickle.dumps(Call(restore, {"format": 4, "other": b"x"}), 4))
 
 
 def test_damage_gives_an_error_or_changes_nothing(model):
@@ -90,23 +91,56 @@ def places_in(value, path=()):
             yield from places_in(value[key], (*path, key))
 
 
+def resealed(state, **parts):
+    state = state | {name: json.dumps(value).encode() for name, value in parts.items()}
+    digest = sha256(state["contents"] + state["arrays"] + state["report"]).hexdigest()
+    return state | {"sha256": digest}
+
+
 def test_forged_contents_are_refused_or_work(model):
-    text, refused = model.contents.model_dump_json(), 0
-    paths = [p for p in places_in(json.loads(text)) if p and p[:2] != ("report", "metrics")]
+    state, refused = model.__reduce__()[1][0], 0
+    paths = [path for path in places_in(json.loads(state["contents"])) if path]
     for path in paths:
-        for forgery in (None, -1, 10**12, "x", [], ["x", "x"], [[1, 1], "AAAAAAAAAAA="]):
-            contents = holder = json.loads(text)
+        for forgery in (None, -1, 10**12, "x", [], ["x", "x"], [[1, 1], "<f8", 0, False]):
+            contents = holder = json.loads(state["contents"])
             for key in path[:-1]:
                 holder = holder[key]
             holder[path[-1]] = forgery
-            data = json.dumps(contents).encode()
             try:
-                forged = restore(
-                    {"format": 1, "contents": data, "sha256": sha256(data).hexdigest()}
-                )
+                forged = restore(resealed(state, contents=contents))
                 assert np.isfinite(forged.predict_proba(TABLE)).all()
                 forged.predict(TABLE), forged.explain(TABLE), forged.parameters()
                 forged.evaluate(TABLE, Y)
             except PerceptronError:
                 refused += 1
     assert refused > len(paths)
+
+
+def test_a_later_option_figure_or_warning_is_not_a_new_format(model):
+    state = model.__reduce__()[1][0]
+    report = json.loads(state["report"])
+    report["options"]["novelty"] = report["metrics"]["train"]["novelty"] = 1
+    report["warnings"].append({"code": "novelty", "message": "New."})
+    assert restore(resealed(state, report=report)).report.model_dump() == model.report.model_dump()
+
+
+class Arrays(Saved):
+    values: Array
+
+
+@pytest.mark.parametrize(
+    ("values", "size"),
+    [
+        (np.arange(1.0, 101), 100),
+        (np.linspace(1, 2, 100).astype(np.float16).astype(float), 200),
+        (np.linspace(1, 2, 100).astype(np.float32).astype(float), 400),
+        (np.linspace(1, 2, 100), 800),
+        (np.eye(40) * np.pi, 40 * 40 // 8 + 40 * 8),
+        (np.zeros((0, 3)), 0),
+    ],
+)
+def test_an_array_is_saved_whole_in_its_narrowest_form(values, size):
+    buffer = bytearray()
+    text = Arrays(values=values).model_dump_json(context=buffer)
+    assert len(buffer) == size
+    assert np.array_equal(Arrays.model_validate_json(text, context=bytes(buffer)).values, values)

@@ -89,7 +89,7 @@ def test_the_positive_label_is_chosen(pair, counts, positive):
 def test_a_new_version_keeps_the_live_positive_label_and_names_changes():
     X = [[i] for i in range(10)]
     live = model_core.train({"x": list(range(10))}, list("aabbbbbbbb"))
-    report = train_model(as_table(X, list("aaaaaaaabb")), TrainOptions(), live=live.outline).report
+    report = train_model(as_table(X, list("aaaaaaaabb")), TrainOptions(), live=live.schema).report
     assert report.positive_label == "a"
     assert any("new columns `c1`; no columns `x`" in w.message for w in report.warnings)
 

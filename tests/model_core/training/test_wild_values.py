@@ -120,10 +120,17 @@ def test_the_estimator_has_one_weight_a_column_and_selectors_can_use_it():
     assert RFE(PerceptronClassifier(), n_features_to_select=2).fit(wild, y).support_.sum() == 2
 
 
-def test_only_a_model_with_the_warning_needs_format_2():
+@pytest.mark.parametrize("l2", [0, 1e-6, 0.01])
+def test_the_guard_holds_with_any_l2(l2):
     X, y = people(500)
-    models = [model_core.train(rows, y) for rows in (X, spoiled(X, y, 1e6))]
-    assert [model.__reduce__()[1][0]["format"] for model in models] == [1, 2]
+    clean, wild = (model_core.train(rows, y, l2=l2) for rows in (X, spoiled(X, y, 1e6)))
+    assert "wild_values" in codes(wild.report)
+    assert accuracy(wild) == pytest.approx(accuracy(clean), abs=0.02)
+
+
+def test_unstandardised_terms_stay_plain():
+    X, y = people(500)
+    assert len(model_core.train(spoiled(X, y, 1e6), y, standardize=False).parameters().terms) == 3
 
 
 def test_added_terms_stay_within_the_limit_on_cells():
@@ -139,12 +146,6 @@ def test_a_missing_value_counts_as_the_mean_of_the_usual_ones():
     usual = wild[wild[:, 0] < 1e6, 0].mean()
     missing, given = model_core.train(wild, y).decision_function([[None, 0, 0], [usual, 0, 0]])
     assert missing == pytest.approx(given)
-
-
-@pytest.mark.parametrize("options", [{"l2": 0.01}, {"standardize": False}], ids=str)
-def test_a_stated_objective_keeps_the_plain_terms(options):
-    X, y = people(500)
-    assert len(model_core.train(spoiled(X, y, 1e6), y, **options).parameters().terms) == 3
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -201,16 +202,21 @@ def test_a_new_class_may_be_known_by_its_far_values(rows, new):
     assert "wild_values" not in codes(model.report) and (model.predict(X[:new]) == 2).all()
 
 
-def test_far_values_that_agree_with_their_labels_are_learned_as_they_are():
+@pytest.mark.parametrize("label", [0, 1])
+def test_far_values_are_bounded_whatever_their_labels(label):
     base, (X, y) = model_core.train(*people(1000)), people(200, seed=2)
-    X[np.flatnonzero(y)[:10], 0] = 2000
-    assert "wild_values" not in codes(model_core.train(X, y, continue_from=base).report)
+    rows, column = np.flatnonzero(y == label)[:10], base.report.columns[0]
+    models = []
+    for value in (2000, column.mean + 3 * column.std):
+        X[rows, 0] = value
+        models.append(model_core.train(X, y, continue_from=base, test_size=0))
+    assert ["wild_values" in codes(model.report) for model in models] == [True, False]
+    np.testing.assert_allclose(models[0].layer.weights, models[1].layer.weights)
 
 
 @pytest.mark.parametrize("label", [0, 1])
-def test_a_rare_flag_and_a_clock_that_runs_on_are_not_wild_in_further_rows(label):
+def test_a_rare_flag_is_not_wild_in_further_rows(label):
     X, y = people(5000)
-    flag, clock = np.arange(len(y)) < 2, np.random.default_rng(1).random(len(y))
-    base = model_core.train(np.column_stack([X, flag, clock]), y)
-    model = model_core.train([[45, 0, 0, 1, 20]], [label], continue_from=base)
+    base = model_core.train(np.column_stack([X, np.arange(len(y)) < 2]), y)
+    model = model_core.train([[45, 0, 0, 1]], [label], continue_from=base)
     assert "wild_values" not in codes(model.report)

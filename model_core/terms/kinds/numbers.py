@@ -1,0 +1,95 @@
+"""Numeric columns as they are."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+
+from model_core import reports
+from model_core.arrays import Floats, column_ranges
+from model_core.columns.examples import Examples, Features
+from model_core.columns.schema import Schema
+from model_core.errors import InputError
+from model_core.parts import Parts
+from model_core.saved_fields import Array, Saved
+from model_core.spelling.words import quote
+from model_core.terms.summary import Summary
+from model_core.terms.term import DenseTerm, Finding, Inputs, Source
+
+# A value is far when it lies this many times the training range's length outside that range.
+_FAR = 2
+# Far values must be this many times as frequent as a Pareto tail of index 1 would make them.
+_BEYOND_CHANCE = 100
+
+
+class Ranges(Saved):
+    """The least and greatest value of each column, in that many training rows."""
+
+    low: Array
+    high: Array
+    rows: int
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def fences(self) -> tuple[Floats, Floats]:
+        reach = np.where(self.high > self.low, _FAR * (self.high - self.low), np.inf)
+        return self.low - reach, self.high + reach
+
+
+class Numbers(DenseTerm):
+    """A term for each numeric column. A missing value counts as the mean."""
+
+    rank = 0
+    kind: Literal["number"] = "number"
+    columns: list[str]
+    ranges: Ranges | None = None
+    """Formats 1 and 2 did not keep them."""
+
+    @classmethod
+    def fit(cls, schema: Schema, summary: Summary, examples: Parts[Examples]) -> list[Self]:
+        moments = summary.numbers
+        std = np.sqrt(moments.squares / summary.rows)
+        if not np.isfinite(std).all():
+            name = schema.numeric[int(np.isfinite(std).argmin())]
+            detail = f"The numbers in column `{name}` are too large to learn from. Rescale them."
+            raise InputError("invalid_value", detail)
+        low, high = np.where(moments.count > 0, (moments.low, moments.high), 0)
+        ranges = Ranges(low=low, high=high, rows=summary.rows)
+        return [cls(columns=schema.numeric, mean=moments.mean, std=std, ranges=ranges)]
+
+    @property
+    def names(self) -> list[str]:
+        return self.columns
+
+    @property
+    def owners(self) -> list[tuple[str, ...]]:
+        return [(column,) for column in self.columns]
+
+    def encode(self, inputs: Inputs) -> Floats:
+        numbers = inputs.features.numbers
+        if inputs.features.complete:
+            return numbers
+        return np.where(np.isnan(numbers), self.mean, numbers)
+
+    def describe(self) -> list[reports.Term]:
+        return self._described("number")
+
+    def fits(self, schema: Schema, numbers: list[Source], choices: list[Source]) -> bool:
+        ends = (self.ranges.low, self.ranges.high) if self.ranges else ()
+        return self.columns == schema.numeric and all(e.shape == self.mean.shape for e in ends)
+
+    def unseen(self, features: Features) -> Iterator[Finding]:
+        if self.ranges is None:
+            return
+        numbers, (floor, ceiling) = features.numbers, self.ranges.fences
+        least, greatest = column_ranges(numbers)
+        outside = (least < floor) | (greatest > ceiling)
+        for place in np.flatnonzero(outside).tolist() if np.count_nonzero(outside) else ():
+            values, low, high = numbers[:, place], self.ranges.low[place], self.ranges.high[place]
+            lengths = np.maximum(values - low, high - values) / (high - low)
+            far = np.sort(lengths[lengths > 1 + _FAR])[::-1]
+            surplus = far * np.arange(1, len(far) + 1) * (self.ranges.rows / len(values))
+            if (surplus > _BEYOND_CHANCE).any():
+                worst, name = values[np.nanargmax(lengths)], quote(self.columns[place])
+                yield "out_of_range", f"{name} ({worst:.6g}, against {low:.6g} to {high:.6g})"
