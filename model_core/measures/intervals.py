@@ -7,6 +7,10 @@ from model_core.measures.counts import Counts, ratio
 from model_core.reports import Interval, Intervals
 
 Z = 1.959963984540054
+# A class's own rate and variance are shrunk towards those of all classes, by this many rows.
+_PRIOR_ROWS = 2
+# With this many rows on one side, a class that has none on the other may never have any.
+_TELLING_ROWS = 5
 
 
 def wilson(hits: Floats, trials: Floats, z: float = Z) -> Floats:
@@ -19,30 +23,73 @@ def wilson(hits: Floats, trials: Floats, z: float = Z) -> Floats:
 def intervals(confusion: Floats, positive: int | None) -> Intervals:
     counts = Counts.of(confusion)
     hits, truths, calls = counts.hits, counts.truths, counts.calls
-    # F1 is 2J / (1 + J) for J = hits / (hits + misses + false alarms), which is a proportion.
-    trials = np.stack([calls, truths, truths + calls - hits, np.full_like(hits, truths.sum())])
-    ends = wilson(np.stack([hits, hits, hits, np.full_like(hits, hits.sum())]), trials)
-    ends[:, 2] = 2 * ends[:, 2] / (1 + ends[:, 2])
-    found = {"accuracy": _pair(ends[:, 3, 0])}
-    for place, (name, values) in enumerate(counts.per_class.items()):
-        if positive is not None:
-            found[name] = _pair(ends[:, place, positive])
-            continue
-        # The classes' distances to each end add as independent errors do.
-        gaps = (ends[:, place] - values)[:, counts.in_play]
-        reach = np.sqrt((gaps**2).sum(axis=1)) / gaps.shape[1]
-        reach *= _shared_errors(confusion, counts) if name == "f1" else 1
-        found[name] = _pair(values[counts.in_play].mean() + reach * [-1, 1])
-    return Intervals(**found)
+    # F1 is 2J / (1 + J) for Jaccard's J = hits / (hits + misses + false alarms), a proportion.
+    either = truths + calls - hits
+    if positive is not None:
+        found = {
+            "precision": wilson(hits[positive], calls[positive]),
+            "recall": wilson(hits[positive], truths[positive]),
+            "f1": _f1(wilson(hits[positive], either[positive])),
+        }
+    else:
+        seen = counts.in_play
+        found = {
+            "precision": _macro_rate(hits, calls, truths),
+            "recall": _macro_rate(hits, truths, calls),
+            "f1": _macro_f1(confusion[np.ix_(seen, seen)], hits[seen], either[seen]),
+        }
+        # With few rows a class the figure is biased low, and may fall short of its interval.
+        for name, figure in counts.averages(seen).items():
+            found[name] = np.sort(np.append(found[name], figure))[[0, -1]]
+    found["accuracy"] = wilson(hits.sum(), truths.sum())
+    return Intervals(**{name: _pair(ends) for name, ends in found.items()})
 
 
-def _shared_errors(confusion: Floats, counts: Counts) -> float:
-    """How much wider macro F1's error is because each wrong row lowers two classes' F1."""
-    f1, sizes = counts.per_class["f1"], counts.truths + counts.calls
-    per_error, per_hit = ratio(f1, sizes), ratio(2 * (1 - f1), sizes)
-    apart = counts.hits @ per_hit**2 + (sizes - 2 * counts.hits) @ per_error**2
-    shared = 2 * (per_error @ confusion @ per_error - counts.hits @ per_error**2)
-    return float(np.sqrt(1 + shared / apart)) if apart > 0 else 1.0
+def _macro_rate(hits: Floats, trials: Floats, other_side: Floats) -> Floats:
+    """The mean of the classes' proportions. One with no trials is unknown, or perhaps 0."""
+    tried = trials > 0
+    zeros = np.count_nonzero(other_side[~tried] >= _TELLING_ROWS)
+    hits, trials = hits[tried], trials[tried]
+    rows = len(hits) ** 2 / (_relative_variances(hits, trials) / trials).sum()
+    return wilson(np.mean(hits / trials) * rows, rows) * np.array(
+        [len(hits) / (len(hits) + zeros), 1]
+    )
+
+
+def _macro_f1(confusion: Floats, hits: Floats, trials: Floats) -> Floats:
+    """By the delta method, to second order for the bias that F1 has on few rows."""
+    rates, relative = hits / trials, _relative_variances(hits, trials) / trials
+    mean = rates.mean()
+    shrunk = (hits + _PRIOR_ROWS * mean) / (trials + _PRIOR_ROWS)
+    bias = 2 * mean * (1 - mean) * relative / (1 + shrunk) ** 3
+    f1 = min(np.mean(_f1(rates) + bias), 1.0)
+    jaccard = f1 / (2 - f1)
+    slopes = ((1 + jaccard) / (1 + shrunk)) ** 2
+    rows = len(hits) ** 2 / (slopes**2 @ relative) / _shared_errors(confusion, shrunk, trials)
+    return _f1(wilson(jaccard * rows, rows))
+
+
+def _relative_variances(hits: Floats, trials: Floats) -> Floats:
+    """Each class's variance p(1 - p), over that of the classes' mean proportion."""
+    rates = hits / trials
+    pooled, freedom = rates.mean() * (1 - rates.mean()), np.maximum(trials - 1, 0)
+    own = np.where(freedom > 0, hits * (1 - rates), 0) / pooled if pooled > 0 else freedom
+    return (own + _PRIOR_ROWS) / (freedom + _PRIOR_ROWS)
+
+
+def _shared_errors(confusion: Floats, jaccard: Floats, trials: Floats) -> float:
+    """How many times larger macro F1's variance is because a wrong row lowers two classes' F1."""
+    slopes = 1 / (trials * (1 + jaccard) ** 2)
+    per_error, per_hit = slopes * jaccard, slopes * (1 - jaccard)
+    hits = confusion.diagonal()
+    apart = hits @ per_hit**2 + (trials - hits) @ per_error**2
+    shared = 2 * (per_error @ confusion @ per_error - hits @ per_error**2)
+    # With no errors to go by, take the value for classes that are all alike.
+    return float(1 + (shared / apart if apart > 0 else jaccard.mean()))
+
+
+def _f1(jaccard: Floats) -> Floats:
+    return 2 * jaccard / (1 + jaccard)
 
 
 def _pair(ends: Floats) -> Interval:
