@@ -10,7 +10,7 @@ Z = 1.959963984540054
 # A class's own rate and variance are shrunk towards those of all classes, by this many rows.
 _PRIOR_ROWS = 2
 # With this many rows on one side, a class that has none on the other may never have any.
-_TELLING_ROWS = 5
+_TELLING_ROWS = 3
 
 
 def wilson(hits: Floats, trials: Floats, z: float = Z) -> Floats:
