@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+from model_core.cgroups import usable_cores
+
 T = TypeVar("T")
 R = TypeVar("R")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = usable_cores()
 
 _thread = threading.local()
 _blas_lock = threading.Lock()
@@ -33,7 +35,7 @@ def _blas() -> Any:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Stop BLAS's own threads from fighting ours, for as long as any caller needs that."""
+    """Limit BLAS to one thread while any caller needs that, so as not to oversubscribe."""
     with _blas_lock:
         _blas_holds.append(_blas_holds[0] if _blas_holds else _blas().limit(limits=1))
     try:

@@ -16,10 +16,10 @@ from model_core.columns.dataset import Source
 from model_core.errors import InputError, Notice
 from model_core.model.scoring import Scored
 from model_core.options import Limits, ReadOptions
-from model_core.perceptron import Outline
-from model_core.reports import Answer, Progress
+from model_core.perceptron import Outline, Perceptron
+from model_core.reports import Answer, Progress, Report
 from model_core.tables.table import Table
-from service.records import LIVE, Loaded, ModelFile, Outcome
+from service.records import LIVE, Candidate, Loaded, ModelFile, Outcome
 from service.schemas import (
     CompareRequest,
     CrossValidateRequest,
@@ -28,6 +28,9 @@ from service.schemas import (
     ScoreRequest,
     TrainRequest,
 )
+
+# On fewer test rows, a useful model often cannot be told from the baseline.
+FEWEST_TO_RATE = 200
 
 Json = dict[str, Any]
 Listener = Callable[[Progress], None]
@@ -82,8 +85,18 @@ def train(
     start = base.model if base else None
     model = train_model(rows, options, limits=limits, progress=progress, base=start, live=live)
     follows = base.version if base and options.promote and options.continue_from == LIVE else None
-    report = model.report.model_dump(mode="json")
-    return Outcome(report, ModelFile.of(model), options.promote, follows)
+    file = ModelFile.of(model)
+    if start and _is_small_batch(model.report, start):
+        file = file.rated(None)
+    return Outcome(model.report.model_dump(mode="json"), Candidate(file, options.promote, follows))
+
+
+def _is_small_batch(report: Report, base: Perceptron) -> bool:
+    """Whether a model rests mostly on earlier rows, and has too few test rows to be rated by."""
+    rows = report.rows
+    return (
+        rows.test < FEWEST_TO_RATE and rows.train + rows.test < base.contents.profile.counts.sum()
+    )
 
 
 def cross_validate(

@@ -1,13 +1,13 @@
 """The plain data that goes into the store and comes out of it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, get_args
 
 from model_core.errors import InputError
 from model_core.options import Label, Loss
-from model_core.reports import Answer, Progress
+from model_core.reports import Answer, ClassScores, Progress, Report
 from service.errors import Code, ServiceError
 
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ Reference = int | str
 JobKind = Literal["train", "cross_validate"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE = ("queued", "running")
+Promote = bool | Literal["auto"]
+Promoted = Literal["newest", "forced"]
+PromotionReason = Literal[Promoted, "not_asked", "no_better_than_baseline"]
 Item = TypeVar("Item")
 
 
@@ -56,6 +59,8 @@ class Headline(Answer):
     f1: float
     balanced_accuracy: float
     roc_auc: float | None
+    rarest_class: ClassScores | None = None
+    """The scores of the class with the fewest rows, which the figures above can hide."""
 
 
 class Summary(Answer):
@@ -70,6 +75,27 @@ class Summary(Answer):
     """The number of rows, for training and test together."""
     loss: Loss
     metrics: Headline
+    beats_baseline: bool | None = None
+    """Whether it beat always answering the commonest class. Null if no test rows can tell."""
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        test = report.metrics.test
+        metrics = test or report.metrics.train
+        figures = {name: value for name, value in metrics if name in Headline.model_fields}
+        present = [scores for scores in metrics.per_class if scores.support]
+        rarest = min(present, key=lambda scores: (scores.support, scores.f1))
+        is_useless = any(notice.code == "no_better_than_baseline" for notice in report.warnings)
+        return cls(
+            target=report.target,
+            classes=report.classes,
+            positive_label=report.positive_label,
+            features=len(report.feature_names),
+            rows=report.rows.train + report.rows.test,
+            loss=report.options.loss,
+            metrics=Headline(split="test" if test else "train", rarest_class=rarest, **figures),
+            beats_baseline=not is_useless if test and len(present) > 1 else None,
+        )
 
 
 @dataclass(frozen=True)
@@ -83,19 +109,33 @@ class ModelFile:
     def of(cls, model: "Perceptron") -> Self:
         from model_core.artifact import dumps
 
-        report = model.report
-        metrics = report.metrics.test or report.metrics.train
-        figures = {name: value for name, value in metrics if name in Headline.model_fields}
-        summary = Summary(
-            target=report.target,
-            classes=report.classes,
-            positive_label=report.positive_label,
-            features=len(report.feature_names),
-            rows=report.rows.train + report.rows.test,
-            loss=report.options.loss,
-            metrics=Headline(split="test" if report.metrics.test else "train", **figures),
+        return cls(dumps(model), Summary.of(model.report))
+
+    def rated(self, beats_baseline: bool | None) -> Self:
+        return replace(
+            self, summary=self.summary.model_copy(update={"beats_baseline": beats_baseline})
         )
-        return cls(dumps(model), summary)
+
+
+class Promotion(Answer):
+    """Why a new version did or did not become `live`."""
+
+    reason: PromotionReason
+    message: str
+
+    @property
+    def promoted(self) -> bool:
+        return self.reason in get_args(Promoted)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model to be stored, and the terms on which it becomes `live`."""
+
+    file: ModelFile
+    promote: Promote = "auto"
+    follows: int | None = None
+    """The live version that it went on from. Replacing a later one would undo that one's rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +158,14 @@ class VersionInfo(Summary):
     """Of the model file."""
     size: int
     """Bytes of the model file."""
+
+
+class NewVersion(VersionInfo):
+    """A version that has just been stored."""
+
+    promoted: bool
+    """Whether it became `live`."""
+    promotion: Promotion
 
 
 class ModelInfo(Answer):
@@ -183,13 +231,15 @@ class Running:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a job's task returns. With a `file`, the result gains `model` and `version`."""
+    """What a job's task returns."""
 
     result: dict[str, Any]
-    file: ModelFile | None = None
-    promote: bool = True
-    follows: int | None = None
-    """The live version that it went on from. Replacing a later one would undo that one's rows."""
+    candidate: Candidate | None = None
+
+    def answer(self, model: str, version: int, promotion: Promotion) -> dict[str, Any]:
+        """The result, once the candidate has been stored."""
+        why = {"promoted": promotion.promoted, "promotion": promotion.model_dump(mode="json")}
+        return {"model": model, "version": version, **why, **self.result}
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from anyio import to_thread
 
-from model_core.errors import PerceptronError
 from service.errors import ServiceError
 from service.records import LIVE, Loaded, Reference
 from service.store import Store
+from service.store.files import open_version
 from service.store.lookups import Pointer
 from service.store.stamps import slot_of
 
@@ -116,7 +116,9 @@ class Registry:
             pointer, artifact = self._store.models.fetch(name, reference)
         with self._changing:
             # Of many requests that miss together, only the first opens the file.
-            entry = entry or self._entries.get(pointer.sha256) or _open(name, pointer, artifact)
+            entry = (
+                entry or self._entries.get(pointer.sha256) or _open(name, pointer.version, artifact)
+            )
             entry = self._entries.setdefault(pointer.sha256, entry)
             entry.last_used = next(self._clock)
             loaded = Loaded(name, pointer.version, entry.model)
@@ -154,14 +156,9 @@ class Registry:
         return behind
 
 
-def _open(name: str, pointer: Pointer, artifact: bytes) -> _Entry:
-    from model_core.artifact import loads
-
-    try:
-        return _Entry(loads(artifact), BASE_BYTES + BYTES_PER_FILE_BYTE * len(artifact))
-    except PerceptronError as error:
-        detail = f"Version {pointer.version} of {name!r} cannot be opened. {error}"
-        raise ServiceError("unreadable_model", detail) from None
+def _open(name: str, version: int, artifact: bytes) -> _Entry:
+    model = open_version(name, version, artifact)
+    return _Entry(model, BASE_BYTES + BYTES_PER_FILE_BYTE * len(artifact))
 
 
 def _watch(reference: weakref.ref[Registry], closed: threading.Event) -> None:

@@ -23,8 +23,19 @@ from model_core.reports import (
     Parameters,
     Report,
 )
+from service.audit import MAX_NOTE, Event
 from service.errors import Code
-from service.records import LIVE, NAME_PATTERN, Job, ModelInfo, Page, VersionInfo, check_name
+from service.records import (
+    LIVE,
+    NAME_PATTERN,
+    Job,
+    ModelInfo,
+    Page,
+    Promote,
+    Promotion,
+    VersionInfo,
+    check_name,
+)
 
 
 def _checked_name(name: str) -> str:
@@ -65,13 +76,20 @@ class FromSource(Options):
     """In place of rows: a path or glob of Parquet or CSV files below `PERCEPTRON_DATA_ROOT`."""
 
 
-class TrainRequest(FromSource, TrainOptions, OfModel):
+class Noted(Options):
+    """Says why a change is made."""
+
+    note: str | None = Field(None, max_length=MAX_NOTE)
+    """Your own words, which are kept in the model's history."""
+
+
+class TrainRequest(Noted, FromSource, TrainOptions, OfModel):
     """The options of `/train`."""
 
     continue_from: Version | None = None
     """A version or alias to go on learning from, with its encoding and near its weights."""
-    promote: bool = True
-    """Point the alias `live` at the new version."""
+    promote: Promote = "auto"
+    """Make it `live`. `auto` does, unless it is no better than the baseline and `live` is."""
     wait: bool = True
     """`false` answers at once, with a job to follow."""
 
@@ -99,14 +117,14 @@ class CompareRequest(EvaluateOptions, OfVersion):
     """The version or alias that `version` is measured against."""
 
 
-class ImportRequest(Options):
+class ImportRequest(Noted):
     """The options of importing a model file."""
 
-    promote: bool = True
-    """Point the alias `live` at the new version."""
+    promote: Promote = "auto"
+    """Make it `live`. `auto` does, unless it is no better than the baseline and `live` is."""
 
 
-class AliasRequest(Options):
+class AliasRequest(Noted):
     """Where an alias is to point."""
 
     version: Version
@@ -122,6 +140,10 @@ class VersionAnswer(Answer):
 
 class TrainAnswer(Report, VersionAnswer):
     """A new version, and what its training measured."""
+
+    promoted: bool | None = None
+    """Whether it became `live`. Null only in a job that release 0.1 ran."""
+    promotion: Promotion | None = None
 
 
 class PredictAnswer(VersionAnswer):
@@ -164,7 +186,7 @@ class ExplainAnswer(Explanation, VersionAnswer):
     """Each row's score, as a base plus one share for each input column."""
 
 
-class VersionDetails(Parameters, TrainAnswer):
+class VersionDetails(Parameters, Report, VersionAnswer):
     """The training's answer, and the model's parameters in the caller's units."""
 
     stored: VersionInfo
@@ -173,6 +195,10 @@ class VersionDetails(Parameters, TrainAnswer):
 
 class ModelPage(Page[ModelInfo]):
     """A part of the list of models."""
+
+
+class EventPage(Page[Event]):
+    """A part of a model's history."""
 
 
 class JobPage(Page[Job]):

@@ -21,6 +21,29 @@ STORE = click.Option(["--store"], metavar="STORE", help=_STORE)
 ANYWHERE = (JSON, STORE, click.Option(["--url"], metavar="URL", help=_URL))
 
 
+class _Switch(click.Option):
+    """An on/off flag that also takes one of some words: `--promote`, `--promote if_better`."""
+
+    def __init__(self, flag: str, words: list[str], about: str | None) -> None:
+        about = f"{about} Alone it is true, and --no-{flag} is false."
+        super().__init__([f"--{flag}"], metavar=f"[{'|'.join(words)}]", help=about)
+        self._flag, self._words = flag, [*words, "true", "false"]
+
+    def spelled_out(self, argument: str, following: str) -> str:
+        if argument == f"--{self._flag}" and following not in self._words:
+            return f"{argument}=true"
+        return f"--{self._flag}=false" if argument == f"--no-{self._flag}" else argument
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # With click's own optional value, `--promote rows.csv` would take the file for it.
+        for flag in self.params:
+            if isinstance(flag, _Switch):
+                args = list(map(flag.spelled_out, args, [*args[1:], ""]))
+        return super().parse_args(ctx, args)
+
+
 def command(
     *parameters: click.Parameter,
     request: type[BaseModel] | None = None,
@@ -46,7 +69,7 @@ def command(
                 return report(error, call)
 
         flags = [_flag(name, fields[name]) for name in names]
-        return click.Command(function.__name__, callback=run, params=[*flags, *parameters])
+        return _Command(function.__name__, callback=run, params=[*flags, *parameters])
 
     return decorate
 
@@ -60,6 +83,8 @@ def _flag(name: str, field: FieldInfo) -> click.Option:
         about = f"{about} Default: {'on' if field.default is True else field.default}."
     if kinds == [bool]:
         return click.Option([f"--{flag}/--no-{flag}"], default=None, help=about)
+    if [kind for kind in kinds if not isinstance(kind, str)] == [bool]:
+        return _Switch(flag, [kind for kind in kinds if kind is not bool], about)
     words = (kind if isinstance(kind, str) else _METAVARS.get(kind) for kind in kinds)
     metavar = None if str in kinds else "|".join(filter(None, words)) or None
     return click.Option(

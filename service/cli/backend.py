@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from model_core.reports import Progress, Report
+from service.audit import Event
 from service.cli.streams import Json
-from service.records import JobKind, ModelInfo, Page, Reference, VersionInfo
+from service.records import JobKind, ModelInfo, NewVersion, Page, Promote, Reference, VersionInfo
 
 Rows = bytes | Path
 Given = Mapping[str, Any]
@@ -31,10 +32,14 @@ class Backend(Protocol):
     def report(self, name: str, version: Reference) -> Report:
         """What the version's training answered."""
 
-    def promote(self, name: str, version: Reference, alias: str) -> VersionInfo: ...
+    def history(self, name: str, limit: int, offset: int) -> Page[Event]: ...
+
+    def promote(
+        self, name: str, version: Reference, alias: str, note: str | None
+    ) -> VersionInfo: ...
 
     def download(self, name: str, version: Reference) -> tuple[int, bytes]: ...
 
-    def upload(self, name: str, file: bytes, promote: bool) -> VersionInfo: ...
+    def upload(self, name: str, file: bytes, promote: Promote, note: str | None) -> NewVersion: ...
 
     def close(self) -> None: ...

@@ -2,15 +2,18 @@
 
 import json
 import sys
+from collections.abc import Mapping
+from typing import Any
 
 from pydantic import ValidationError
 
 from model_core.errors import PerceptronError
 from service.cli.call import Call
 from service.cli.text import printable
+from service.cli.views import is_held_back
 from service.errors import ServiceError
 
-REFUSED, MISUSED, UNAVAILABLE = 1, 2, 3
+REFUSED, MISUSED, UNAVAILABLE, NOT_PROMOTED = 1, 2, 3, 4
 _PASSING = ("unreachable", "no_answer")
 
 
@@ -24,6 +27,11 @@ def report(error: Exception, call: Call) -> int:
     if code in _PASSING or getattr(error, "status", None) in (429, 502, 503, 504):
         return UNAVAILABLE
     return MISUSED if code == "invalid_option" else REFUSED
+
+
+def promotion_code(answer: Mapping[str, Any]) -> int:
+    """The exit code for a new version: not 0 if it was meant to go live, and did not."""
+    return NOT_PROMOTED if is_held_back(answer) else 0
 
 
 def _described(error: Exception, call: Call) -> tuple[str, str]:

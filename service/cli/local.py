@@ -5,11 +5,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from model_core.artifact import loads
-from model_core.errors import PerceptronError
 from model_core.perceptron import Outline
 from model_core.reports import Report
 from model_core.tables.formats import read_rows
 from service import operations, schemas
+from service.audit import Event, Origin
 from service.cli.admin import settings_of
 from service.cli.backend import Given, Listener, Rows, Scoring
 from service.cli.streams import Json
@@ -21,11 +21,15 @@ from service.records import (
     Loaded,
     ModelFile,
     ModelInfo,
+    NewVersion,
+    Outcome,
     Page,
+    Promote,
     Reference,
     VersionInfo,
 )
 from service.store import Store
+from service.store.files import open_version, refusing_unreadable
 
 _REQUESTS: dict[str, Any] = {
     "train": schemas.TrainRequest,
@@ -58,14 +62,17 @@ class Local:
         with self._read(kind, rows, given) as (table, options):
             start = options.continue_from
             base = None if start is None else self._load(options.model, start)
-            live = self._live(options.model, must_open=kind == "train")
-            outcome = getattr(operations, kind)(table, options, self._limits, progress, base, live)
-        if outcome.file is None:
-            return dict(outcome.result)
-        stored = self._store.models.add(
-            options.model, outcome.file, promote=outcome.promote, follows=outcome.follows
-        )
-        return {"model": stored.model, "version": stored.version, **outcome.result}
+            # Also fails now if the store is away, and not once the training is done.
+            deletions = self._store.history.deletions(options.model) if kind == "train" else 0
+            live = self._live(options.model)
+            outcome: Outcome = getattr(operations, kind)(
+                table, options, self._limits, progress, base, live
+            )
+        if outcome.candidate is None:
+            return outcome.result
+        origin = Origin(note=options.note)
+        saved = self._store.models.add_trained(options.model, outcome.candidate, origin, deletions)
+        return outcome.answer(options.model, *saved)
 
     def score(self, kind: Scoring, rows: Rows, given: Given) -> Json:
         with self._read(kind, rows, given) as (table, options):
@@ -96,14 +103,21 @@ class Local:
     def report(self, name: str, version: Reference) -> Report:
         return self._load(name, version).model.report
 
-    def promote(self, name: str, version: Reference, alias: str) -> VersionInfo:
-        return self._store.models.set_alias(name, alias, version)
+    def history(self, name: str, limit: int, offset: int) -> Page[Event]:
+        return self._store.history.page(name, limit, offset)
+
+    def promote(self, name: str, version: Reference, alias: str, note: str | None) -> VersionInfo:
+        number = self._store.models.find(name, version).version
+        with refusing_unreadable(alias):
+            self._load(name, number)
+        return self._store.models.set_alias(name, alias, number, Origin(note=note))
 
     def download(self, name: str, version: Reference) -> tuple[int, bytes]:
         return self._store.models.artifact(name, version)
 
-    def upload(self, name: str, file: bytes, promote: bool) -> VersionInfo:
-        return self._store.models.add(name, ModelFile.of(loads(file)), promote=promote)
+    def upload(self, name: str, file: bytes, promote: Promote, note: str | None) -> NewVersion:
+        origin = Origin(note=note)
+        return self._store.models.add(name, ModelFile.of(loads(file)), origin, promote=promote)
 
     def close(self) -> None:
         self._store.close()
@@ -120,12 +134,10 @@ class Local:
 
     def _load(self, name: str, reference: Reference) -> Loaded:
         version, artifact = self._store.models.artifact(name, reference)
-        return Loaded(name, version, loads(artifact))
+        return Loaded(name, version, open_version(name, version, artifact))
 
-    def _live(self, name: str, must_open: bool) -> Outline | None:
+    def _live(self, name: str) -> Outline | None:
         """The version that a training replaces. One that cannot be opened is no obstacle."""
-        if must_open:  # Before the training, whose result would have nowhere to go.
-            self._store.check()
-        with suppress(ServiceError, PerceptronError):
+        with suppress(ServiceError):
             return self._load(name, LIVE).model.outline
         return None

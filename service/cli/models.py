@@ -10,15 +10,19 @@ from model_core.errors import InputError
 from service.cli import views
 from service.cli.arguments import ANYWHERE, command
 from service.cli.call import Call
+from service.cli.failures import promotion_code
 from service.cli.output import format_named
 from service.cli.places import open_backend
 from service.cli.streams import Json, answer_with, read_input, write_bytes
 from service.cli.text import printable
 from service.records import LIVE, check_alias, check_name
-from service.schemas import ImportRequest, OfModel, OfVersion
+from service.schemas import ImportRequest, Noted, OfModel, OfVersion
 
 PAGE = 1000
 _EXPORTS = {".joblib": "joblib", ".pkl": "joblib", ".model": "joblib"}
+
+
+class _Promote(Noted, OfModel): ...
 
 
 class _Import(ImportRequest, OfModel): ...
@@ -37,18 +41,27 @@ def show(call: Call) -> None:
             answer_with(call, listed, views.versions)
 
 
+@command(Argument(["name"], required=False), *ANYWHERE, request=OfModel)
+def history(call: Call) -> None:
+    """NAME is the model, as --model is."""
+    name = OfModel.parse({"model": call.name} if call.name else call.options).model
+    with open_backend(call) as backend:
+        listed = _whole(lambda offset: backend.history(name, PAGE, offset).model_dump(mode="json"))
+    answer_with(call, listed, views.history)
+
+
 @command(
     Argument(["version"]),
     Option(["--alias"], default=LIVE, help=f"Default: {LIVE}."),
     *ANYWHERE,
-    request=OfModel,
+    request=_Promote,
 )
 def promote(call: Call) -> None:
     """VERSION is a version number, or an alias."""
-    name = OfModel.parse(call.options).model
+    wanted = _Promote.parse(call.options)
     check_alias(call.alias)
     with open_backend(call) as backend:
-        stored = backend.promote(name, call.version, call.alias)
+        stored = backend.promote(wanted.model, call.version, call.alias, wanted.note)
     answer_with(call, stored.model_dump(mode="json"), views.stored)
 
 
@@ -71,13 +84,15 @@ def export(call: Call) -> None:
 
 
 @command(Argument(["file"]), *ANYWHERE, request=_Import)
-def import_(call: Call) -> None:
+def import_(call: Call) -> int:
     """FILE is a model file, or - for standard input."""
     wanted, file = _Import.parse(call.options), read_input(call.file)
     artifact = file if isinstance(file, bytes) else file.read_bytes()
     with open_backend(call) as backend:
-        stored = backend.upload(wanted.model, artifact, wanted.promote)
-    answer_with(call, stored.model_dump(mode="json"), views.stored)
+        stored = backend.upload(wanted.model, artifact, wanted.promote, wanted.note)
+    answer = stored.model_dump(mode="json")
+    answer_with(call, answer, views.imported)
+    return promotion_code(answer)
 
 
 def _whole(page_at: Callable[[int], Json]) -> Json:

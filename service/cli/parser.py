@@ -13,6 +13,7 @@ COMMANDS = {
     "cross-validate": ("rows:cross_validate", "Measure a training on folds, saving nothing."),
     "compare": ("rows:compare", "Measure two versions on the same labelled rows."),
     "models": ("models:show", "List the models, or one model's versions."),
+    "history": ("models:history", "List the changes to a model, newest first."),
     "promote": ("models:promote", "Make a version live, or roll back to it."),
     "export": ("models:export", "Write a version's .joblib file."),
     "import": ("models:import_", "Store a .joblib file as the next version."),

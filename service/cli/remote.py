@@ -3,10 +3,11 @@
 import signal
 
 from model_core.reports import Answer, Progress, Report
+from service.audit import Event
 from service.cli.backend import Given, Listener, Rows, Scoring
 from service.cli.streams import Json
 from service.client import Client
-from service.records import JobKind, ModelInfo, Page, Reference, VersionInfo
+from service.records import JobKind, ModelInfo, NewVersion, Page, Promote, Reference, VersionInfo
 
 
 class Remote:
@@ -46,15 +47,18 @@ class Remote:
     def report(self, name: str, version: Reference) -> Report:
         return self._client.models.version(name, version)
 
-    def promote(self, name: str, version: Reference, alias: str) -> VersionInfo:
-        return self._client.models.promote(name, version, alias)
+    def history(self, name: str, limit: int, offset: int) -> Page[Event]:
+        return self._client.models.history(name, limit, offset)
+
+    def promote(self, name: str, version: Reference, alias: str, note: str | None) -> VersionInfo:
+        return self._client.models.promote(name, version, alias, note=note)
 
     def download(self, name: str, version: Reference) -> tuple[int, bytes]:
         number = self._client.models.version(name, version).version
         return number, self._client.models.download(name, number)
 
-    def upload(self, name: str, file: bytes, promote: bool) -> VersionInfo:
-        return self._client.models.upload(name, file, promote=promote)
+    def upload(self, name: str, file: bytes, promote: Promote, note: str | None) -> NewVersion:
+        return self._client.models.upload(name, file, promote=promote, note=note)
 
     def close(self) -> None:
         self._client.close()

@@ -12,6 +12,7 @@ from service.cli import views
 from service.cli.arguments import ANYWHERE, command
 from service.cli.backend import Rows, Scoring
 from service.cli.call import Call
+from service.cli.failures import promotion_code
 from service.cli.output import Columns, Output
 from service.cli.places import open_backend
 from service.cli.progress import progress_bar
@@ -38,12 +39,13 @@ def _takes_rows(
 
 
 @_takes_rows(schemas.TrainRequest, without=("wait",))
-def train(call: Call) -> None:
-    promoted = call.options.get("promote", True)
-    answer_with(call, _learn(call, "train"), lambda answer: views.training(answer, promoted))
+def train(call: Call) -> int:
+    answer = _learn(call, "train")
+    answer_with(call, answer, views.training)
+    return promotion_code(answer)
 
 
-@_takes_rows(schemas.CrossValidateRequest, without=("wait", "promote"))
+@_takes_rows(schemas.CrossValidateRequest, without=("wait", "promote", "note"))
 def cross_validate(call: Call) -> None:
     answer_with(call, _learn(call, "cross_validate"), views.cross_validation)
 

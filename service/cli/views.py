@@ -1,6 +1,8 @@
 """Answers laid out for reading."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 from service.cli.confusion import confusion
 from service.cli.streams import Json
@@ -13,13 +15,13 @@ _FIGURES = (
 )
 
 
-def training(answer: Json, promoted: bool) -> str:
+def training(answer: Json) -> str:
     train, test = answer["metrics"]["train"], answer["metrics"]["test"]
     features = sum(column["use"] == "feature" for column in answer["columns"])
     rows = answer["rows"]["train"] + answer["rows"]["test"]
     heading = (
         f"Trained {_named(answer)} in {answer['seconds']:.2f} s. "
-        f"It is {'now' if promoted else 'not'} live.\n"
+        f"It is {'now' if answer['promoted'] else 'not'} live.{_why(answer)}\n"
         f"{counted(rows, 'row')}, {counted(features, 'feature')}, "
         f"{counted(len(answer['classes']), 'class')}, {answer['options']['loss']} loss."
     )
@@ -85,7 +87,7 @@ def models(answer: Json) -> str:
 def versions(answer: Json) -> str:
     rows: list[list[object]] = [["version", "aliases", "created", "loss", *_HEADLINE]]
     for version in answer["items"]:
-        created = f"{datetime.fromisoformat(version['created_at']).astimezone():%Y-%m-%d %H:%M}"
+        created = _moment(version["created_at"])
         aliases = ",".join(version["aliases"])
         rows.append([version["version"], aliases, created, version["loss"], *_headline(version)])
     return table(rows, left=4)
@@ -96,12 +98,37 @@ def stored(version: Json) -> str:
     return f"Version {version['version']} of {shown(version['model'])} is {aliases}."
 
 
-_HEADLINE = ("rows", "accuracy", "f1", "split")
+def imported(version: Json) -> str:
+    return stored(version) + _why(version)
+
+
+def history(answer: Json) -> str:
+    names = ("time", "action", "version", "alias", "previous_version", "request_id", "note")
+    events = (event | {"time": _moment(event["time"])} for event in answer["items"])
+    return table([list(names), *([event[name] for name in names] for event in events)], len(names))
+
+
+def is_held_back(answer: Mapping[str, Any]) -> bool:
+    """Whether a new version was meant to go live, and did not."""
+    return not answer["promoted"] and answer["promotion"]["reason"] != "not_asked"
+
+
+_HEADLINE = ("rows", "accuracy", "f1", "rarest", "its recall", "its f1", "split")
 
 
 def _headline(version: Json) -> list[object]:
     found = version | version.get("metrics", {})
+    if rarest := found.get("rarest_class"):
+        found |= {"rarest": rarest["label"], "its recall": rarest["recall"], "its f1": rarest["f1"]}
     return [found.get(name) for name in _HEADLINE]
+
+
+def _why(answer: Json) -> str:
+    return f"\n{answer['promotion']['message']}" if is_held_back(answer) else ""
+
+
+def _moment(time: str) -> str:
+    return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M}"
 
 
 def _named(answer: Json) -> str:

@@ -2,18 +2,21 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import Any, Literal
 
 import orjson
 
+from service.audit import Event
 from service.client.bodies import Body, file_body
 from service.client.connection import Connection
-from service.client.paths import path_of
-from service.records import LIVE, ModelInfo, Page, Reference, VersionInfo
-from service.schemas import ModelVersions, VersionDetails
+from service.client.errors import as_api_errors
+from service.client.paths import path_of, query_of
+from service.records import LIVE, ModelInfo, NewVersion, Page, Reference, VersionInfo
+from service.schemas import ImportRequest, ModelVersions, Noted, VersionDetails
 
 
 class Models:
-    """`Client.models`. A `version` is a number or an alias."""
+    """`Client.models`. A `version` is a number or an alias. A `note` goes into the history."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -31,11 +34,20 @@ class Models:
         """A version's training answer, and its weights."""
         return self._connection.get(VersionDetails, path_of("models", name, "versions", version))
 
-    def promote(self, name: str, version: Reference, alias: str = LIVE) -> VersionInfo:
+    def history(self, name: str, limit: int = 100, offset: int = 0) -> Page[Event]:
+        """A model's trainings, imports, deletions and moves of an alias, newest first."""
+        path = path_of("models", name, "history")
+        return self._connection.get(Page[Event], path, limit=limit, offset=offset)
+
+    def promote(
+        self, name: str, version: Reference, alias: str = LIVE, *, note: str | None = None
+    ) -> VersionInfo:
         """Point `alias` at a version: a promotion, or a rollback."""
         path = path_of("models", name, "aliases", alias)
         body = Body([orjson.dumps({"version": str(version)})], "application/json")
-        response = self._connection.send("PUT", path, body=body, repeatable=False)
+        response = self._connection.send(
+            "PUT", path, _query(Noted, note=note), body, repeatable=False
+        )
         return self._connection.parse(VersionInfo, response)
 
     def download(
@@ -51,26 +63,40 @@ class Models:
         return response.content
 
     def upload(
-        self, name: str, file: str | PathLike[str] | bytes, *, promote: bool = True
-    ) -> VersionInfo:
+        self,
+        name: str,
+        file: str | PathLike[str] | bytes,
+        *,
+        promote: bool | Literal["auto"] | None = None,
+        note: str | None = None,
+    ) -> NewVersion:
         """Store a model file as the next version."""
-        path, query = path_of("models", name, "versions"), {"promote": promote}
+        path, query = (
+            path_of("models", name, "versions"),
+            _query(ImportRequest, promote=promote, note=note),
+        )
         response = self._connection.send("POST", path, query, file_body(file), repeatable=False)
-        return self._connection.parse(VersionInfo, response)
+        return self._connection.parse(NewVersion, response)
 
-    def delete(self, name: str) -> None:
-        """Delete a model with all its versions."""
-        self._delete(name)
+    def delete(self, name: str, *, note: str | None = None) -> None:
+        """Delete a model with all its versions, and end its jobs."""
+        self._delete(name, note=note)
 
-    def delete_version(self, name: str, version: Reference) -> None:
+    def delete_version(self, name: str, version: Reference, *, note: str | None = None) -> None:
         """Delete a version that has no alias."""
-        self._delete(name, "versions", version)
+        self._delete(name, "versions", version, note=note)
 
-    def delete_alias(self, name: str, alias: str) -> None:
+    def delete_alias(self, name: str, alias: str, *, note: str | None = None) -> None:
         """Remove any alias but `live`."""
-        self._delete(name, "aliases", alias)
+        self._delete(name, "aliases", alias, note=note)
 
-    def _delete(self, *parts: object) -> None:
-        response = self._connection.send("DELETE", path_of("models", *parts), repeatable=False)
+    def _delete(self, *parts: object, note: str | None) -> None:
+        path, query = path_of("models", *parts), _query(Noted, note=note)
+        response = self._connection.send("DELETE", path, query, repeatable=False)
         if response.status_code != 204:
             raise self._connection.unexpected(response)
+
+
+def _query(kind: type[Noted], **options: Any) -> dict[str, Any]:
+    with as_api_errors():
+        return query_of(kind, options)

@@ -12,20 +12,20 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import IO, Any
 
 import psutil
 
 from model_core.reports import Progress
+from model_core.threads import CORES
 from service.errors import ServiceError
+from service.jobs.memory import MemoryCap
 from service.jobs.worker import receive, send
 from service.records import Running
 
 logger = logging.getLogger("perceptron")
 
 CHECK_SECONDS = 0.02
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @dataclass(eq=False)
@@ -42,28 +42,21 @@ class Work:
 
 @dataclass(frozen=True)
 class Budget:
-    memory: int
+    memory: MemoryCap
     seconds: float
-
-
-def available_memory() -> int:
-    """Bytes of the machine, or of the container if it has fewer."""
-    limits = [psutil.virtual_memory().total]
-    for file in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(file).read_text()))
-    return min(limits)
 
 
 class Child:
     """A fresh interpreter, which unlike `multiprocessing` never runs the parent's `__main__`."""
 
     def __init__(self, preload: Sequence[str]) -> None:
+        path = os.pathsep.join(map(os.path.abspath, sys.path))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "service.jobs.worker", *preload],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            # BLAS and Arrow size their thread pools by this, and know no CPU quota.
+            env={"OMP_NUM_THREADS": str(CORES), **os.environ, "PYTHONPATH": path},
         )
         self._usage = psutil.Process(self._process.pid)
         self._messages: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -88,7 +81,7 @@ class Child:
         try:
             kind, value = self._exchange(task, work, budget)
             if kind == "out_of_memory":
-                raise _out_of_memory(budget)
+                raise budget.memory.exceeded()
             if kind == "crash":
                 logger.error("A job raised %s:\n%s", *value)
                 detail = f"The job met a fault of the server ({value[0]}). The server's log has it."
@@ -125,8 +118,7 @@ class Child:
                     work.running = Running(work.running.started_at, value)
                 else:
                     return kind, value
-            if self.memory() > budget.memory:
-                raise _out_of_memory(budget)
+            budget.memory.check(self.memory())
             if self._is_ready and time.monotonic() > started + budget.seconds:
                 raise ServiceError(
                     "timed_out",
@@ -153,11 +145,3 @@ def _forward(pipe: IO[bytes], messages: "queue.SimpleQueue[bytes | None]") -> No
             messages.put(message)
             del message
     messages.put(None)
-
-
-def _out_of_memory(budget: Budget) -> ServiceError:
-    return ServiceError(
-        "out_of_memory",
-        f"The job was stopped: it needs more memory than its {budget.memory / 2**20:,.0f} MiB. "
-        "Send fewer rows or columns, stream them with `source`, or raise PERCEPTRON_JOB_MEMORY.",
-    )

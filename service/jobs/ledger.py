@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 
+from service.audit import Origin
 from service.errors import ServiceError
 from service.jobs.child import Work
 from service.jobs.pool import SHUTTING_DOWN
@@ -36,12 +37,12 @@ class Ledger:
                 self._is_beating = True
                 threading.Thread(target=self._beat, daemon=True).start()
 
-    def succeed(self, id: str, outcome: Outcome) -> Job:
+    def succeed(self, id: str, outcome: Outcome, origin: Origin) -> Job:
         work = self._active[id]
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:
-                job = self._jobs.succeed(id, outcome, work.running)
+                job = self._jobs.succeed(id, outcome, work.running, origin)
                 break
             except ServiceError as error:
                 if error.code != "store_unavailable" or work.stopped or time.monotonic() > deadline:

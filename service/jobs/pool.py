@@ -95,7 +95,9 @@ class Pool:
         try:
             return child.run(work, self._budget)
         finally:
-            if child.is_alive and child.memory() < min(RETIRE_BYTES, self._budget.memory * 0.75):
+            if child.is_alive and child.memory() < min(
+                RETIRE_BYTES, self._budget.memory.each * 0.75
+            ):
                 self._keep(child)
             else:
                 child.kill()

@@ -14,9 +14,11 @@ from typing import Any, TypeVar
 from anyio import to_thread
 
 from model_core.reports import Progress
+from service.audit import UNKNOWN, Origin
 from service.errors import ServiceError
-from service.jobs.child import Budget, Work, available_memory
+from service.jobs.child import Budget, Work
 from service.jobs.ledger import BEAT_SECONDS, Ledger
+from service.jobs.memory import MemoryCap
 from service.jobs.pool import Lane, Pool
 from service.jobs.worker import without_progress
 from service.records import ACTIVE, Failure, Idempotency, Job, JobKind, Outcome
@@ -50,8 +52,7 @@ class Runner:
         self._store = store
         self._drain_seconds = settings.drain_seconds
         self._on_finish = on_finish
-        memory = settings.job_memory or available_memory() // 2
-        self._pool = Pool(preload, Budget(memory, settings.job_seconds))
+        self._pool = Pool(preload, Budget(MemoryCap(settings), settings.job_seconds))
         # Two lanes, so that scoring never waits behind trainings.
         self._jobs = Lane("jobs", settings.job_processes, settings.job_queue)
         self._calls = Lane("large requests", settings.job_processes, CALLS * settings.job_queue)
@@ -86,6 +87,7 @@ class Runner:
         *,
         wait: bool = True,
         idempotency: Idempotency | None = None,
+        origin: Origin = UNKNOWN,
         cleanup: Callable[[], object] | None = None,
     ) -> Job:
         """Run `task(progress)` in a child, as a recorded job that outlives its caller.
@@ -96,7 +98,7 @@ class Runner:
         with ExitStack() as held:
             if cleanup:
                 held.callback(cleanup)
-            start = partial(self._start, kind, model, task, idempotency, held)
+            start = partial(self._start, kind, model, task, idempotency, origin, held)
             while True:
                 job, ending = await to_thread.run_sync(start)
                 if not wait:
@@ -133,6 +135,7 @@ class Runner:
         model: str,
         task: Task,
         idempotency: Idempotency | None,
+        origin: Origin,
         held: ExitStack,
     ) -> tuple[Job, Future[Job] | None]:
         """A new job and its ending, which takes over `held`; or this request's earlier job."""
@@ -147,13 +150,13 @@ class Runner:
                 return job, None
             self._ledger.open(job.id, work)
             place.push(held.pop_all())
-            return job, _in_thread(self._run, job, work, place.pop_all())
+            return job, _in_thread(self._run, job, work, origin, place.pop_all())
 
-    def _run(self, job: Job, work: Work, held: ExitStack) -> Job:
+    def _run(self, job: Job, work: Work, origin: Origin, held: ExitStack) -> Job:
         with held:
             try:
                 self._jobs.await_turn(work)
-                job = self._ledger.succeed(job.id, self._pool.run(work))
+                job = self._ledger.succeed(job.id, self._pool.run(work), origin)
             except Exception as fault:
                 error = _explained(fault)
                 ended = {"status": "failed", "error": Failure.of(error)}

@@ -1,10 +1,11 @@
-"""Versions, aliases and jobs, in a folder (SQLite) or in PostgreSQL."""
+"""Versions, aliases, history and jobs, in a folder (SQLite) or in PostgreSQL."""
 
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Self
 
 from service.store.database import Database
+from service.store.history import History
 from service.store.jobs import Jobs
 from service.store.models import Models
 
@@ -19,6 +20,7 @@ class Store:
     def __init__(self, location: str | PathLike[str], *, create: bool = True) -> None:
         self.database = Database(fspath(location), create)
         self.models = Models(self.database)
+        self.history = History(self.database)
         self.jobs = Jobs(self.database)
 
     def __str__(self) -> str:

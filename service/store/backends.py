@@ -8,23 +8,19 @@ import re
 import sqlite3
 import tempfile
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote, urlencode
 
 import psutil
-from sqlalchemy import URL, Engine, NullPool, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import Engine, NullPool, create_engine
 
 from service.errors import ServiceError
+from service.store.tables import REVISION_TABLE
 
 DATABASE_FILE = "store.db"
 LOCK_SECONDS = 5
 WRITE_LOCK = int.from_bytes(b"percept")
-POSTGRES_DEFAULTS = {
-    "application_name": "perceptron",
-    "client_encoding": "utf8",
-    "connect_timeout": "3",
-}
 
 
 @dataclass(frozen=True)
@@ -86,25 +82,27 @@ def _sqlite(folder: Path) -> Backend:
 
 def _postgres(location: str) -> Backend:
     try:
-        url = make_url(location).set(drivername="postgresql+psycopg")
-    except (ArgumentError, ValueError):
-        url = None
-    # The rest of a password with a bare @ would be taken for the host, and shown in errors.
-    if url is None or "@" in f"{url.host}{url.database}":
-        raise _misspelled("is not a valid URL. Percent-encode any @, / or : in its password")
-    engine = _postgres_engine(url)
-    place = f"{url.host or url.query.get('host', '')}:{url.port or 5432}/{url.database or ''}"
+        from service.store import postgres
+    except ImportError:
+        raise _misspelled("needs a driver: install the `postgres` extra") from None
+    if (given := postgres.parse_url(location)) is None:
+        raise _misspelled("is not a valid libpq URL. Percent-encode any @, / or % in its password")
+    place = _place(given)
     identity = hashlib.sha256(f"{psutil.Process().username()} {place}".encode()).hexdigest()[:16]
+    # A role may have a schema of its own, so it is a part of the store's name.
+    role = f"{quote(given['user'], safe='')}@" if "user" in given else ""
     patience = f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'"
     return Backend(
-        name=f"postgresql://{place}",
-        engine=engine,
+        name=f"postgresql://{role}{place}",
+        engine=postgres.engine_for(given, LOCK_SECONDS),
         begin_read=f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {patience}",
         begin_write=(
             f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {patience}; "
             # A replica that hangs in the middle of a write must not keep the lock.
             "SET LOCAL idle_in_transaction_session_timeout = '30s'; "
-            f"SELECT pg_advisory_xact_lock({WRITE_LOCK})"
+            # The table tells apart the stores in the schemas of one database.
+            f"SELECT pg_advisory_xact_lock({WRITE_LOCK} + "
+            f"coalesce(to_regclass('{REVISION_TABLE}')::oid::bigint, 0))"
         ),
         now="date_part('epoch', clock_timestamp())",
         up_since="date_part('epoch', pg_postmaster_start_time())",
@@ -112,20 +110,13 @@ def _postgres(location: str) -> Backend:
     )
 
 
-def _postgres_engine(url: URL) -> Engine:
-    try:
-        from service.store.impatient import ImpatientConnection
-    except ImportError:
-        raise _misspelled("needs a driver: install the `postgres` extra") from None
-
-    def connect(_: object, __: object, arguments: list[Any], options: dict[str, Any]) -> object:
-        # Prepared statements do not survive a pooler such as PgBouncer.
-        return ImpatientConnection.connect(*arguments, **options, prepare_threshold=None)
-
-    url = url.set(query={**POSTGRES_DEFAULTS, **url.query})
-    engine = create_engine(url, pool_pre_ping=True, pool_timeout=LOCK_SECONDS)
-    event.listen(engine, "do_connect", connect)
-    return engine
+def _place(given: dict[str, str]) -> str:
+    """The servers, database and schema, as in a URL."""
+    hosts = (given.get("host") or given.get("hostaddr", "")).split(",")
+    ports = cycle(given.get("port", "").split(","))
+    servers = ",".join(f"{quote(host, safe='')}:{next(ports) or 5432}" for host in hosts)
+    query = {name: value for name, value in given.items() if name in ("service", "options")}
+    return f"{servers}/{given.get('dbname', '')}?{urlencode(query, quote_via=quote)}".rstrip("?")
 
 
 def _misspelled(fault: str) -> ServiceError:

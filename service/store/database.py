@@ -52,7 +52,7 @@ class Database:
         try:
             with self._transaction(self.backend.begin_write) as connection:
                 self._refuse_newer(_revision(connection))
-                connection.info["changed"] = changed
+                connection.info.update(changed=changed, now=self.now)
                 yield connection
         finally:
             # Also after an error, which may have come when the commit had already arrived.
@@ -141,6 +141,11 @@ def mark_changed(connection: Connection, name: str) -> None:
     connection.execute(update(state).values(generation=generation))
     connection.execute(update(models).where(models.c.name == name).values(generation=generation))
     connection.info["changed"].add(name)
+
+
+def now(connection: Connection) -> float:
+    """The database's clock in seconds, during a write."""
+    return float(connection.execute(select(connection.info["now"])).scalar_one())
 
 
 def paged(connection: Connection, query: Query, limit: int, offset: int) -> tuple[Query, int]:

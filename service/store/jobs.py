@@ -25,6 +25,7 @@ from sqlalchemy import (
 )
 
 from model_core.reports import Progress
+from service.audit import UNKNOWN, Origin
 from service.errors import ServiceError
 from service.records import (
     ACTIVE,
@@ -39,9 +40,9 @@ from service.records import (
     Running,
     check_name,
 )
-from service.store.database import Database, paged
-from service.store.models import add_version
-from service.store.tables import jobs
+from service.store.database import Database, now, paged
+from service.store.tables import jobs, versions
+from service.store.versions import add_version
 
 LEASE_SECONDS = 15.0
 """How long an owner on another host may be silent before its jobs count as lost."""
@@ -55,6 +56,7 @@ LOST = ServiceError(
     "finished. Nothing was saved. Send the request again.",
 )
 CANCELLED = ServiceError("job_cancelled", "The job was cancelled. Nothing was saved.")
+DELETED = ServiceError("job_cancelled", "The model was deleted meanwhile, so nothing was saved.")
 
 IS_ACTIVE = jobs.c.status.in_(ACTIVE)
 LISTED = select(*(c for c in jobs.c if c is not jobs.c.result), null().label("result"))
@@ -112,7 +114,6 @@ class Jobs:
         check_name(model)
         self._database.spool_folder()  # From here on, a neighbour can tell if this process dies.
         self.fail_lost()
-        now = self._database.now
         row: dict[str, Any] = {"id": uuid.uuid4().hex, "kind": kind, "model": model}
         row |= {"status": "queued", "owner": self._database.workspace.owner}
         with self._database.write() as connection:
@@ -120,8 +121,9 @@ class Jobs:
                 if job := _earlier(connection, idempotency):
                     return job, False
                 row |= {"key": _digest(idempotency.key), "request": _digest(idempotency.request)}
-            self._prune(connection)
-            connection.execute(insert(jobs).values(**row, created_at=now, seen_at=now))
+            _prune(connection)
+            row["created_at"] = row["seen_at"] = now(connection)
+            connection.execute(insert(jobs), row)
             return _get(connection, row["id"]), True
 
     def report(self, progress: Mapping[str, Running | None]) -> set[str]:
@@ -129,26 +131,27 @@ class Jobs:
 
         A job with None is still queued.
         """
-        now = self._database.now
         theirs = IS_ACTIVE & jobs.c.id.in_(progress)
         with self._database.write() as connection:
-            connection.execute(update(jobs).where(theirs).values(seen_at=now))
+            connection.execute(update(jobs).where(theirs).values(seen_at=self._database.now))
             for id, running in progress.items():
                 _note(connection, id, running)
             return set(connection.scalars(select(jobs.c.id).where(theirs)))
 
-    def succeed(self, id: str, outcome: Outcome, running: Running | None = None) -> Job:
+    def succeed(
+        self, id: str, outcome: Outcome, running: Running | None = None, origin: Origin = UNKNOWN
+    ) -> Job:
         """Save an active job's result and its version together. Safe to repeat."""
         with self._database.write() as connection:
             job = _get(connection, id)
             if job.status not in ACTIVE:
                 return job
             result, version = outcome.result, None
-            if outcome.file:
-                version = add_version(
-                    connection, job.model, outcome.file, outcome.promote, outcome.follows
+            if outcome.candidate:
+                version, promotion = add_version(
+                    connection, job.model, outcome.candidate, "train", origin
                 )
-                result = {**result, "model": job.model, "version": version}
+                result = outcome.answer(job.model, version, promotion)
             values = {
                 "status": "succeeded",
                 "progress": Progress(stage="done", fraction=1).model_dump_json(),
@@ -164,7 +167,7 @@ class Jobs:
         """End an active job with `error`. Safe to repeat."""
         with self._database.write() as connection:
             _note(connection, id, running)
-            self._end(connection, jobs.c.id == id, error)
+            end_jobs(connection, jobs.c.id == id, error)
             return _get(connection, id)
 
     def fail_lost(self) -> None:
@@ -181,27 +184,30 @@ class Jobs:
             database.workspace.clear(owner)
         if found:
             with database.write() as connection:
-                self._end(connection, lost, LOST)
+                end_jobs(connection, lost, LOST)
 
-    def _end(self, connection: Connection, which: ColumnElement[bool], error: ServiceError) -> None:
-        values = {
-            "status": "cancelled" if error.code == "job_cancelled" else "failed",
-            "error": json.dumps(Failure.of(error).model_dump()),
-            "finished_at": self._database.now,
-        }
-        connection.execute(update(jobs).where(IS_ACTIVE, which).values(values))
 
-    def _prune(self, connection: Connection) -> None:
-        """Forget old jobs. One with a key keeps its full time, since a retry may yet come."""
-        now = connection.execute(select(self._database.now)).scalar_one()
-        by_age = select(jobs.c.created_at).order_by(jobs.c.created_at.desc())
-        crowded_out = connection.scalar(by_age.offset(KEEP_COUNT).limit(1)) or 0
-        # Each `which` can use an index, so that pruning does not read every job.
-        for which, seconds in (
-            (jobs.c.created_at < now - KEEP_SECONDS, KEEP_SECONDS),
-            (jobs.c.key.is_(None) & (jobs.c.created_at <= crowded_out), GRACE_SECONDS),
-        ):
-            connection.execute(delete(jobs).where(which, jobs.c.finished_at < now - seconds))
+def end_jobs(connection: Connection, which: ColumnElement[bool], error: ServiceError) -> int:
+    """End those of the jobs that are active, and count them. Their owners then stop the work."""
+    values = {
+        "status": "cancelled" if error.code == "job_cancelled" else "failed",
+        "error": json.dumps(Failure.of(error).model_dump()),
+        "finished_at": now(connection),
+    }
+    return connection.execute(update(jobs).where(IS_ACTIVE, which).values(values)).rowcount
+
+
+def _prune(connection: Connection) -> None:
+    """Forget old jobs. One with a key keeps its full time, since a retry may yet come."""
+    moment = now(connection)
+    by_age = select(jobs.c.created_at).order_by(jobs.c.created_at.desc())
+    crowded_out = connection.scalar(by_age.offset(KEEP_COUNT).limit(1)) or 0
+    # Each `which` can use an index, so that pruning does not read every job.
+    for which, seconds in (
+        (jobs.c.created_at < moment - KEEP_SECONDS, KEEP_SECONDS),
+        (jobs.c.key.is_(None) & (jobs.c.created_at <= crowded_out), GRACE_SECONDS),
+    ):
+        connection.execute(delete(jobs).where(which, jobs.c.finished_at < moment - seconds))
 
 
 def _note(connection: Connection, id: str, running: Running | None) -> None:
@@ -221,6 +227,15 @@ def _earlier(connection: Connection, idempotency: Idempotency) -> Job | None:
             "This Idempotency-Key was already used with other rows or options. Send the same "
             "request again, or use a new key.",
         )
+    if row and row.version:
+        made = select(versions.c.version).filter_by(model=row.model, version=row.version)
+        if connection.scalar(made) is None:
+            # Training again would let a late retry undo the deletion.
+            raise ServiceError(
+                "conflict",
+                f"This Idempotency-Key made version {row.version} of {row.model!r}, which has "
+                "since been deleted. To train again, use a new key.",
+            )
     return _job(row) if row else None
 
 

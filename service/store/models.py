@@ -1,26 +1,36 @@
 """Models, their immutable versions, and the aliases that point at those."""
 
-import hashlib
 import json
+import re
 from collections import defaultdict
+from copy import copy
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, func, select
 
+from service.audit import UNKNOWN, Origin
 from service.errors import ServiceError
 from service.records import (
     LIVE,
+    NAME_PATTERN,
+    Candidate,
     ModelFile,
     ModelInfo,
+    NewVersion,
     Page,
+    Promote,
+    Promotion,
     Reference,
     VersionInfo,
     check_alias,
-    check_name,
 )
 from service.store.database import Database, Query, mark_changed, paged
+from service.store.files import fetch, refusing_unreadable
+from service.store.history import count_deletions, record
+from service.store.jobs import DELETED, end_jobs
 from service.store.lookups import Pointer, find, find_all, latest_version
-from service.store.tables import aliases, models, state, versions
+from service.store.tables import aliases, jobs, models, state, versions
+from service.store.versions import add_version, move_alias
 
 DESCRIBED = select(*(column for column in versions.c if column is not versions.c.artifact))
 COUNTED = select(versions.c.model, func.count(), func.max(versions.c.version)).group_by("model")
@@ -31,11 +41,23 @@ class Models:
         self._database = database
 
     def add(
-        self, name: str, file: ModelFile, *, promote: bool = True, follows: int | None = None
-    ) -> VersionInfo:
-        """Store `file` as the model's next version."""
+        self, name: str, file: ModelFile, origin: Origin = UNKNOWN, *, promote: Promote = "auto"
+    ) -> NewVersion:
+        """Import `file` as the model's next version."""
+        candidate = Candidate(file, promote)
         with self._database.write() as connection:
-            return _version(connection, name, add_version(connection, name, file, promote, follows))
+            version, promotion = add_version(connection, name, candidate, "import", origin)
+            stored = _version(connection, name, version)
+        return NewVersion(**dict(stored), promoted=promotion.promoted, promotion=promotion)
+
+    def add_trained(
+        self, name: str, candidate: Candidate, origin: Origin, deletions: int
+    ) -> tuple[int, Promotion]:
+        """Store a training that was no job. `deletions` is the model's count when it began."""
+        with self._database.write() as connection:
+            if deletions != count_deletions(connection, name):
+                raise copy(DELETED)
+            return add_version(connection, name, candidate, "train", origin)
 
     def page(self, limit: int = 100, offset: int = 0) -> Page[ModelInfo]:
         """The models, by name."""
@@ -65,26 +87,31 @@ class Models:
         pointer, artifact = self.fetch(name, reference)
         return pointer.version, artifact
 
-    def set_alias(self, name: str, alias: str, reference: Reference) -> VersionInfo:
-        """Point `alias` at a version: a promotion, or a rollback."""
+    def set_alias(
+        self, name: str, alias: str, reference: Reference, origin: Origin = UNKNOWN
+    ) -> VersionInfo:
+        """Point `alias` at a version whose file is whole: a promotion, or a rollback."""
         check_alias(alias)
         with self._database.write() as connection:
-            version = find(connection, name, reference).version
-            _point(connection, name, alias, version)
+            with refusing_unreadable(alias):
+                version = fetch(connection, name, reference)[0].version
+            move = move_alias(connection, name, alias, version)
+            record(connection, name, "set_alias", origin, **move)
             mark_changed(connection, name)
             return _version(connection, name, version)
 
-    def delete_alias(self, name: str, alias: str) -> None:
+    def delete_alias(self, name: str, alias: str, origin: Origin = UNKNOWN) -> None:
         check_alias(alias)
         with self._database.write() as connection:
             find(connection, name, alias)
             if alias == LIVE:
                 detail = "The alias `live` cannot be removed. Point it at another version instead."
                 raise ServiceError("conflict", detail)
-            connection.execute(delete(aliases).filter_by(model=name, alias=alias))
+            move = move_alias(connection, name, alias, None)
+            record(connection, name, "delete_alias", origin, **move)
             mark_changed(connection, name)
 
-    def delete_version(self, name: str, reference: Reference) -> None:
+    def delete_version(self, name: str, reference: Reference, origin: Origin = UNKNOWN) -> None:
         with self._database.write() as connection:
             found = _version(connection, name, find(connection, name, reference).version)
             if found.aliases:
@@ -94,12 +121,20 @@ class Models:
                     "Move or remove its aliases first, or delete the whole model.",
                 )
             connection.execute(delete(versions).filter_by(model=name, version=found.version))
+            record(connection, name, "delete_version", origin, version=found.version)
             mark_changed(connection, name)
 
-    def delete(self, name: str) -> None:
-        """Remove a model's versions and aliases. Their numbers stay used."""
+    def delete(self, name: str, origin: Origin = UNKNOWN) -> None:
+        """Remove a model's versions and aliases, and end its jobs. Its numbers stay used."""
         with self._database.write() as connection:
-            latest_version(connection, name)
+            is_name = re.fullmatch(NAME_PATTERN, name)
+            # A model whose first training is under way has no version yet.
+            if not (is_name and end_jobs(connection, jobs.c.model == name, DELETED)):
+                latest_version(connection, name)
+            move = move_alias(connection, name, LIVE, None)
+            record(
+                connection, name, "delete_model", origin, **move if move["previous_version"] else {}
+            )
             connection.execute(delete(aliases).filter_by(model=name))
             connection.execute(delete(versions).filter_by(model=name))
             mark_changed(connection, name)
@@ -115,16 +150,7 @@ class Models:
     def fetch(self, name: str, reference: Reference) -> tuple[Pointer, bytes]:
         """`find`, with the model file, checked against its digest."""
         with self._database.read() as connection:
-            pointer = find(connection, name, reference)
-            query = select(versions.c.artifact).filter_by(model=name, version=pointer.version)
-            artifact: bytes = connection.execute(query).scalar_one()
-        if hashlib.sha256(artifact).hexdigest() != pointer.sha256:
-            raise ServiceError(
-                "unreadable_model",
-                f"The stored file of version {pointer.version} of {name!r} is damaged. Use "
-                "another version, train again, or restore a backup.",
-            )
-        return pointer, artifact
+            return fetch(connection, name, reference)
 
     def generation(self) -> str:
         """A token that changes whenever any model does."""
@@ -135,44 +161,6 @@ class Models:
         """For each model, a token that changes whenever it does."""
         with self._database.read() as connection:
             return dict(connection.execute(select(models.c.name, models.c.generation)).all())
-
-
-def add_version(
-    connection: Connection, name: str, file: ModelFile, promote: bool, follows: int | None = None
-) -> int:
-    """Store the model's next version as part of the caller's write, and give its number."""
-    check_name(name)
-    live = select(aliases.c.version).filter_by(model=name, alias=LIVE)
-    if follows is not None and connection.scalar(live) != follows:
-        raise ServiceError(
-            "conflict",
-            f"This training went on from version {follows}, which is no longer live, so nothing "
-            "was saved. Send it again, to go on from the version that is live now.",
-        )
-    last = connection.scalar(select(models.c.last_version).filter_by(name=name))
-    if last is None:
-        connection.execute(insert(models).values(name=name, last_version=0, generation=""))
-    version: int = (last or 0) + 1
-    connection.execute(update(models).filter_by(name=name).values(last_version=version))
-    row = {
-        "model": name,
-        "version": version,
-        "created_at": datetime.now(UTC).timestamp(),
-        "sha256": hashlib.sha256(file.artifact).hexdigest(),
-        "size": len(file.artifact),
-        "summary": json.dumps(file.summary.model_dump()),
-        "artifact": file.artifact,
-    }
-    connection.execute(insert(versions), row)
-    if promote:
-        _point(connection, name, LIVE, version)
-    mark_changed(connection, name)
-    return version
-
-
-def _point(connection: Connection, name: str, alias: str, version: int) -> None:
-    connection.execute(delete(aliases).filter_by(model=name, alias=alias))
-    connection.execute(insert(aliases).values(model=name, alias=alias, version=version))
 
 
 def _aliases(connection: Connection, names: set[str]) -> dict[str, dict[str, int]]:

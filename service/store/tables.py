@@ -14,7 +14,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 REVISION_TABLE = "perceptron_revision"
 
 # Names sort by their bytes in both databases.
@@ -65,6 +65,18 @@ aliases = Table(
     Column("alias", Name, primary_key=True),
     Column("version", Integer, nullable=False),
     ForeignKeyConstraint(["model", "version"], [versions.c.model, versions.c.version]),
+)
+
+# A row outlives its model's deletion. `id` identifies an event across backups and copies.
+events = Table(
+    "perceptron_events",
+    metadata,
+    Column("model", Name, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("id", Token, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("action", String(20), nullable=False),
+    Column("details", Text, nullable=False),
 )
 
 jobs = Table(

@@ -12,13 +12,16 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from service.audit import UNKNOWN
 from service.errors import ServiceError, disk_errors
-from service.store import Store
+from service.records import LIVE
+from service.store import Store, history
 from service.store.backends import DATABASE_FILE
 from service.store.database import Query, mark_changed
 from service.store.jobs import IS_ACTIVE
 from service.store.models import DESCRIBED
-from service.store.tables import REVISION_TABLE, aliases, jobs, models, versions
+from service.store.tables import REVISION_TABLE, aliases, events, jobs, models, versions
+from service.store.versions import aliased
 
 ATTEMPTS = 5
 
@@ -71,15 +74,18 @@ def restore(file: str | os.PathLike[str], store: Store, *, replace: bool = False
 
 
 def copy(source: Store, target: Store, *, replace: bool = False) -> Copied:
-    """Copy the versions, aliases and finished jobs, in one transaction of `target`."""
+    """Copy the versions, aliases, history and finished jobs, in one transaction of `target`."""
     if str(source) == str(target):
         raise ServiceError("bad_request", f"{source} cannot be copied onto itself.")
     source.check()
     for _ in range(ATTEMPTS):
         try:
             with target.database.write() as connection:
-                _empty(connection, str(target), replace)
+                replaced = _empty(connection, str(target), replace)
                 copied = _fill(connection, source)
+                for name, live in replaced.items():
+                    move = {"version": aliased(connection, name, LIVE), "previous_version": live}
+                    history.record(connection, name, "restore", UNKNOWN, alias=LIVE, **move)
                 if replace and copied.damaged:
                     raise ServiceError(
                         "conflict",
@@ -106,12 +112,16 @@ def _is_replaceable(file: Path) -> bool:
     return True
 
 
-def _empty(target: Connection, name: str, replace: bool) -> None:
-    if not replace and target.scalar(select(versions.c.model).limit(1)):
+def _empty(target: Connection, name: str, replace: bool) -> dict[str, int | None]:
+    """Drop all but the history, and give the live version of each model that there was."""
+    held = target.scalars(select(versions.c.model).distinct()).all()
+    if held and not replace:
         detail = f"{name} already holds models. Use an empty store, or ask to replace them."
         raise ServiceError("conflict", detail)
+    live = {model: aliased(target, model, LIVE) for model in held}
     for table in (jobs, aliases, versions):
         target.execute(delete(table))
+    return live
 
 
 def _fill(target: Connection, source: Store) -> Copied:
@@ -122,7 +132,12 @@ def _fill(target: Connection, source: Store) -> Copied:
         listed = connection.execute(DESCRIBED).mappings().all()
         pointing = connection.execute(select(aliases)).mappings().all()
         finished = connection.scalars(select(jobs.c.id).where(~IS_ACTIVE)).all()
+        past = connection.execute(select(events).order_by(events.c.number)).mappings().all()
     _merge_counters(target, counters)
+    known = set(target.scalars(select(events.c.id)))
+    for event in past:
+        if event["id"] not in known:
+            history.append(target, dict(event))
     damaged = []
     for version in listed:
         key = {column: version[column] for column in ("model", "version", "sha256")}

@@ -5,7 +5,7 @@ from service.records import Headline, ModelFile, Summary
 FIGURES = ("accuracy", "precision", "recall", "f1", "balanced_accuracy", "roc_auc")
 
 
-def model_file(artifact=b"weights", accuracy=0.5):
+def model_file(artifact=b"weights", accuracy=0.5, **changes):
     """The store never opens a file, so any bytes will do."""
     metrics = Headline(split="test", **dict.fromkeys(FIGURES, accuracy))
     summary = Summary(
@@ -17,4 +17,4 @@ def model_file(artifact=b"weights", accuracy=0.5):
         loss="logistic",
         metrics=metrics,
     )
-    return ModelFile(artifact, summary)
+    return ModelFile(artifact, summary.model_copy(update=changes))

@@ -61,7 +61,7 @@ class Cluster:
         return self.url(name)
 
     def start(self):
-        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-c", "fsync=off"]
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", self.folder, "-c", "fsync=off"]
         self.process = self._run("postgres", "-D", "data", *options)
         wait_for(self._answers)
 

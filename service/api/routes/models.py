@@ -3,21 +3,38 @@
 from typing import Annotated, Any
 
 import orjson
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from model_core.errors import InputError
 from service import operations
 from service.api import tasks
-from service.api.http.call import ThisCall, ThisService
+from service.api.http.call import Call, ThisCall, ThisService
 from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Offset, VersionOrAlias
 from service.api.uploads.receiving import receive_upload
-from service.records import ModelInfo, Page, VersionInfo, check_name
-from service.schemas import AliasRequest, ImportRequest, ModelPage, ModelVersions, VersionDetails
+from service.audit import MAX_NOTE, Event, Origin
+from service.records import (
+    ModelInfo,
+    NewVersion,
+    Page,
+    VersionInfo,
+    check_alias,
+    check_name,
+)
+from service.schemas import (
+    AliasRequest,
+    EventPage,
+    ImportRequest,
+    ModelPage,
+    ModelVersions,
+    VersionDetails,
+)
+from service.store.files import refusing_unreadable
 
 Alias = Annotated[str, Path(description="`live` answers by default.", examples=["live"])]
+Note = Annotated[str | None, Query(max_length=MAX_NOTE, description="Kept in the history.")]
 BINARY = "application/octet-stream"
-MAX_ALIAS_BYTES = 2**12
+MAX_ALIAS_BYTES = 2**14
 
 router = APIRouter(tags=["Models"], dependencies=[NO_STRAY_OPTIONS])
 
@@ -38,19 +55,28 @@ def get_model(
 
 
 @router.delete("/models/{name}", status_code=204)
-def delete_model(service: ThisService, name: ModelName) -> None:
-    """Delete a model with all its versions. Their numbers are never used again for this name."""
-    service.store.models.delete(name)
+def delete_model(call: ThisCall, name: ModelName, note: Note = None) -> None:
+    """Delete a model's versions, and end its jobs. Its history stays, and its numbers stay used."""
+    call.service.store.models.delete(name, _origin(call, note))
+
+
+@router.get("/models/{name}/history", response_model=EventPage)
+def get_history(
+    service: ThisService, name: ModelName, limit: Limit = 100, offset: Offset = 0
+) -> Page[Event]:
+    """List a model's trainings, imports, deletions and moves of an alias, newest first."""
+    return service.store.history.page(name, limit, offset)
 
 
 @router.post("/models/{name}/versions", status_code=201)
-async def import_version(call: ThisCall, name: ModelName) -> VersionInfo:
+async def import_version(call: ThisCall, name: ModelName) -> NewVersion:
     """Store a model file as the next version. Opening it runs none of its code."""
     check_name(name)
     service, upload = call.service, await receive_upload(call, ImportRequest, encodings=())
     options = ImportRequest.parse(upload.given)
     file = await service.runner.call(tasks.check_model_file, upload)
-    return await run_in_threadpool(service.store.models.add, name, file, promote=options.promote)
+    add, origin = service.store.models.add, _origin(call, options.note)
+    return await run_in_threadpool(add, name, file, origin, promote=options.promote)
 
 
 @router.get("/models/{name}/versions/{version}", response_model=VersionDetails)
@@ -63,9 +89,11 @@ def get_version(service: ThisService, name: ModelName, version: VersionOrAlias) 
 
 
 @router.delete("/models/{name}/versions/{version}", status_code=204)
-def delete_version(service: ThisService, name: ModelName, version: VersionOrAlias) -> None:
+def delete_version(
+    call: ThisCall, name: ModelName, version: VersionOrAlias, note: Note = None
+) -> None:
     """Delete a version that has no alias."""
-    service.store.models.delete_version(name, version)
+    call.service.store.models.delete_version(name, version, _origin(call, note))
 
 
 @router.get(
@@ -88,16 +116,26 @@ async def set_alias(call: ThisCall, name: ModelName, alias: Alias) -> VersionInf
     """Point an alias at a version. With `live`, that promotes it or rolls back to it."""
     # Read here and not by FastAPI, so that a plain `curl -d` works.
     upload = await receive_upload(call, AliasRequest, encodings=(), max_bytes=MAX_ALIAS_BYTES)
-    if upload.given:
+    if upload.given.keys() - {"note"}:
         raise InputError("invalid_option", 'The version goes in the body, as {"version": 2}.')
-    target = AliasRequest.parse(_json_object(upload.read_bytes())).version
-    return await run_in_threadpool(call.service.store.models.set_alias, name, alias, target)
+    options = AliasRequest.parse({**upload.given, **_json_object(upload.read_bytes())})
+    check_alias(alias)
+    service, origin = call.service, _origin(call, options.note)
+    # From the store: the cache may not yet have heard of another host's change.
+    version = (await run_in_threadpool(service.store.models.find, name, options.version)).version
+    with refusing_unreadable(alias):
+        await service.load(name, version)
+    return await run_in_threadpool(service.store.models.set_alias, name, alias, version, origin)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
-def delete_alias(service: ThisService, name: ModelName, alias: Alias) -> None:
+def delete_alias(call: ThisCall, name: ModelName, alias: Alias, note: Note = None) -> None:
     """Remove any alias but `live`."""
-    service.store.models.delete_alias(name, alias)
+    call.service.store.models.delete_alias(name, alias, _origin(call, note))
+
+
+def _origin(call: Call, note: str | None) -> Origin:
+    return Origin(call.id.decode(), note)
 
 
 def _json_object(body: bytes) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from service.api.state import Service
 from service.api.uploads.bodies import Upload
 from service.api.uploads.receiving import receive_labelled, receive_upload
 from service.api.uploads.spool import discard
+from service.audit import Origin
 from service.errors import ServiceError
 from service.records import LIVE, Idempotency, Job, JobKind, Outcome
 from service.schemas import CrossValidateRequest, TrainRequest
@@ -24,7 +25,7 @@ MAX_KEY = 255
 
 
 async def train(call: Call) -> Reply:
-    """Make the next version of `model`, and point `live` at it unless `promote=false`."""
+    """Make the next version of `model`, and point `live` at it as `promote` allows."""
     job, waited = await _submit(call, "train", TrainRequest, operations.train)
     if not waited:
         return _accepted(call, job)
@@ -60,7 +61,13 @@ async def _submit(
     )
     cleanup, call.spooled = partial(discard, call.spooled), None
     job = await service.runner.submit(
-        kind, options.model, task, wait=options.wait, idempotency=idempotency, cleanup=cleanup
+        kind,
+        options.model,
+        task,
+        wait=options.wait,
+        idempotency=idempotency,
+        origin=Origin(call.id.decode(), options.note),
+        cleanup=cleanup,
     )
     return job, options.wait
 

@@ -1,7 +1,7 @@
 // The main metrics, each with its interval.
 
 import { h } from "../dom.js";
-import { METRICS, range, score, shortened } from "../format.js";
+import { counted, METRICS, range, score, shortened } from "../format.js";
 
 const MAIN = ["accuracy", "precision", "recall", "f1"];
 
@@ -33,8 +33,23 @@ export function headline(metrics, positiveLabel) {
     "section.card.headline",
     { "aria-label": "Main metrics" },
     h("dl.tiles", tiles),
+    rarestClass(metrics, ofOneClass ? positiveLabel : null),
     facts(others.map((name) => [METRICS[name], score(metrics[name])])),
   );
+}
+
+/** The figures that a common positive class, or a mean, would hide. */
+function rarestClass({ per_class: classes }, shownLabel) {
+  const [rarest] = classes
+    .filter(({ support }) => support)
+    .toSorted((a, b) => a.support - b.support || a.f1 - b.f1);
+  if (rarest.label === shownLabel) return null;
+  return facts([
+    ["Rarest class", `“${shortened(rarest.label, 30)}”, ${counted(rarest.support, "row")}`],
+    ["Its precision", score(rarest.precision)],
+    ["Its recall", score(rarest.recall)],
+    ["Its F1", score(rarest.f1)],
+  ]);
 }
 
 /** A row of `[name, value]` pairs. */

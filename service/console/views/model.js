@@ -9,8 +9,11 @@ import { table } from "../parts/table.js";
 
 const isFlattered = (version) => version?.metrics.split === "train";
 
-export const headlineScore = (version, metric) =>
-  score(version?.metrics[metric]) + (isFlattered(version) ? "*" : "");
+const marked = (version, value) => score(value) + (isFlattered(version) ? "*" : "");
+
+export const headlineScore = (version, metric) => marked(version, version?.metrics[metric]);
+
+export const rarestScore = (version) => marked(version, version?.metrics.rarest_class?.f1);
 
 export const trainingNote = (versions) =>
   versions.some(isFlattered) &&
@@ -30,6 +33,7 @@ async function versionList(model, change) {
     ["Version", title],
     ["Accuracy", (version) => headlineScore(version, "accuracy"), "figure"],
     ["F1", (version) => headlineScore(version, "f1"), "figure optional"],
+    ["Rarest class's F1", rarestScore, "figure optional"],
     ["ROC AUC", (version) => headlineScore(version, "roc_auc"), "figure optional"],
     ["Rows", ({ rows }) => count(rows), "figure optional"],
     ["Loss", ({ loss }) => loss, "optional"],

@@ -5,7 +5,7 @@ import { h, heading, href } from "../dom.js";
 import { count, counted, moment } from "../format.js";
 import { empty } from "../parts/feedback.js";
 import { table } from "../parts/table.js";
-import { headlineScore, trainingNote } from "./model.js";
+import { headlineScore, rarestScore, trainingNote } from "./model.js";
 
 const COLUMNS = [
   ["Model", ({ name }) => h("a", { href: href("models", name) }, name)],
@@ -13,6 +13,7 @@ const COLUMNS = [
   ["Predicts", ({ live }) => live?.target ?? "–", "optional"],
   ["Accuracy", ({ live }) => headlineScore(live, "accuracy"), "figure"],
   ["F1", ({ live }) => headlineScore(live, "f1"), "figure optional"],
+  ["Rarest class's F1", ({ live }) => rarestScore(live), "figure optional"],
   ["Versions", ({ versions }) => count(versions), "figure optional"],
   ["Trained", ({ live }) => (live ? moment(live.created_at) : "–"), "figure muted optional"],
 ];

@@ -86,9 +86,10 @@ async function readFile(picker, lock) {
 
   async function start(button) {
     if (buttons.hidden) return;
-    const { folds, ...values } = chosen.values();
+    const { folds, promote, ...values } = chosen.values();
     const isTraining = button.value === "train";
     const all = { ...values, ...columns.options(), folds: isTraining ? null : folds };
+    all.promote = promote && "auto";
     lock((buttons.hidden = true));
     try {
       const body = makeBody({ ...all, curves: true, wait: false });
@@ -118,7 +119,10 @@ function showResult(job, outcome, makeBody) {
     : href("cross-validations", job.id);
   if (isTraining) rememberTrainingFile(job.result, makeBody);
   const what = isTraining ? `version ${job.version} of ${job.model}` : "the cross-validation";
-  fill(outcome, done("Done: see ", h("a", { href: address }, what), "."));
-  // Someone who has gone on to another view is left there.
-  if (outcome.isConnected) location.hash = address;
+  const { promoted, promotion } = job.result;
+  const isHeldBack = isTraining && !promoted && promotion.reason !== "not_asked";
+  const why = isHeldBack && warnings([{ code: promotion.reason, message: promotion.message }]);
+  fill(outcome, done("Done: see ", h("a", { href: address }, what), "."), why);
+  // Someone who has gone on to another view, or has a reason to read, is left there.
+  if (outcome.isConnected && !isHeldBack) location.hash = address;
 }

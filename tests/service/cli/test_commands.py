@@ -175,6 +175,26 @@ def test_rows_from_a_source(run):
     assert sum(trained["rows"].values()) == 300
 
 
+def test_a_version_that_is_held_back_is_a_failure_for_a_script(run, anywhere, name):
+    header, *rows = Path(IRIS).read_text().splitlines()
+    labels = [row.rpartition(",")[2] for row in rows]
+    mixed = [f"{row.rpartition(',')[0]},{labels[place % 3 * 50]}" for place, row in enumerate(rows)]
+    Path("mixed.csv").write_text("\n".join([header, *mixed]))
+    options = ("--target", "species", "--model", name)
+    assert run("train", IRIS, *options, "--note", "The first").code == 0
+    held = run("train", "mixed.csv", *options)
+    assert held.code == 4 and "version 1 is, so that one stays live" in held.out
+    assert run("train", "mixed.csv", *options, "--no-promote").code == 0
+    run("export", "useless.joblib", "--version", 2, "--model", name)
+    assert run("import", "useless.joblib", "--model", name, "--promote", "auto").code == 4
+    assert run("train", "--promote", "mixed.csv", *options, "--json").json()["promoted"]
+    run("promote", 1, "--model", name, "--note", "Back again")
+    events = run("history", name, "--json").json()["items"]
+    assert [event["note"] for event in events] == ["Back again", *[None] * 4, "The first"]
+    assert "set_alias" in run("history", "--model", name).out
+    assert "its recall" in run("models", name).out
+
+
 def test_lists_are_whole(run, monkeypatch):
     monkeypatch.setattr(models, "PAGE", 2)
     for name in "abcaa":

@@ -6,7 +6,7 @@ import time
 
 from model_core.errors import TooLargeError
 from model_core.reports import Progress
-from service.records import Outcome
+from service.records import Candidate, Outcome
 from tests.service.model_files import model_file
 
 kept = []
@@ -14,7 +14,7 @@ kept = []
 
 def train(progress):
     print("A task may print.")
-    return Outcome({"pid": os.getpid()}, model_file())
+    return Outcome({"pid": os.getpid()}, Candidate(model_file()))
 
 
 def train_when(gate, progress):
@@ -23,6 +23,11 @@ def train_when(gate, progress):
     while not gate.exists():
         time.sleep(0.01)
     return train(progress)
+
+
+def hold_until(size, gate, progress):
+    hold(size)
+    return train_when(gate, progress)
 
 
 def refuse(progress=None):

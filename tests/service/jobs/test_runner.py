@@ -13,7 +13,7 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
-from service.jobs import ledger, pool
+from service.jobs import ledger, memory, pool
 from service.jobs.runner import Runner
 from service.records import ACTIVE, Idempotency
 from service.settings import Settings
@@ -154,6 +154,30 @@ def test_a_failed_job_says_why_and_leaves_no_version(
     assert (job.status, job.error.status, job.error.detail) == ("failed", status, str(caught.value))
     assert "private" not in caplog.text + job.error.detail
     assert train(runner).version == 1
+
+
+def test_children_that_each_fit_cannot_together_fill_the_container(
+    runner_on, local, gate, monkeypatch
+):
+    monkeypatch.setattr(memory, "usable_memory", lambda installed: 600 * 2**20)
+    runner, task = runner_on(local), partial(tasks.hold_until, 210 * 2**20, gate)
+    jobs = [train(runner, task, wait=False)]
+    child_of(local, jobs[0])
+    jobs.append(train(runner, task, wait=False))
+    wait_for(lambda: local.jobs.counts().get("failed"))
+    gate.touch()
+    errors = [ended(local, job).error for job in jobs]
+    assert [error.code for error in errors if error] == ["busy"]
+
+
+def test_deleting_a_model_kills_its_training(runner_on, store, gate):
+    runner = runner_on(store)
+    train(runner)
+    job = start(runner, gate)
+    child = child_of(store, job)
+    store.models.delete("spam")
+    wait_for(lambda: is_gone(child))
+    assert (ended(store, job).status, store.models.page().total) == ("cancelled", 0)
 
 
 def test_a_job_is_stopped_at_the_time_limit(runner_on, local, gate):

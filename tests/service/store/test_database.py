@@ -10,10 +10,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from service.audit import UNKNOWN
 from service.errors import ServiceError
-from service.store import Store, backends, impatient, migrations
-from service.store.models import add_version
+from service.records import Candidate
+from service.store import Store, backends, migrations
 from service.store.tables import REVISION, REVISION_TABLE, metadata
+from service.store.versions import add_version
 from tests.service.model_files import model_file
 from tests.service.servers import free_port
 from tests.service.stores import PASSWORD, filled, refused
@@ -110,13 +112,13 @@ def test_a_store_that_cannot_be_used_says_so_and_recovers(place, fault, monkeypa
 
 @pytest.mark.parametrize("place", ["postgresql"], indirect=True)
 def test_a_paused_database_is_given_up_on(place, postgres, monkeypatch):
-    monkeypatch.setattr(impatient, "SILENCE_SECONDS", 1)
+    monkeypatch.setattr("service.store.postgres.SILENCE_SECONDS", 1)
     with Store(place.location) as store:
         given_up = refused("store_unavailable", "has not answered")
         with given_up, ExitStack() as pause, store.database.write() as connection:
-            add_version(connection, "spam", model_file(), promote=True)
+            add_version(connection, "spam", Candidate(model_file()), "import", UNKNOWN)
             pause.enter_context(postgres.paused())
-            add_version(connection, "spam", model_file(), promote=True)
+            add_version(connection, "spam", Candidate(model_file()), "import", UNKNOWN)
         assert store.models.add("spam", model_file()).version == 1
         with postgres.paused(), refused("store_unavailable"):
             store.check()
@@ -159,6 +161,8 @@ def test_a_full_postgresql_disk_saves_nothing_and_recovers(place, postgres, smal
         "postgresql://tester:p@{password}@127.0.0.1:{closed}/db",
         "postgresql://tester:p@/{password}@127.0.0.1:{closed}/db",
         "postgresql://tester:{password}",
+        "postgresql://tester:%{password}@127.0.0.1:{closed}/db",
+        "postgresql://tester:p/{password}@127.0.0.1:{closed}/db",
         "postgresql:/tester:{password}@127.0.0.1:{closed}/db",
         "mysql://tester:{password}@127.0.0.1:{closed}/db",
         "host=127.0.0.1 password={password}",

@@ -4,13 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from model_core.reports import Progress
+from service.audit import UNKNOWN
 from service.errors import ServiceError
-from service.records import Idempotency, Outcome, Running
+from service.records import Candidate, Idempotency, Outcome, Running
 from service.store import jobs as records
 from tests.service.model_files import model_file
 from tests.service.stores import refused
 
-TRAINED = Outcome({"converged": True}, model_file())
+TRAINED = Outcome({"converged": True}, Candidate(model_file()))
 HALFWAY = Running(1_700_000_000, Progress(stage="fitting", fraction=0.5))
 DOOMED_OWNER = """
 import sys
@@ -31,7 +32,7 @@ def test_another_process_follows_a_job_to_its_version(place):
     assert (seen.status, seen.progress) == ("running", HALFWAY.progress)
     owner.jobs.succeed(job.id, TRAINED, HALFWAY)
     seen = other.jobs.get(job.id)
-    assert seen.result == {"converged": True, "model": "spam", "version": 1}
+    assert seen.result.items() > {"converged": True, "version": 1, "promoted": True}.items()
     assert (seen.status, seen.progress.fraction, seen.version) == ("succeeded", 1, 1)
     assert seen.started_at.timestamp() == HALFWAY.started_at
     assert other.jobs.cancel(job.id) == seen
@@ -117,6 +118,37 @@ def test_a_key_whose_job_came_to_nothing_is_free_again(store):
     first, _ = store.jobs.create("train", "m", Idempotency("key", "request"))
     store.jobs.cancel(first.id)
     assert store.jobs.create("train", "m", Idempotency("key", "mended request"))[1]
+
+
+def test_deleting_a_model_ends_its_jobs_even_before_its_first_version(place):
+    owner, other = place.open(), place.open()
+    first, _ = owner.jobs.create("train", "spam")
+    unrelated, _ = owner.jobs.create("train", "other")
+    other.models.delete("spam")
+    assert owner.jobs.report({first.id: HALFWAY, unrelated.id: None}) == {unrelated.id}
+    ended = owner.jobs.succeed(first.id, TRAINED)
+    assert ended.status == "cancelled" and "deleted" in ended.error.detail
+    with refused("model_not_found"):
+        other.models.delete("spam")
+
+
+def test_a_training_that_is_no_job_does_not_undo_a_deletion(store):
+    store.models.add("spam", model_file())
+    before = store.history.deletions("spam")
+    store.models.delete("spam")
+    with refused("job_cancelled", "deleted"):
+        store.models.add_trained("spam", TRAINED.candidate, UNKNOWN, before)
+    assert store.models.add_trained("spam", TRAINED.candidate, UNKNOWN, before + 1)[0] == 2
+
+
+def test_a_key_never_reports_a_version_that_is_gone(store):
+    asked = Idempotency("key", "request")
+    store.jobs.succeed(store.jobs.create("train", "spam", asked)[0].id, TRAINED)
+    store.models.add("spam", model_file())
+    assert store.jobs.earlier(asked).version == 1
+    store.models.delete_version("spam", 1)
+    with refused("conflict", "version 1 of 'spam', which has since been deleted"):
+        store.jobs.create("train", "spam", asked)
 
 
 def test_old_jobs_are_forgotten_but_not_active_ones_or_fresh_keys(place, store, monkeypatch):

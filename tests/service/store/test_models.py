@@ -17,7 +17,8 @@ def test_a_version_comes_back_as_it_was_stored(place):
     added = place.open().models.add("spam", model_file(artifact, accuracy=0.75))
     models = place.open().models
     assert models.artifact("spam") == (1, artifact)
-    assert models.version("spam", 1) == models.version("spam", "1") == added
+    assert models.version("spam", 1) == models.version("spam", "1")
+    assert dict(models.version("spam", 1)).items() <= dict(added).items()
     assert (added.version, added.aliases, added.size) == (1, ["live"], 256_000)
     assert added.sha256 == hashlib.sha256(artifact).hexdigest()
     assert added.metrics.accuracy == 0.75
@@ -122,6 +123,8 @@ def test_a_damaged_file_fails_alone(place, store):
     place.execute("UPDATE perceptron_versions SET artifact = substr(artifact, 2) WHERE version = 1")
     with refused("unreadable_model", "version 1 of 'spam' is damaged"):
         store.models.artifact("spam", 1)
+    with refused("conflict", "`live` was not moved.* damaged"):
+        store.models.set_alias("spam", "live", 1)
     assert store.models.artifact("spam") == (2, b"second")
     store.models.delete_version("spam", 1)
 

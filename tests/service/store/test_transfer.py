@@ -3,7 +3,7 @@ import sqlite3
 
 import pytest
 
-from service.records import Idempotency, Outcome
+from service.records import Candidate, Idempotency, Outcome
 from service.store import Store, transfer
 from service.store.transfer import Copied, backup, copy, restore
 from tests.service.model_files import model_file
@@ -14,7 +14,7 @@ ASKED = Idempotency("key", "request")
 
 def populate(store):
     job, _ = store.jobs.create("train", "spam", ASKED)
-    store.jobs.succeed(job.id, Outcome({}, model_file(b"first")))
+    store.jobs.succeed(job.id, Outcome({}, Candidate(model_file(b"first"))))
     store.models.add("spam", model_file(os.urandom(300_000)))
     store.models.add("spam", model_file(b"third"), promote=False)
     store.models.set_alias("spam", "stable", 1)
