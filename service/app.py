@@ -23,10 +23,11 @@ EXPOSED_HEADERS = [
 
 
 class App(FastAPI):
-    """FastAPI with the gate in place of its own layers, which would slow every prediction."""
+    """FastAPI with the gate in place of its own middleware, which would slow every prediction."""
 
     def build_middleware_stack(self) -> ASGIApp:
-        app: ASGIApp = Gate(AsyncExitStackMiddleware(self.router), self.state.service)
+        router = AsyncExitStackMiddleware(self.router)
+        app: ASGIApp = Gate(router, self.state.service, self.exception_handlers)
         for layer, args, kwargs in reversed(self.user_middleware):
             app = layer(app, *args, **kwargs)
         return app
@@ -53,6 +54,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
+    app.exception_handlers.clear()  # FastAPI's defaults would replace the problem answers.
     app.state.service = Service(settings)
     for router in ROUTERS:
         app.include_router(router)

@@ -9,8 +9,8 @@ from model_core.options import ReadOptions
 from model_core.perceptron import Perceptron
 from service.operations import to_json
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z")
+_FORMULA = re.compile(r"[\t\r\n]|\s*+[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?\Z")
 # Semicolons and tabs too: where they are the separator, what follows one would start a cell.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 

@@ -16,6 +16,7 @@ import uvicorn
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from service.connections import Connection
 from service.logs import BatchedRequestLog, log_config, logger
 from service.settings import Settings
 
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 
 # Longer than a load balancer's usual 60 s, so that it never reuses a connection as it closes.
 KEEP_ALIVE_SECONDS = 75
-LAST_WORDS_SECONDS = 3
+FINAL_ANSWER_SECONDS = 3
+"""After the drain, for sending the errors of the work that it stopped."""
+OPEN_FILES = 2**16
 
 
 def serve(settings: Settings) -> None:
@@ -36,21 +39,22 @@ def serve(settings: Settings) -> None:
         port=settings.port,
         workers=settings.workers,
         root_path=settings.root_path,
-        http="service.connections:Connection",
+        http=partial(Connection, settings.read_seconds),  # type: ignore[arg-type]
         ws="none",
         lifespan="on",
         log_config=log_config(settings.log_level),
         access_log=False,
         server_header=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=int(settings.drain_seconds) + LAST_WORDS_SECONDS,
+        timeout_graceful_shutdown=int(settings.drain_seconds) + FINAL_ANSWER_SECONDS,
         timeout_worker_healthcheck=30,
     )
     _warn_of_access(settings)
+    _raise_open_file_limit()
     if settings.workers > 1:
         _supervise(config)
         return
-    # Having drained, uvicorn raises the signal again.
+    # uvicorn raises the signal again after the drain. Exit with 0 then.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     server = uvicorn.Server(config)
     with contextlib.suppress(KeyboardInterrupt):
@@ -59,14 +63,33 @@ def serve(settings: Settings) -> None:
         sys.exit(STARTUP_FAILURE)
 
 
+class _Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        """Close this copy of the listening socket too, or the kernel would queue new callers."""
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+
 def _supervise(config: uvicorn.Config) -> None:
     with tempfile.TemporaryDirectory(prefix="perceptron-metrics-") as folder:
         # prometheus_client reads this as each worker imports it.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        supervisor = Multiprocess(config, sockets=[config.bind_socket()])
+        supervisor = _Supervisor(config, sockets=[config.bind_socket()])
         supervisor.run()
     if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
         sys.exit(STARTUP_FAILURE)
+
+
+def _raise_open_file_limit() -> None:
+    """Each connection is an open file, and the usual soft limit is only 1,024."""
+    with contextlib.suppress(ImportError, ValueError, OSError):  # Windows has no such limit.
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _warn_of_access(settings: Settings) -> None:
@@ -77,28 +100,30 @@ def _warn_of_access(settings: Settings) -> None:
 
 def _worker_app(settings: Settings) -> "FastAPI":
     """The app, in a process that is tuned for short requests."""
-    gc.disable()  # Imports make no garbage, so looking for it would only slow the start.
+    gc.disable()  # Imports leave little garbage, so collecting it would only slow the start.
     from threadpoolctl import threadpool_limits
 
+    from service.api.http.metric_files import MetricFiles, shared_folder
     from service.app import create_app
 
+    if settings.workers > 1 and (folder := shared_folder()):
+        MetricFiles(folder).watch()
     app = create_app(settings)
     app.state.service.request_log = BatchedRequestLog()
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
     gc.enable()
-    # A busy thread gives way to the event loop quickly, and BLAS takes no other worker's core.
-    sys.setswitchinterval(0.0005)
-    threadpool_limits(1)
-    # Having freed a block this large, glibc keeps smaller ones, and each body gets used pages.
+    sys.setswitchinterval(0.0005)  # A busy thread releases the GIL to the event loop sooner.
+    threadpool_limits(1)  # BLAS threads would compete with the other workers.
+    # Freeing a large block raises glibc's mmap threshold, so bodies reuse the heap's pages.
     bytes(4 * 2**20)
-    _end_jobs_in_time(threading.Timer(settings.drain_seconds, app.state.service.runner.close, [0]))
+    _start_on_sigterm(threading.Timer(settings.drain_seconds, app.state.service.runner.close, [0]))
     if supervisor := multiprocessing.parent_process():
-        threading.Thread(target=_stop_after, args=[supervisor], daemon=True).start()
+        threading.Thread(target=_exit_with, args=[supervisor], daemon=True).start()
     return app
 
 
-def _end_jobs_in_time(timer: threading.Timer) -> None:
+def _start_on_sigterm(timer: threading.Timer) -> None:
     """Start `timer` with the drain, so that requests and jobs share one deadline."""
     begin_drain = signal.getsignal(signal.SIGTERM)
     timer.daemon = True
@@ -112,7 +137,7 @@ def _end_jobs_in_time(timer: threading.Timer) -> None:
     signal.signal(signal.SIGTERM, on_signal)
 
 
-def _stop_after(supervisor: multiprocessing.process.BaseProcess) -> None:
+def _exit_with(supervisor: multiprocessing.process.BaseProcess) -> None:
     """A worker whose supervisor was killed must not keep the port."""
     supervisor.join()
     os.kill(os.getpid(), signal.SIGTERM)

@@ -49,6 +49,8 @@ class Settings(BaseSettings, Limits):
 
     max_bytes: ByteSize = Field(ByteSize(Limits.model_fields["max_bytes"].default), gt=0)
     """Bytes of a body or file, counted after decompression."""
+    read_seconds: float = Field(30, gt=0)
+    """How long a request's headers may take to arrive, and how long its body may stall."""
     cache_size: ByteSize = ByteSize(256 * 2**20)
     """Memory for loaded models, in each worker."""
 

@@ -16,6 +16,7 @@ from anyio import to_thread
 from model_core.reports import Progress
 from service.audit import UNKNOWN, Origin
 from service.errors import ServiceError
+from service.jobs.abandonment import if_abandoned
 from service.jobs.child import Budget, Work
 from service.jobs.ledger import BEAT_SECONDS, Ledger
 from service.jobs.memory import MemoryCap
@@ -71,9 +72,16 @@ class Runner:
         """
         lane = self._jobs if is_long else self._calls
         work = Work(partial(without_progress, function, arguments))
+
+        def drop() -> None:
+            # Short work that has started is left to finish: replacing its child costs more.
+            if is_long or not work.woken.is_set():
+                lane.stop(work, CANCELLED)
+
         lane.enter(work)
         try:
-            value: Value = await asyncio.wrap_future(_in_thread(self._call, lane, work))
+            with if_abandoned(drop):
+                value: Value = await asyncio.wrap_future(_in_thread(self._call, lane, work))
         except asyncio.CancelledError:
             lane.stop(work, CANCELLED)
             raise

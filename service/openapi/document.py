@@ -6,10 +6,10 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from service.api.http.access import need_of
-from service.api.http.problems import PROBLEM
 from service.api.http.routing import INFER, INFER_VERSION, ROW_ROUTES
 from service.openapi import rows
 from service.openapi.rows import Json
+from service.problem_json import PROBLEM, media_type_at
 from service.schemas import AliasRequest, Problem
 
 DESCRIPTION = """\
@@ -100,14 +100,16 @@ def _complete(operation: Json, method: str, path: str) -> None:
         statuses |= {409, 507}
     if "requestBody" in operation:
         statuses |= {413, 415, 429}
+    media_type = media_type_at(path)
     for status in sorted(statuses):
-        reference = f"#/components/responses/{_error_name(status)}"
-        operation["responses"][str(status)] = {"$ref": reference}
+        shared = {"$ref": f"#/components/responses/{_error_name(status)}"}
+        response = shared if media_type == PROBLEM else _error(status, media_type)
+        operation["responses"][str(status)] = response
 
 
 def _error_name(status: int) -> str:
     return f"Error{status}"
 
 
-def _error(status: int) -> Json:
-    return {"description": ERRORS[status], "content": {PROBLEM: {"schema": rows.ref(Problem)}}}
+def _error(status: int, media_type: str = PROBLEM) -> Json:
+    return {"description": ERRORS[status], "content": {media_type: {"schema": rows.ref(Problem)}}}

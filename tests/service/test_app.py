@@ -7,6 +7,7 @@ from fastapi import FastAPI, Response
 from starlette.testclient import TestClient
 
 from service.app import create_app
+from service.errors import ServiceError
 from service.settings import Settings
 from tests.service.api.checks import SMALL, ok, refused
 from tests.service.servers import running
@@ -47,6 +48,32 @@ def test_added_middleware_sees_the_calls_that_take_rows(tmp_path):
         return Response(status_code=418)
 
     assert TestClient(app).post("/predict", json={"features": [0]}).status_code == 418
+
+
+def test_exception_handlers_replace_the_problem_on_every_route(tmp_path):
+    app = create_app(Settings(store=tmp_path))
+    app.get("/broken")(lambda: 1 / 0)
+    app.get("/missing")(lambda: {}["key"])
+    app.add_exception_handler(LookupError, lambda request, error: Response("lookup", 410))
+    app.add_exception_handler(Exception, lambda request, error: Response("unexpected", 500))
+    app.add_exception_handler(405, lambda request, error: Response(str(error.status_code), 400))
+    client = TestClient(app)
+    assert client.get("/missing").text == "lookup"
+    assert client.get("/broken").text == "unexpected"
+    assert client.get("/predict").text == client.post("/health").text == "405"
+    refused(client.post("/predict", json={"features": [0]}), 404, "model_not_found")
+
+    @app.exception_handler(ServiceError)
+    async def own_format(request, error):
+        return Response(f"{request.url.path} {error.code}", error.status)
+
+    answer = client.post("/predict", json={"features": [0]})
+    assert (answer.status_code, answer.text) == (404, "/predict model_not_found")
+    assert answer.headers["x-request-id"]
+    assert client.get("/models?limit=0").text == "/models invalid_option"
+    assert 'route="/missing",status="410"} 1.0' in client.get("/metrics").text
+    app.add_exception_handler(404, lambda request, error: 1 / 0)
+    refused(client.get("/nowhere"), 500, "internal_error")
 
 
 def test_a_fault_is_a_problem_whose_log_quotes_nothing(tmp_path, caplog):

@@ -1,6 +1,9 @@
 """The server as processes: workers, metrics, logs, starting and stopping."""
 
+import errno
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -73,6 +76,41 @@ def test_metrics_are_the_sum_over_workers(two, name):
     }
     assert {key: after[key] - before.get(key, 0) for key in expected} == expected
     assert after["perceptron_active_jobs", "running"] == 0
+
+
+def test_metrics_outlive_a_cleaner_of_temporary_files(two, name):
+    train(two.client, name)
+    (folder,) = two.temp.glob("perceptron-metrics-*")
+    calls = 0
+    for clean in (shutil.rmtree, lambda folder: next(folder.glob("counter_*.db")).unlink()):
+        calls += len(on_both_workers(two, 10, {"model": name, "features": [0, 0]}))
+        before = samples(two.client.get("/metrics").text)["perceptron_metric_restores_total",]
+        clean(folder)
+
+        def restored(before=before):
+            found = samples(two.client.get("/metrics").raise_for_status().text)
+            restores = found.get(("perceptron_metric_restores_total",), 0)
+            return restores >= max(2, before + 1) and found
+
+        assert wait_for(restored)["perceptron_rows_total", name] == calls
+
+
+def test_draining_workers_refuse_new_connections(tmp_path):
+    with running(tmp_path, workers=2) as server:
+        address = "127.0.0.1", server.settings["port"]
+
+        def is_refused():
+            with socket.socket() as probe:
+                return probe.connect_ex(address) == errno.ECONNREFUSED
+
+        with socket.create_connection(address, timeout=60) as unfinished:
+            head = b"POST /predict HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 3\r\n\r\n"
+            unfinished.sendall(head)
+            assert unfinished.recv(100).startswith(b"HTTP/1.1 100")
+            server.process.terminate()
+            wait_for(is_refused)
+            unfinished.sendall(b"[1]")
+            assert unfinished.recv(100).startswith(b"HTTP/1.1 404")
 
 
 def test_the_series_are_bounded_and_lose_no_rows():

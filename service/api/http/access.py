@@ -1,6 +1,7 @@
 """Who may call what."""
 
 import ipaddress
+import re
 from functools import lru_cache
 from hmac import compare_digest
 from typing import Literal
@@ -20,6 +21,15 @@ OPEN_PATHS = {
 OPEN_FOLDERS = ("/docs/", "/console/")
 # No one can register a name below these, so no web page can rebind one to this machine.
 PRIVATE_SUFFIXES = (".localhost", ".local", ".localdomain", ".internal", ".test", ".home.arpa")
+CLIENT_HEADERS = (
+    b"x-forwarded-for", b"x-real-ip", b"x-client-ip", b"true-client-ip", b"cf-connecting-ip",
+)  # fmt: skip
+PROXY_HEADERS = frozenset([
+    *CLIENT_HEADERS, b"forwarded", b"via", b"x-forwarded-host", b"x-forwarded-port",
+    b"x-forwarded-prefix", b"x-forwarded-proto", b"x-forwarded-server",
+])  # fmt: skip
+MAX_HOST_BYTES = 300
+_FORWARDED_FOR = re.compile(rb'(?:^|;)\s*+for="?([^";]*+)', re.IGNORECASE)
 WAY_OUT = (
     "With no key set, only this machine is served. Set PERCEPTRON_API_KEY, or "
     "PERCEPTRON_AUTH=off behind a gateway that does its own checks."
@@ -73,20 +83,53 @@ class Access:
     def _check_local(self, call: Call, need: Need) -> None:
         if (peer := call.scope.get("client")) and _is_remote(peer[0]):
             raise ServiceError("forbidden", f"This call comes from another machine. {WAY_OUT}")
-        host = call.headers.get(b"host", b"")
-        if len(host) > 300 or _is_public(host):
-            raise ServiceError("forbidden", f"The Host header is a public name. {WAY_OUT}")
-        if need == "write" and self._is_foreign(call.header(b"origin"), host.decode("latin-1")):
+        hosts = [call.headers.get(b"host", b"")]
+        if not PROXY_HEADERS.isdisjoint(call.headers):
+            if not _proxied_from_loopback(call):
+                detail = "This call comes through a proxy, which does not give a loopback client."
+                raise ServiceError("forbidden", f"{detail} {WAY_OUT}")
+            hosts.append(call.headers.get(b"x-forwarded-host", hosts[0]))
+        for host in hosts:
+            if len(host) > MAX_HOST_BYTES or _is_public(host):
+                raise ServiceError("forbidden", f"The Host header is a public name. {WAY_OUT}")
+        if b"origin" in call.headers and need != "nothing" and self._is_foreign(call, hosts):
             raise ServiceError(
                 "forbidden",
-                "A page of another origin may not train or change anything. List it in "
+                "A page of another origin may not call this server. List it in "
                 "PERCEPTRON_CORS_ORIGINS, or set PERCEPTRON_API_KEY.",
             )
 
-    def _is_foreign(self, origin: str | None, host: str) -> bool:
-        if origin is None or origin in self.origins or "*" in self.origins:
+    def _is_foreign(self, call: Call, hosts: list[bytes]) -> bool:
+        if call.header(b"origin") in self.origins or "*" in self.origins:
             return False
-        return origin.lower() not in (f"http://{host.lower()}", f"https://{host.lower()}")
+        own = [scheme + host.lower() for scheme in (b"http://", b"https://") for host in hosts]
+        return call.headers[b"origin"].lower() not in own
+
+
+def _proxied_from_loopback(call: Call) -> bool:
+    """Whether the proxy headers name a client, and every hop that they name is this machine."""
+    clients = []
+    for name, value in call.scope["headers"]:  # A header may be repeated.
+        if name in CLIENT_HEADERS:
+            clients += value.split(b",")
+        elif name == b"forwarded":
+            for hop in value.split(b","):
+                clients += _FORWARDED_FOR.findall(hop) or [b"unknown"]
+    return bool(clients) and all(_is_loopback(client.strip()) for client in clients)
+
+
+def _is_loopback(client: bytes) -> bool:
+    """`client` is an IP address, with or without a port."""
+    address = _address(client.decode("latin-1")) or _address(_hostname(client) or "")
+    return address is not None and address.is_loopback
+
+
+def _hostname(authority: bytes) -> str | None:
+    """The name without its port, or None if it is malformed."""
+    try:
+        return (urlsplit(f"//{authority.decode()}").hostname or "").rstrip(".")
+    except ValueError:
+        return None
 
 
 def _bytes_of(key: SecretStr | None) -> bytes:
@@ -110,8 +153,6 @@ def _is_remote(peer: str) -> bool:
 
 @lru_cache(256)
 def _is_public(host: bytes) -> bool:
-    try:
-        name = (urlsplit(f"//{host.decode()}").hostname or "").rstrip(".")
-    except ValueError:
+    if (name := _hostname(host)) is None:
         return True
     return "." in name and not name.endswith(PRIVATE_SUFFIXES) and _address(name) is None

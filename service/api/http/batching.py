@@ -1,4 +1,4 @@
-"""Requests that are waiting together share the work of scoring, and none waits for company."""
+"""Batches the one-row requests of one event-loop turn, with no timer."""
 
 from collections.abc import Generator, Sequence
 from contextlib import suppress
@@ -16,17 +16,16 @@ from model_core.terms.matrix import SCORED_APART
 
 
 @coroutine
-def in_step() -> Generator[None, None, None]:
-    """Let the other requests catch up, as `asyncio.sleep(0)` does.
+def next_turn() -> Generator[None, None, None]:
+    """Yield to the event loop, as `asyncio.sleep(0)` does.
 
-    A whole request's code overflows the processor's caches. One stage's, run for each waiting
-    request in turn, does not.
+    Concurrent requests then run one stage at a time, whose code stays in the processor's caches.
     """
     yield
 
 
 @dataclass
-class _Group:
+class _Batch:
     model: Perceptron
     options: ReadOptions
     limits: Limits
@@ -34,7 +33,7 @@ class _Group:
 
     @cached_property
     def scored(self) -> Scored | None:
-        """None if there is more to say than scores, which must reach only the row's own sender."""
+        """None on an error, warning or id: each row is then scored alone, so that none leaks."""
         with suppress(PerceptronError):
             rows = RowTable(self.vectors, None, "vectors")
             scored = self.model.score(rows, self.options, self.limits)
@@ -42,26 +41,26 @@ class _Group:
         return None
 
 
-_forming: dict[object, _Group] = {}
+_open_batches: dict[object, _Batch] = {}
 
 
 async def score(model: Perceptron, table: Table, options: ReadOptions, limits: Limits) -> Scored:
-    """`model.score`, to the last digit. A lone vector joins any others for the same call."""
+    """Exactly `model.score`. One numeric row is batched with others for the same model."""
     vector = None if model.schema.categorical else table.lone_vector()
     if vector is None:
-        await in_step()
+        await next_turn()
         return model.score(table, options, limits)
-    # Requests that repeat their options get the same object. Each thread has its own event loop.
+    # Equal options are cached as one object. Each thread has its own event loop.
     key = model, id(options), id(limits), len(vector), get_ident()
-    group = _forming.get(key)
-    if group is None or len(group.vectors) == SCORED_APART:
-        group = _forming[key] = _Group(model, options, limits, [])
-    place = len(group.vectors)
-    group.vectors.append(vector)
+    batch = _open_batches.get(key)
+    if batch is None or len(batch.vectors) == SCORED_APART:
+        batch = _open_batches[key] = _Batch(model, options, limits, [])
+    row = len(batch.vectors)
+    batch.vectors.append(vector)
     try:
-        await in_step()
+        await next_turn()
     finally:
-        _forming.pop(key, None)  # If that is a later group, it only stops growing early.
-    if len(group.vectors) > 1 and (shared := group.scored):
-        return Scored(shared.layer, shared.scores[:, place : place + 1], None, [])
+        _open_batches.pop(key, None)  # This may close a later batch early, which is harmless.
+    if len(batch.vectors) > 1 and (shared := batch.scored):
+        return Scored(shared.layer, shared.scores[:, row : row + 1], None, [])
     return model.score(table, options, limits)

@@ -13,9 +13,18 @@ _SAFE_ID = re.compile(rb"[\w.:=+/-]{1,100}")
 
 
 class Call:
-    """A request: what `starlette.Request` is, for a small part of its cost."""
+    """A request. It stands in for `starlette.Request`, which is slower."""
 
-    __slots__ = ("headers", "id", "path", "receive", "scope", "service", "spooled")
+    __slots__ = (
+        "has_disconnected",
+        "headers",
+        "id",
+        "path",
+        "receive",
+        "scope",
+        "service",
+        "spooled",
+    )
 
     def __init__(self, scope: Scope, receive: Receive, service: Service) -> None:
         self.scope = scope
@@ -28,12 +37,19 @@ class Call:
             self.path = self.path[len(root) :] or "/"
         self.spooled: Path | None = None
         """The file that holds a large body. The gate removes it, unless a job has taken it."""
+        self.has_disconnected = False
         given = self.headers.get(b"x-request-id")
         self.id = given if given and _SAFE_ID.fullmatch(given) else next(service.request_ids)
 
     def header(self, name: bytes) -> str | None:
         value = self.headers.get(name)
         return None if value is None else value.decode("latin-1")
+
+    async def wait_for_disconnect(self) -> None:
+        """Return when the caller hangs up. Use it only after the body has been received."""
+        while (await self.receive())["type"] != "http.disconnect":
+            pass
+        self.has_disconnected = True
 
 
 async def _call_of(request: Request) -> Call:

@@ -14,20 +14,23 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.api.http.access import Access, need_of
 from service.api.http.call import Call
-from service.api.http.problems import problem
+from service.api.http.handlers import Handlers, custom_response
+from service.api.http.problems import as_service_error, problem
 from service.api.http.replies import Reply
 from service.api.http.routing import find_route
 from service.api.state import Service
 from service.api.uploads.spool import discard
+from service.jobs.abandonment import caller_gone
 
-CLIENT_LEFT = 499
+CLIENT_DISCONNECTED = 499
 UNMATCHED = "(unmatched)"
 CHUNK = 2**18
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, service: Service) -> None:
+    def __init__(self, app: ASGIApp, service: Service, handlers: Handlers) -> None:
         self.app = app
+        self.handlers = handlers
         self.service = service
         self.access = Access(service.settings)
         self.log_all = service.settings.access_log
@@ -42,23 +45,26 @@ class Gate:
         need = route.need if route else need_of(scope["method"], call.path)
         scope["route"] = route  # FastAPI's router fills it in for the rest.
         reply = None
+        # Only read-only calls are dropped: a training goes on without its caller.
+        watch = caller_gone.set(call.wait_for_disconnect if route and need == "read" else None)
         try:
             self.access.check(call, need)
             if route is None:
-                status = await self._pass_on(call, send)
+                status = await _run(self.app, call, send)
             elif scope["method"] == "POST":
                 reply = await route.answer(call)
             else:
                 raise HTTPException(405)
         except ClientDisconnect:
-            status = CLIENT_LEFT
+            status = CLIENT_DISCONNECTED
         except Exception as error:
-            reply = problem(error, call)
+            status, reply = await self._on_error(error, call, send)
         finally:
+            caller_gone.reset(watch)
             if call.spooled:
                 discard(call.spooled)
 
-        # Counted before the answer leaves, so that whoever has it finds it in /metrics.
+        # Count before sending, so that /metrics includes every answer that a caller has seen.
         meters = self.service.meters
         if reply:
             status = reply.status
@@ -71,23 +77,37 @@ class Gate:
         if reply:
             await _send(reply, call, send)
 
-    async def _pass_on(self, call: Call, send: Send) -> int:
-        status = 0
-
-        async def send_with_id(message: Message) -> None:
-            nonlocal status
-            if message["type"] == "http.response.start":
-                status = message["status"]
-                added = (b"x-request-id", call.id), (b"x-content-type-options", b"nosniff")
-                message["headers"] = [*message.get("headers", ()), *added]
-            await send(message)
-
-        call.scope["perceptron.call"] = call
+    async def _on_error(self, cause: Exception, call: Call, send: Send) -> tuple[int, Reply | None]:
+        """The status, and the reply unless one has been sent or nobody waits for it."""
+        error = as_service_error(cause, call)
+        if call.has_disconnected:
+            return CLIENT_DISCONNECTED, None
         try:
-            await self.app(call.scope, call.receive, send_with_id)
-        finally:
-            del call.scope["perceptron.call"]  # A cycle would wait for the garbage collector.
-        return status
+            if response := await custom_response(self.handlers, cause, error, call):
+                return await _run(response, call, send), None
+        except Exception as handler_error:
+            error = as_service_error(handler_error, call)
+        return error.status, problem(error, call)
+
+
+async def _run(app: ASGIApp, call: Call, send: Send) -> int:
+    """Let `app` answer, with the request id added, and return its status."""
+    status = 0
+
+    async def send_with_id(message: Message) -> None:
+        nonlocal status
+        if message["type"] == "http.response.start":
+            status = message["status"]
+            added = (b"x-request-id", call.id), (b"x-content-type-options", b"nosniff")
+            message["headers"] = [*message.get("headers", ()), *added]
+        await send(message)
+
+    call.scope["perceptron.call"] = call
+    try:
+        await app(call.scope, call.receive, send_with_id)
+    finally:
+        del call.scope["perceptron.call"]  # A reference cycle would wait for the garbage collector.
+    return status
 
 
 async def _send(reply: Reply, call: Call, send: Send) -> None:

@@ -1,6 +1,5 @@
 """Prometheus metrics, with a bounded number of series."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from model_core.options import Label
+from service.api.http.metric_files import shared_folder
 from service.records import ACTIVE
 
 MAX_MODELS = 200
@@ -69,14 +69,14 @@ class Meters:
     def render(self, jobs: Mapping[Any, int] | None) -> bytes:
         """The sum over all workers, and the store's count of `jobs` by status if it is known."""
         registry = self._registry
-        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        if shared_folder():
             registry = CollectorRegistry()
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
         return generate_latest(registry) + generate_latest(_StoreGauges(jobs))
 
 
 class _StoreGauges(Collector):
-    """Read from the store, so that a worker that was killed leaves nothing counted."""
+    """Read from the store, so that a killed worker leaves no stale count."""
 
     def __init__(self, jobs: Mapping[Any, int] | None) -> None:
         self.jobs = jobs

@@ -1,7 +1,4 @@
-"""Every error becomes one kind of answer: `application/problem+json`."""
-
-import json
-from http import HTTPStatus
+"""Turns every exception into a problem answer."""
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -12,12 +9,11 @@ from service.api.http.replies import Reply
 from service.api.http.routing import methods_at
 from service.errors import ServiceError
 from service.logs import logger
+from service.problem_json import media_type_at, problem_json
 
-PROBLEM = "application/problem+json"
 
-
-def _as_service_error(error: Exception, call: Call) -> ServiceError:
-    """What the caller is told about `error`. One that nobody foresaw is logged."""
+def as_service_error(error: Exception, call: Call) -> ServiceError:
+    """What the caller is told about `error`. An unexpected one is logged."""
     match error:
         case ServiceError():
             return error
@@ -41,25 +37,15 @@ def _as_service_error(error: Exception, call: Call) -> ServiceError:
     return ServiceError("internal_error", detail)
 
 
-def problem(cause: Exception, call: Call) -> Reply:
-    error = _as_service_error(cause, call)
-    body = {
-        "title": HTTPStatus(error.status).phrase,
-        "status": error.status,
-        "code": error.code,
-        "detail": error.detail.encode(errors="backslashreplace").decode(),
-        "request_id": call.id.decode(),
-    }
-    if f"{call.path}/".startswith("/v2/"):
-        body["error"] = body["detail"]
+def problem(error: ServiceError, call: Call) -> Reply:
     headers = {"Allow": _allowed(call)} if error.status == 405 else {}
     if error.retry_after:
         headers["Retry-After"] = str(error.retry_after)
     if error.status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     raw = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    text = json.dumps(body, ensure_ascii=False).encode()
-    return Reply(text, PROBLEM.encode(), raw, error.status, error.code)
+    body = problem_json(error, call.path, call.id.decode())
+    return Reply(body, media_type_at(call.path).encode(), raw, error.status, error.code)
 
 
 def _allowed(call: Call) -> str:

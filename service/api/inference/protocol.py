@@ -45,20 +45,20 @@ async def infer(call: Call) -> Reply:
     name, version = INFER_PATH.findall(call.path)[0]
     loaded = await service.load(name, version or LIVE)
     json_length = _json_length(call)
-    is_packed = call.headers.get(b"content-encoding", b"").lower() in ENCODINGS
+    is_compressed = call.headers.get(b"content-encoding", b"").lower() in ENCODINGS
     body = upload.body
-    if isinstance(body, bytes) and not is_packed and _is_light(body, json_length):
+    if isinstance(body, bytes) and not is_compressed and _is_light(body, json_length):
         try:
             limits = service.light_limits
             request, table, options = tasks.read_inference(loaded, body, json_length, limits)
             scored = await batching.score(loaded.model, table, options, limits)
             reply = tasks.answer_inference(loaded, request, scored, options)
-            await batching.in_step()
+            await batching.next_turn()
             return reply
         except TooLargeError:
-            pass  # Costlier than it looked. A child holds it to the real limits.
+            pass  # Too large for the event loop. A child process applies the full limits.
     return await service.reply_from_child(
-        tasks.infer_upload, loaded, upload, is_packed, json_length, service.limits
+        tasks.infer_upload, loaded, upload, is_compressed, json_length, service.limits
     )
 
 

@@ -26,15 +26,22 @@ class TensorParameters(Message):
     """The bytes that it takes after the JSON, in place of `data`."""
 
 
+class InputParameters(TensorParameters):
+    """How an input's data travels, and how it is encoded."""
+
+    content_type: str | None = None
+    """As in MLServer. With `base64`, each element is UTF-8 text in Base64."""
+
+
 class InputTensor(Message):
     """A matrix of rows × features, or the one column that it is named for."""
 
     name: str
     shape: list[Size] = Field(min_length=1, max_length=2, fail_fast=True)
     datatype: Datatype
-    parameters: TensorParameters | None = None
+    parameters: InputParameters | None = None
     data: Data = None
-    """The elements in row-major order, flat or nested. `null` is a missing value."""
+    """The elements in row-major order, flat or nested. `null` or `NaN` is a missing value."""
 
 
 class OutputParameters(Message):

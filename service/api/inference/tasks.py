@@ -26,9 +26,9 @@ _LABEL_DATATYPES: dict[str, Datatype] = {"b": "BOOL", "i": "INT64"}
 
 
 def infer_upload(
-    loaded: Loaded, upload: Upload, is_packed: bool, json_length: int | None, limits: Limits
+    loaded: Loaded, upload: Upload, is_compressed: bool, json_length: int | None, limits: Limits
 ) -> Reply:
-    body = _inflated(upload.read_bytes(), limits) if is_packed else upload.read_bytes()
+    body = _inflated(upload.read_bytes(), limits) if is_compressed else upload.read_bytes()
     request, table, options = read_inference(loaded, body, json_length, limits)
     return answer_inference(loaded, request, loaded.model.score(table, options, limits), options)
 

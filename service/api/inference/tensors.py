@@ -1,19 +1,20 @@
 """Tensors of the Open Inference Protocol, in JSON or binary, to their elements."""
 
+import base64
 import contextlib
 import math
 import struct
 from typing import Any
 
 import numpy as np
-import orjson
 import simdjson
 from numpy.typing import NDArray
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from model_core.errors import InputError
+from model_core.tables.json_matrix import parse_lazily
 from service.api.inference.schemas import InferenceRequest, InputTensor
-from service.api.uploads.bodies import IN_MEMORY
 
 DTYPES = {
     "BOOL": "?",
@@ -29,14 +30,12 @@ SMALL_JSON = 2048
 Elements = NDArray[Any] | list[Any]
 """A tensor, flat in row-major order."""
 
-_parser = simdjson.Parser()
-
 
 def read_request(header: bytes) -> InferenceRequest:
     """The request, in which a large tensor's `data` stays in the parser."""
     try:
-        request = orjson.loads(header) if len(header) <= SMALL_JSON else _plain(_parse(header))
-    except (ValueError, RuntimeError) as error:
+        request = _load(header)
+    except ValueError as error:
         raise InputError(
             "invalid_json",
             f"The request is not valid JSON ({error}). If binary tensors follow it, give its "
@@ -51,12 +50,12 @@ def read_request(header: bytes) -> InferenceRequest:
         raise InputError("invalid_rows", detail) from None
 
 
-def _parse(text: bytes) -> Any:
-    # A new parser's memory costs as much as the parsing. One still in use refuses to go again.
-    if len(text) <= IN_MEMORY:
-        with contextlib.suppress(RuntimeError):
-            return _parser.parse(text)
-    return simdjson.Parser().parse(text)
+def _load(text: bytes) -> Any:
+    """simdjson is a shortcut for large tensors. It refuses the bare NaN that tritonclient sends."""
+    if len(text) > SMALL_JSON:
+        with contextlib.suppress(ValueError, RuntimeError):
+            return _plain(parse_lazily(text))
+    return from_json(text, allow_inf_nan=True)
 
 
 def _plain(value: Any, key: str = "") -> Any:
@@ -85,7 +84,8 @@ def read_tensors(inputs: list[InputTensor], binary: memoryview) -> list[Elements
             raise _bad(tensor, f"has {len(flat)} elements, which is not the shape {tensor.shape}")
         if not len(flat):
             raise _bad(tensor, "is empty. Send at least one row")
-        tensors.append(flat)
+        is_base64 = tensor.parameters and tensor.parameters.content_type == "base64"
+        tensors.append(_from_base64(tensor, flat) if is_base64 else flat)
     if binary:
         raise _bad(inputs[-1], f"is followed by {len(binary)} bytes that belong to no tensor")
     return tensors
@@ -128,6 +128,17 @@ def _from_binary(tensor: InputTensor, data: memoryview) -> Elements:
     except (ValueError, struct.error):
         pass
     raise _bad(tensor, f"has {len(data)} bytes, which are not whole {tensor.datatype} elements")
+
+
+def _from_base64(tensor: InputTensor, cells: Elements) -> Elements:
+    try:
+        return [None if cell is None else _base64_text(cell) for cell in cells]
+    except (AttributeError, ValueError):
+        raise _bad(tensor, "has `content_type` base64, but is not UTF-8 text in Base64") from None
+
+
+def _base64_text(cell: str) -> str:
+    return base64.b64decode("".join(cell.split()), validate=True).decode()
 
 
 def pack_text(text: str) -> bytes:

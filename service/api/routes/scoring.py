@@ -1,9 +1,7 @@
-"""The calls that put rows to a stored version, and change nothing."""
+"""The read-only calls that score rows with a stored version."""
 
 import asyncio
-import re
 from collections.abc import Awaitable
-from functools import lru_cache
 from typing import TypeVar
 
 from model_core.errors import TooLargeError
@@ -12,6 +10,7 @@ from model_core.perceptron import Perceptron
 from service.api import tasks
 from service.api.http import batching
 from service.api.http.call import Call
+from service.api.http.negotiation import prefers_csv
 from service.api.http.replies import Reply
 from service.api.routes import renderers
 from service.api.uploads.receiving import receive_labelled, receive_upload
@@ -25,7 +24,7 @@ def predict(call: Call) -> Awaitable[Reply]:
 
     `Accept: text/csv` gives a table in the rows' order, in place of JSON.
     """
-    if (accept := call.headers.get(b"accept")) and _prefers_csv(accept):
+    if (accept := call.headers.get(b"accept")) and prefers_csv(accept):
         limits = call.service.lighter_limits
         return _score(call, PredictRequest, renderers.prediction_table, limits)
     return _score(call, PredictRequest, renderers.predictions, call.service.light_limits)
@@ -82,22 +81,12 @@ async def _score(
             else:
                 found = scorer(loaded.model, table, options, light_limits)
             reply = render(loaded, found, options)
-            await batching.in_step()
+            await batching.next_turn()
             return reply
         except TooLargeError:
-            pass  # Costlier than it looked. A child holds it to the real limits.
+            pass  # Too large for the event loop. A child process applies the full limits.
     options = await service.read_options(upload, options_type)
     loaded = await service.load(options.model, options.version)
     return await service.reply_from_child(
         tasks.score, scorer, render, loaded, upload, options, service.limits
     )
-
-
-@lru_cache(64)
-def _prefers_csv(accept: bytes) -> bool:
-    ranks = {}
-    for place, choice in enumerate(accept.lower().split(b",")):
-        quality = re.search(rb";\s*q=(\d(\.\d*)?)", choice)
-        ranks[choice.partition(b";")[0].strip()] = (float(quality[1]) if quality else 1, -place)
-    refused = (0, 0)
-    return ranks.get(b"text/csv", refused) > max(ranks.get(b"application/json", refused), refused)

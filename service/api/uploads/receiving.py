@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from model_core.errors import InputError, TooLargeError, UnknownFormatError
 from model_core.options import Options
+from service.api.http.access import Access
 from service.api.http.call import Call
 from service.api.uploads.bodies import IN_MEMORY, Upload
 from service.api.uploads.forms import MAX_FIELDS, Form
@@ -80,6 +81,7 @@ async def receive_labelled(call: Call, options_type: type[Sourced]) -> tuple[Upl
         upload = Upload(b"", None, _merged(upload.given, fields))
     options = await call.service.read_options(upload, options_type)
     if options.source is not None:
+        Access(call.service.settings).check(call, "write")  # Errors quote a source's cells.
         call.service.sources.check()
         if upload.has_rows():
             raise InputError("invalid_source", "Both `source` and rows were sent. Send only one.")

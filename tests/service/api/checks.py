@@ -15,7 +15,9 @@ def ok(response, status=200):
 def refused(response, status, code=None):
     """Check that `response` is a whole problem of this kind, and give its sentence."""
     assert response.status_code == status, response.text
-    assert response.headers["content-type"] == "application/problem+json"
+    is_inference = f"{response.url.path}/".startswith("/v2/")
+    media_type = "application/json" if is_inference else "application/problem+json"
+    assert response.headers["content-type"] == media_type
     problem = response.json()
     assert problem["status"] == status
     assert problem["request_id"] == response.headers["x-request-id"]

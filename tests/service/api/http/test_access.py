@@ -85,7 +85,31 @@ def test_with_no_key_only_this_machine_is_served(http, method, path):
         assert "PERCEPTRON_API_KEY" in refused(http.request(method, path, headers=headers), 403)
     for origin in ("https://example.org", "null", "http://127.0.0.1:1"):
         foreign = http.request(method, path, headers={"Origin": origin})
-        assert (foreign.status_code == 403) == is_write(method, path)
+        assert (foreign.status_code == 403) == (path not in OPEN)
+
+
+@pytest.mark.parametrize(
+    ("headers", "is_served"),
+    [
+        ([("Forwarded", "for=203.0.113.9;proto=https")], False),
+        ([("Forwarded", 'For="[2001:db8::1]:4711"')], False),
+        ([("Forwarded", "for=127.0.0.1, for=_hidden")], False),
+        ([("Forwarded", "for=127.0.0.1, proto=https")], False),
+        ([("X-Real-IP", "192.168.1.5")], False),
+        ([("X-Real-IP", "192.168.1.5"), ("X-Real-IP", "127.0.0.1")], False),
+        ([("X-Real-IP", "192.168.1.5"), ("X-Forwarded-For", "127.0.0.1")], False),
+        ([("X-Forwarded-For", "unknown")], False),
+        ([("X-Forwarded-Host", "box")], False),
+        ([("X-Forwarded-Proto", "https")], False),
+        ([("Via", "1.1 gateway")], False),
+        ([("X-Real-IP", "127.0.0.1"), ("X-Forwarded-Host", "api.example.com")], False),
+        ([("Forwarded", 'proto=http;for="[::1]:4711", for=127.0.0.1')], True),
+        ([("X-Forwarded-For", "::1, 127.0.0.1:5000"), ("Via", "1.1 gateway")], True),
+        ([("X-Real-IP", "::1"), ("X-Forwarded-Host", "box:81"), ("Origin", "http://box:81")], True),
+    ],
+)
+def test_with_no_key_a_proxy_must_name_a_loopback_client(http, headers, is_served):
+    refused(http.delete("/models/absent", headers=headers), 404 if is_served else 403)
 
 
 @pytest.mark.parametrize("host", ["localhost:80", "[::1]:80", "10.0.0.2", "box", "App.localhost."])

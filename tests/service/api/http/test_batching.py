@@ -102,4 +102,4 @@ def test_a_cancelled_request_holds_up_no_other():
         return [scored.decision()[0] for scored in await asyncio.gather(*others)]
 
     assert asyncio.run(ask()) == model.decision_function(X[1:3]).tolist()
-    assert not batching._forming
+    assert not batching._open_batches

@@ -1,5 +1,6 @@
 """The Open Inference Protocol, through NVIDIA's own client."""
 
+import base64
 import json
 
 import numpy as np
@@ -102,6 +103,24 @@ def test_the_client_shows_the_servers_sentence(client):
         infer(client, "absent", {"x": np.ones((1, 4))}, True)
 
 
+@pytest.mark.parametrize("rows", [1, 150])
+def test_nan_in_a_json_tensor_is_a_missing_value(client, http, iris_model, iris_rows, rows):
+    features = [[row[0], None, *row[2:]] for row in iris_rows["features"][:rows]]
+    result = infer(client, iris_model, {"x": np.array(features, float)}, binary=False)
+    assert_same_as_predict(result, http, {"model": iris_model, "features": features})
+
+
+def test_base64_text_is_decoded(http, name):
+    towns = ["Oslo", "Århus"]
+    train(http, name, {"features": [{"town": town} for town in towns * 3], "labels": [0, 1] * 3})
+    data = [base64.b64encode(town.encode()).decode() for town in towns]
+    tensor = {"name": "town", "datatype": "BYTES", "shape": [2, 1], "data": data}
+    tensor["parameters"] = {"content_type": "base64"}
+    answer = ok(http.post(f"/v2/models/{name}/infer", json={"inputs": [tensor]}))
+    assert answer["outputs"][0]["data"] == [0, 1]
+    assert "parameters" not in answer
+
+
 def test_json_may_be_nested_and_hold_nulls(http, iris_model):
     rows = [[5.0, None, 1.4, 0.2], [7.0, 3.0, 6.0, 2.0]]
     tensor = {"name": "x", "datatype": "FP64", "shape": [2, 4], "data": rows}
@@ -120,6 +139,10 @@ def test_json_may_be_nested_and_hold_nulls(http, iris_model):
         ({"shape": [1, 2, 2], "data": [1, 2, 3, 4]}, b"", "shape"),
         ({"datatype": "FP8", "data": [1, 2, 3, 4]}, b"", "datatype"),
         ({}, b"", "`data`"),
+        ({"data": [1, 2, 3, 4], "parameters": {"content_type": "base64"}}, b"", "Base64"),
+        ({"data": ["MQ==!"] * 4, "parameters": {"content_type": "base64"}}, b"", "Base64"),
+        ({"data": [10**400, 2, 3, 4]}, b"", ""),
+        ({"data": [float("inf"), 2, 3, 4]}, b"", ""),
         ({"parameters": {"binary_data_size": 32}}, bytes(31), "31 bytes are left"),
         ({"parameters": {"binary_data_size": 31}}, bytes(31), "not whole"),
         ({"parameters": {"binary_data_size": 32}}, bytes(33), "no tensor"),

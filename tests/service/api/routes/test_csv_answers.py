@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from tests.service.api.checks import SMALL, ok, train
+from tests.service.api.checks import ok, train
 
 CSV = {"Accept": "text/csv"}
 
@@ -60,10 +60,16 @@ def test_warnings_fit_in_a_header(http, name):
         ("application/json, text/csv", "application/json"),
         ("application/json;q=0.5, text/csv", "text/csv"),
         ("text/csv;q=0", "application/json"),
+        ("text/*", "text/csv"),
+        ("text/*, text/csv;q=0", "application/json"),
+        ("text/csv;q=0.5, */*", "application/json"),
+        ("application/*;q=0.9, text/csv;q=0.8", "application/json"),
+        ("application/json;q=0, */*", "text/csv"),
+        ("*/*, TEXT/CSV; charset=utf-8", "text/csv"),
+        ("text/html, *; q=.2, */*; q=.2", "application/json"),
     ],
 )
-def test_the_preferred_type_wins(http, name, accept, kind):
-    train(http, name, SMALL)
-    body = {"model": name, "features": [0, 0]}
+def test_the_preferred_type_wins(http, iris_model, accept, kind):
+    body = {"model": iris_model, "features": [5, 3, 1, 0]}
     response = http.post("/predict", json=body, headers={"Accept": accept})
     assert response.headers["content-type"].startswith(kind)
