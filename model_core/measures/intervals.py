@@ -48,12 +48,13 @@ def intervals(confusion: Floats, positive: int | None) -> Intervals:
 def _macro_rate(hits: Floats, trials: Floats, other_side: Floats) -> Floats:
     """The mean of the classes' proportions. One with no trials is unknown, or perhaps 0."""
     tried = trials > 0
-    zeros = np.count_nonzero(other_side[~tried] >= _TELLING_ROWS)
-    hits, trials = hits[tried], trials[tried]
-    rows = len(hits) ** 2 / (_relative_variances(hits, trials) / trials).sum()
-    return wilson(np.mean(hits / trials) * rows, rows) * np.array(
-        [len(hits) / (len(hits) + zeros), 1]
-    )
+    untried = other_side[~tried & (other_side > 0)]
+    hits, trials, classes = hits[tried], trials[tried], np.count_nonzero(tried)
+    variance = (_relative_variances(hits, trials) / trials).mean() / classes
+    rows = 1 / (variance + len(untried) / (classes + len(untried)) ** 2)
+    ends = wilson(np.mean(hits / trials) * rows, rows)
+    ends[0] *= classes / (classes + np.count_nonzero(untried >= _TELLING_ROWS))
+    return ends
 
 
 def _macro_f1(confusion: Floats, hits: Floats, trials: Floats) -> Floats:
