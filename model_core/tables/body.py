@@ -106,6 +106,8 @@ def open_zip(file: BinaryIO, limits: Limits) -> ZipFile:
     """An archive within the limit. A member that is longer than it says fails its checksum."""
     archive = ZipFile(file)
     check_bytes(sum(member.file_size for member in archive.infolist()), limits)
+    if len(set(archive.namelist())) < len(archive.namelist()):
+        raise unreadable("zip", "two of its files have the same name")
     # Python inflates the other methods with no bound on the output.
     if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in archive.infolist()):
         raise InputError("invalid_file", "Only Deflate is read in a zip archive. Unpack it first.")

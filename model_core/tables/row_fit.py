@@ -1,5 +1,6 @@
 """Whether a line of a sheet looks like the rows of its table."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
@@ -10,6 +11,9 @@ from model_core.spelling.numbers import is_number
 
 Row = list[str]
 JUDGED_COLUMNS = 64
+_TOP_LINES = 4
+"""So many of a table's first lines may be titles or headers."""
+_STROKE = re.compile("---|===|```")
 Fit = Literal["fits", "unknown", "unusual", "foreign"]
 
 
@@ -27,7 +31,7 @@ def cell_fits(row: Row, table: Sequence[Row]) -> list[Fit]:
             fits.append("unusual")
         elif cell in column:
             fits.append("fits")
-        elif column and all(map(is_value, column[len(column) // 2 :][:9])):
+        elif column and all(map(is_value, column[min(len(column) // 2, _TOP_LINES) :])):
             fits.append("fits" if cell[0].isdigit() or is_value(cell) else "foreign")
         elif len(set(column)) * 3 > len(column) * 2 or not column:
             fits.append("unknown")
@@ -38,9 +42,9 @@ def cell_fits(row: Row, table: Sequence[Row]) -> list[Fit]:
 
 
 def is_rule(row: Row) -> bool:
-    """Database shells, SAP and Markdown draw lines above and below the rows."""
+    """Database shells, SAP and Markdown draw lines or fences above and below the rows."""
     text = "".join(row)
-    return not text.strip("-+=:| ") and any("---" in cell or "===" in cell for cell in row)
+    return not text.strip("-+=:|` ") and any(_STROKE.search(cell) for cell in row)
 
 
 def is_value(cell: str) -> bool:

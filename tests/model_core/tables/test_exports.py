@@ -78,6 +78,7 @@ EXPORTS = {
     "sap": "04.01.2027  List  1\n--------\n{}--------\n".format(
         under_header("".join(f"|{line.replace(',', ' |')}|\n" for line in TEXT.split()), "|-----|")
     ),
+    "fenced": f"```csv\n{TEXT}```\n",
     "units": under_header(TEXT, ",km,"),
     "surveymonkey": under_header(TEXT, "Response,Open-Ended Response,Response"),
     "orange": under_header(TEXT, "d,c,d\n,,class").replace(",", "\t"),
@@ -105,6 +106,11 @@ def test_a_second_header_above_words():
 def test_a_first_row_with_a_mistake_is_no_subheader(row):
     with refused("invalid_value", "Row 1"):
         CLEAN.score(under_header(TEXT, row))
+
+
+def test_a_first_row_of_rare_codes_is_no_subheader():
+    text = "size,colour\nXL,green\n" + "42,red\n" * 5 + "S,red\n" + "44,red\n" * 9
+    assert len(read(text)[0]) == 16
 
 
 def test_a_long_run_of_comments():
