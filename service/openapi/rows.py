@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 TEXT = {"type": "string"}
 BINARY = {"type": "string", "format": "binary"}
-FILE_TYPES = "CSV, TSV, xlsx, Parquet, Arrow or npy, with or without gzip"
+FILE_TYPES = "CSV, TSV, xlsx, xls, ods, ARFF, Parquet, Arrow or npy, plain or in gzip or zip"
 
 
 def ref(model: type[BaseModel]) -> Json:

@@ -6,8 +6,8 @@ Not read by calamine, which allocates whatever a damaged file asks for, and then
 import io
 from typing import Any, BinaryIO
 
-import olefile  # type: ignore[import-untyped]
-import xlrd  # type: ignore[import-untyped]
+import olefile
+import xlrd
 
 from model_core.options import Limits
 from model_core.tables.body import unknown_format

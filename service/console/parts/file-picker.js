@@ -76,7 +76,7 @@ export function filePicker({ prompt, onChange, file = null, fields = [] }) {
     reading.hidden = file === null;
     const hint = file
       ? `${bytes(file.size)} · drop or choose another`
-      : "CSV, TSV, Excel, Parquet, Arrow, npy or JSON";
+      : "CSV, TSV, Excel, ods, ARFF, Parquet, Arrow, npy or JSON";
     fill(caption, h("strong", file ? file.name : prompt), h("span.muted", hint));
   }
 
