@@ -227,8 +227,9 @@ class Term(Answer):
 
     name: str
     column: str
-    kind: Literal["number", "segment", "missing", "category", "other"]
-    """The value; the value clipped to `segment`; or 1 if missing, `category`, or any other."""
+    kind: Literal["number", "segment", "missing", "category", "other", "cross"]
+    """The value; the value clipped to `segment`; or 1 if missing, `category`, any other category,
+    or in the cell of a cross that `name` spells out."""
     category: str | None = None
     segment: Interval | None = None
     std: float

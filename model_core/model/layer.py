@@ -15,6 +15,7 @@ from model_core.terms.matrix import Matrix
 
 # Converting a Python 0 costs NumPy more than comparing one row does.
 _ZERO = np.zeros(())
+_CROSSED_ROWS = 2048
 _PIECES = TypeAdapter(list[Array])
 
 
@@ -98,7 +99,19 @@ class Layer(Saved):
     def scores(self, matrix: Matrix) -> Floats:
         """Units × rows: above 0 for the positive class, or largest for the predicted one."""
         weights, bias, _, _ = self.folded
-        return matrix.scores(weights, bias)
+        scores, crosses = matrix.scores(weights, bias), self.encoding.crosses
+        if crosses is None:
+            return scores
+        for start in range(0, len(matrix), _CROSSED_ROWS):
+            rows = slice(start, start + _CROSSED_ROWS)
+            part = matrix.take(rows) if len(matrix) > _CROSSED_ROWS else matrix
+            scores[:, rows] += crosses.scores(self.encoding.inputs_of(part), self._cross_weights)
+        return scores
+
+    @cached_property
+    def _cross_weights(self) -> Floats:
+        """Terms × units, so that a cell's weights are read together."""
+        return np.ascontiguousarray(self.folded.weights[:, self.encoding.spans[-1]].T)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Classes × rows."""

@@ -1,6 +1,7 @@
 """A list of terms, laid side by side in one matrix. Only this folder knows their offsets."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Annotated, Any, Self, TypeVar
@@ -15,6 +16,7 @@ from model_core.columns.schema import Schema
 from model_core.parts import Parts
 from model_core.saved_fields import Saved, require
 from model_core.terms.kinds import KINDS
+from model_core.terms.kinds.crosses import Crosses
 from model_core.terms.kinds.numbers import Numbers
 from model_core.terms.matrix import Block, Matrix
 from model_core.terms.summary import Summary
@@ -23,6 +25,7 @@ from model_core.threads import in_parallel
 
 Kind = TypeVar("Kind", bound=Term)
 _NO_CHOICES = np.empty((0, 0), np.int32)
+_NO_FEATURES = Features(np.empty((0, 0)))
 
 
 def _of_its_kind(value: Any, info: ValidationInfo) -> Any:
@@ -44,6 +47,7 @@ class Encoding(Saved):
         forms = [term.form for term in self.terms]
         require(forms == sorted(forms), "the terms are out of order")
         require(any(isinstance(term, Numbers) for term in self.terms[:1]), "no numbers")
+        require(forms.count(Crosses.form) <= 1, "more than one set of crosses")
         require(all(term.mean.ndim == 1 for term in self.terms), "a mean is not a list")
         dense = [term for term in self.terms if isinstance(term, DenseTerm)]
         require(all(term.std.shape == term.mean.shape for term in dense), "a std is missing")
@@ -91,6 +95,11 @@ class Encoding(Saved):
     def numbers(self) -> Numbers:
         """The terms of the numeric columns, which come first."""
         return self.of_kind(Numbers)[0][0]
+
+    @cached_property
+    def crosses(self) -> Crosses | None:
+        """The last terms, if the model has any. A matrix from `encode` leaves them out."""
+        return self.terms[-1] if isinstance(self.terms[-1], Crosses) else None
 
     @cached_property
     def width(self) -> int:
@@ -181,10 +190,22 @@ class Encoding(Saved):
         in_parallel(fill, chunk_slices(len(features), 4 * self.dense))
         return numbers
 
+    def inputs_of(self, matrix: Matrix) -> Inputs:
+        """Encoded rows as derived terms read them."""
+        numbers = matrix.numbers if self._shift is None else matrix.numbers + self._shift
+        return Inputs(_NO_FEATURES, numbers, matrix.term_indices - self._group_starts)
+
+    def with_crosses(self, matrix: Matrix) -> Matrix:
+        """These rows with each cross as a further one-hot group, which is how solvers take them."""
+        if self.crosses is None:
+            return matrix
+        starts = (self.spans[-1].start + self.crosses.starts).astype(np.int32)
+        cells = self.crosses.encode(self.inputs_of(matrix)).T + starts
+        return replace(matrix, term_indices=np.ascontiguousarray(np.c_[matrix.term_indices, cells]))
+
     def rederive(self, matrix: Matrix) -> Matrix:
         """These rows, with the derived terms in line with the others, which have changed."""
-        numbers, choices = matrix.numbers + self.origin[: self.dense], matrix.term_indices
-        inputs = Inputs(Features(np.empty((len(matrix), 0))), numbers, choices - self._group_starts)
+        inputs = self.inputs_of(replace(matrix, numbers=matrix.numbers.copy()))
         for array, placed in ((inputs.numbers, self._dense), (inputs.choices, self._one_hot)):
             for term, span in placed:
                 if term.derived:
@@ -211,6 +232,8 @@ class Encoding(Saved):
         for term, span in zip(self.terms, self.spans, strict=True):
             if isinstance(term, DenseTerm):
                 yield term, span, matrix.numbers[:, span]
+            elif isinstance(term, Crosses):
+                yield term, span, self.inputs_of(matrix)
             else:
                 yield term, span, matrix.term_indices[:, next(groups)] - span.start
 

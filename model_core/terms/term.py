@@ -47,7 +47,7 @@ class Term(Saved):
     """All the terms of one kind, or those of one column."""
 
     form: ClassVar[int]
-    """An encoding lists its dense terms first, then the one-hot ones, then the sparse ones."""
+    """An encoding lists its dense terms first, then the one-hot and sparse ones, then crosses."""
     rank: ClassVar[int] = 10
     """Of the kinds that are fitted together, those of lower rank come first."""
     derived: ClassVar[bool] = False
@@ -186,6 +186,11 @@ class OneHotTerm(Term):
     @abstractmethod
     def encode(self, inputs: Inputs) -> NDArray[np.integer]:
         """Rows × `groups`: the term that is 1."""
+
+    def shares(self, encoded: Codes, weights: Floats, units: Indices) -> Floats:
+        """For a term of one group."""
+        moved: Floats = weights[units[:, None], encoded] - (weights @ self.mean)[units, None]
+        return moved
 
     def synthesize(self, means: Floats, rows: int, random: np.random.Generator) -> Indices:
         """Rows of a class that has these means, for a term of one group that is not derived."""

@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from model_core import reports
-from model_core.arrays import Codes, Floats, Indices
+from model_core.arrays import Codes
 from model_core.columns.examples import Examples, Features
 from model_core.columns.schema import Schema
 from model_core.parts import Parts
@@ -96,10 +96,6 @@ class Category(OneHotTerm):
             )
             for (kind, wording, value), std in zip(terms, stds, strict=False)
         ]
-
-    def shares(self, encoded: Codes, weights: Floats, units: Indices) -> Floats:
-        moved: Floats = weights[units[:, None], encoded] - (weights @ self.mean)[units, None]
-        return moved
 
     def fits(self, schema: Schema, numbers: list[Source], choices: list[Source]) -> bool:
         named = (self.place, self.column) in enumerate(schema.categorical)

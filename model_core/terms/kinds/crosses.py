@@ -1,0 +1,184 @@
+"""Crosses: a few yes/no tests, whose answers pick one of 2^tests cells. Each cell is a term."""
+
+from functools import cached_property
+from itertools import pairwise, product
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from model_core import reports
+from model_core.arrays import Floats, Indices, chunk_slices
+from model_core.columns.schema import Schema
+from model_core.saved_fields import Array, IndexArray, require
+from model_core.terms.matrix import SCORED_APART
+from model_core.terms.operands import Lookup, Operand, OperandReader, PairLookup
+from model_core.terms.shapley import shapley_tables
+from model_core.terms.term import Inputs, Source, Term
+
+MOST_TESTS = 6
+Cells = NDArray[np.uint8]
+# Lookups gathered at once, so that they stay in cache until they are added up.
+_GATHERED = 2**16
+
+
+class Crosses(Term):
+    """Test t of cross c is `operands[tested[c, t]] > cuts[c, t]`, and gives bit t of the cell.
+
+    The term of a cell is number c · 2^tests + cell. A matrix does not hold these terms, which
+    would take kilobytes a row: `Encoding` works them out from the others when it needs them.
+    """
+
+    form = 3
+    derived = True
+    kind: Literal["cross"] = "cross"
+    operands: list[Operand]
+    tested: IndexArray
+    cuts: Array
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        require(self.tested.ndim == 2 and self.tested.shape == self.cuts.shape, "uneven tests")
+        require(self.tested.size > 0 and self.tested.shape[1] <= MOST_TESTS, "too many tests")
+        require(0 <= self.tested.min() <= self.tested.max() < len(self.operands), "no operand")
+        require(self.mean.shape == (self.count * self.cells,), "the cells do not add up")
+        return self
+
+    @cached_property
+    def count(self) -> int:
+        return len(self.tested)
+
+    @cached_property
+    def cells(self) -> int:
+        """Of each cross."""
+        return 1 << int(self.tested.shape[1])
+
+    @cached_property
+    def starts(self) -> Indices:
+        """Each cross's first term."""
+        return np.arange(self.count) * self.cells
+
+    @cached_property
+    def _reader(self) -> OperandReader:
+        return OperandReader(self.operands)
+
+    @cached_property
+    def _padded(self) -> tuple[Indices, Floats]:
+        """With tests that always fail added, so that each cross's answers fill a byte."""
+        more = ((0, 0), (0, 8 - self.tested.shape[1]))
+        cuts = np.pad(self.cuts, more, constant_values=np.inf)
+        return np.pad(self.tested, more).ravel(), cuts.ravel()
+
+    @cached_property
+    def _distinct(self) -> tuple[list[tuple[int, slice]], Floats, Indices]:
+        """Each operand's run of distinct tests, their cuts, and which one each test is."""
+        both = (self.tested + 1j * self.cuts).ravel()
+        tests, which = np.unique(both, return_inverse=True)
+        ends = tests.real.searchsorted(np.arange(len(self.operands) + 1)).tolist()
+        runs = [(operand, slice(*run)) for operand, run in enumerate(pairwise(ends))]
+        return runs, tests.imag[:, None].copy(), which.reshape(self.tested.shape).T.copy()
+
+    def encode(self, inputs: Inputs) -> Cells:
+        """Crosses × rows: the cell."""
+        values = self._reader.read(inputs.numbers, inputs.choices)
+        if values.shape[1] <= SCORED_APART:
+            tested, cuts = self._padded
+            answers = values.T.take(tested, axis=1) > cuts
+            return np.packbits(answers, axis=1, bitorder="little").T
+        runs, cuts, which = self._distinct
+        answers = np.empty((len(cuts), values.shape[1]), bool)
+        for operand, run in runs:
+            np.greater(values[operand], cuts[run], out=answers[run])
+        return cells_of(answers, which)
+
+    def scores(self, inputs: Inputs, table: Floats) -> Floats:
+        """Units × rows, from weights that are terms × units."""
+        cells = self.encode(inputs)
+        if cells.shape[1] > SCORED_APART:
+            return sum_cells(cells, table)
+        # Each row is summed by itself, so its last digits do not depend on the other rows.
+        terms = np.add(cells.T, self.starts, order="C")
+        if table.shape[1] == 1:
+            return np.add.reduce(table.take(terms), axis=1)[None]  # type: ignore[no-any-return]
+        return np.einsum("rcu->ur", table.take(terms, axis=0))  # type: ignore[no-any-return]
+
+    @cached_property
+    def owners(self) -> list[tuple[str, ...]]:
+        return list(dict.fromkeys(map(_columns, self.operands)))
+
+    @cached_property
+    def test_owners(self) -> Indices:
+        """Crosses × tests: the place in `owners`."""
+        places = {owner: place for place, owner in enumerate(self.owners)}
+        return np.array([places[_columns(operand)] for operand in self.operands])[self.tested]
+
+    @cached_property
+    def _tables(self) -> dict[int, tuple[Floats, Floats]]:
+        """By unit: the weights last explained, and their Shapley values, terms × tests."""
+        return {}
+
+    def _table(self, weights: Floats, unit: int) -> Floats:
+        known = self._tables.get(unit)
+        if known is None or not np.array_equal(known[0], weights[unit]):
+            owners, shape = self.test_owners, (self.count, self.cells)
+            players = (owners[:, :, None] == owners[:, None, :]).argmax(axis=2)
+            table = shapley_tables(weights[unit].reshape(shape), self.mean.reshape(shape), players)
+            known = self._tables[unit] = weights[unit].copy(), table.reshape(self.width, -1)
+        return known[1]
+
+    def shares(self, encoded: Inputs, weights: Floats, units: Indices) -> Floats:
+        cells, shares = self.encode(encoded), np.zeros((len(units), len(self.owners)))
+        order = self.test_owners.argsort(axis=None, kind="stable")
+        owners, firsts = np.unique(self.test_owners.ravel()[order], return_index=True)
+        for unit in np.unique(units).tolist():
+            table, own = self._table(weights, unit), np.flatnonzero(units == unit)
+            for part in chunk_slices(len(own), 8 * self.tested.size):
+                rows = own[part]
+                found = table.take(cells[:, rows].T + self.starts, axis=0)
+                by_owner = found.reshape(len(rows), -1).take(order, axis=1)
+                shares[rows[:, None], owners] = np.add.reduceat(by_owner, firsts, axis=1)
+        return shares
+
+    def describe(self) -> list[reports.Term]:
+        stds, terms = iter(np.sqrt(np.abs(self.mean * (1 - self.mean))).tolist()), []
+        for places, cuts in zip(self.tested.tolist(), self.cuts.tolist(), strict=True):
+            tests = [(self.operands[place], cut) for place, cut in zip(places, cuts, strict=True)]
+            column = " × ".join(dict.fromkeys(c for operand, _ in tests for c in _columns(operand)))
+            answers = [(f"{o.name} <= {cut:.6g}", f"{o.name} > {cut:.6g}") for o, cut in tests]
+            for cell in product(*answers[::-1]):
+                name = " and ".join(cell[::-1])
+                terms.append(reports.Term(name=name, column=column, kind="cross", std=next(stds)))
+        return terms
+
+    def fits(self, schema: Schema, numbers: list[Source], choices: list[Source]) -> bool:
+        dense, one_hot = set(numbers), set(choices)
+        return all(
+            set(o.sources) <= (one_hot if isinstance(o, Lookup | PairLookup) else dense)
+            for o in self.operands
+        )
+
+
+def _columns(operand: Operand) -> tuple[str, ...]:
+    return tuple(sorted({column for source in operand.sources for column in source.columns}))
+
+
+def cells_of(answers: NDArray[np.bool_], which: Indices) -> Cells:
+    """Crosses × rows, from answers that are tests × rows. `which` is bits × crosses."""
+    cells: Cells = answers.view(np.uint8).take(which[-1], axis=0)
+    for tests in which[-2::-1]:
+        cells += cells
+        cells += answers.view(np.uint8).take(tests, axis=0)
+    return cells
+
+
+def sum_cells(cells: Cells, table: Floats) -> Floats:
+    """Units × rows: each row's weights added up. `table` is (crosses · cells) × units."""
+    count, rows = cells.shape
+    starts = np.arange(count)[:, None] * (len(table) // max(count, 1))
+    sums, step = np.zeros((rows, table.shape[1])), _GATHERED // (rows * table.shape[1] + 1) + 1
+    for first in range(0, count, step):
+        part = slice(first, first + step)
+        found = table.take(cells[part] + starts[part], axis=0, mode="wrap")
+        sums += found[0] if len(found) == 1 else np.add.reduce(found)
+    return sums.T
