@@ -127,3 +127,15 @@ def test_what_needs_the_rows_in_memory_is_refused_on_dask_alone(lake, scheduler,
 def test_it_is_off_without_a_root(http, wait):
     answer = http.post("/train", json={"source": "*.csv", "target": "label", "wait": wait})
     assert "PERCEPTRON_DATA_ROOT" in refused(answer, 422, "invalid_source")
+
+
+def test_the_read_key_cannot_read_a_source(tmp_path, root, frame):
+    with running(tmp_path, data_root=root, api_key="all", read_key="read") as server:
+        train(server.client, "m", b"", source="0.csv", target="label")
+        body = {"model": "m", "source": "1.csv"}
+        ok(server.client.post("/evaluate", json=body))
+        with server.connect("read") as reader:
+            refused(reader.post("/evaluate", json=body), 403, "forbidden")
+            refused(reader.post("/evaluate", params=body), 403, "forbidden")
+            refused(reader.post("/evaluate", data=body), 403, "forbidden")
+            ok(reader.post("/evaluate?model=m", content=frame.to_csv(index=False)))
