@@ -52,7 +52,7 @@ def _macro_rate(hits: Floats, trials: Floats, other_side: Floats) -> Floats:
     hits, trials, classes = hits[tried], trials[tried], np.count_nonzero(tried)
     variance = (_relative_variances(hits, trials) / trials).mean() / classes
     rows = 1 / (variance + len(untried) / (classes + len(untried)) ** 2)
-    ends: Floats = wilson(np.mean(hits / trials) * rows, rows)
+    ends = wilson(np.mean(hits / trials) * rows, rows)
     ends[0] *= classes / (classes + np.count_nonzero(untried >= _TELLING_ROWS))
     return ends
 
@@ -90,7 +90,7 @@ def _shared_errors(confusion: Floats, jaccard: Floats, trials: Floats) -> float:
 
 
 def _f1(jaccard: Floats) -> Floats:
-    return 2 * jaccard / (1 + jaccard)
+    return ratio(2 * jaccard, 1 + jaccard)
 
 
 def _pair(ends: Floats) -> Interval:
