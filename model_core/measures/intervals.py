@@ -75,7 +75,7 @@ def _relative_variances(hits: Floats, trials: Floats) -> Floats:
     rates = hits / trials
     pooled, freedom = rates.mean() * (1 - rates.mean()), np.maximum(trials - 1, 0)
     own = np.where(freedom > 0, hits * (1 - rates), 0) / pooled if pooled > 0 else freedom
-    return (own + _PRIOR_ROWS) / (freedom + _PRIOR_ROWS)
+    return ratio(own + _PRIOR_ROWS, freedom + _PRIOR_ROWS)
 
 
 def _shared_errors(confusion: Floats, jaccard: Floats, trials: Floats) -> float:
@@ -90,7 +90,7 @@ def _shared_errors(confusion: Floats, jaccard: Floats, trials: Floats) -> float:
 
 
 def _f1(jaccard: Floats) -> Floats:
-    return ratio(2 * jaccard, 1 + jaccard)
+    return 2 * jaccard / (1 + jaccard)
 
 
 def _pair(ends: Floats) -> Interval:

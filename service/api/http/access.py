@@ -77,7 +77,7 @@ class Access:
             detail = "The key is neither PERCEPTRON_API_KEY nor PERCEPTRON_READ_KEY."
             raise ServiceError("unauthorized", detail)
         if need == "write":
-            detail = "The read key allows no training or change. Use PERCEPTRON_API_KEY."
+            detail = "The read key allows no training, change or `source`. Use PERCEPTRON_API_KEY."
             raise ServiceError("forbidden", detail)
 
     def _check_local(self, call: Call, need: Need) -> None:

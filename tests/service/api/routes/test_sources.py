@@ -118,9 +118,8 @@ def test_rows_beside_a_source_are_never_passed_over(lake, sent, wait):
 
 
 @pytest.mark.parametrize("option", [{"solver": "sgd"}, {"tune": True}])
-def test_what_needs_the_rows_in_memory_is_refused_on_dask_alone(lake, scheduler, option):
-    answer = lake.post("/train", json={"source": "0.csv", "target": "label", **option})
-    refused(answer, 422) if scheduler else ok(answer, 201)
+def test_what_needs_the_rows_in_memory_is_refused(lake, option):
+    refused(lake.post("/train", json={"source": "0.csv", "target": "label", **option}), 422)
 
 
 @pytest.mark.parametrize("wait", [True, False])
