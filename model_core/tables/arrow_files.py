@@ -11,8 +11,6 @@ from model_core.tables.arrow_table import from_arrow
 from model_core.tables.body import Body, check_bytes, reading
 from model_core.tables.table import Table, check_size
 
-__all__ = ["open_parquet", "parquet_batches", "read_arrow", "read_parquet", "reading", "row_bytes"]
-
 _LZ4_FRAME, _ZSTD_FRAME = 0x184D2204, 0xFD2FB528
 _VIEWS = (pa.string_view().id, pa.binary_view().id)
 _BATCH_CELLS = 2**20

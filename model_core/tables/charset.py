@@ -47,8 +47,9 @@ def is_utf8(body: Body) -> bool:
     return head.count(0) * 4 <= len(head)  # More NULs than that are UTF-16, or no text.
 
 
-def detect(data: bytes) -> str:
-    return guess(data)[0]
+def declared_or_marked(charset: str | None, data: bytes) -> str | None:
+    """A byte order mark overrules the declared charset, as it does in browsers."""
+    return next((name for mark, name in _MARKED.items() if data.startswith(mark)), charset)
 
 
 def guess(data: bytes) -> tuple[str, list[Notice]]:
@@ -70,8 +71,7 @@ def guess(data: bytes) -> tuple[str, list[Notice]]:
 
 
 def transcode(data: bytes, charset: str) -> bytes:
-    """As UTF-8. A byte order mark overrules `charset`, as it does in browsers."""
-    charset = next((name for mark, name in _MARKED.items() if data.startswith(mark)), charset)
+    charset = declared_or_marked(charset, data) or charset
     try:
         if codecs.lookup(charset).name in _NOT_FOR_FILES:
             raise LookupError("it is no encoding of files")

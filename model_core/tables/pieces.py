@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from model_core.errors import InputError, Notice
 from model_core.options import Limits, ReadOptions
-from model_core.tables.arrow_files import open_parquet, parquet_batches, reading, row_bytes
+from model_core.tables.arrow_files import open_parquet, parquet_batches, row_bytes
 from model_core.tables.arrow_table import from_arrow
-from model_core.tables.body import check_bytes
-from model_core.tables.charset import UTF8, detect, is_utf8, transcode
+from model_core.tables.body import check_bytes, reading
+from model_core.tables.charset import UTF8, declared_or_marked, guess, is_utf8, transcode
 from model_core.tables.delimited import read_records
 from model_core.tables.formats import format_of, read_file
 from model_core.tables.layout import HEAD_BYTES, TAIL_BYTES, Head, Layout
@@ -135,9 +135,10 @@ def _cut_text(
     file: BinaryIO, start: bytes, length: int, options: ReadOptions, limits: Limits, size: int
 ) -> list[Piece]:
     start = start[: last_line_end(start) or len(start)]
-    charset = options.charset or (None if is_utf8(start) else detect(start))
+    charset = declared_or_marked(options.charset, start)
+    charset, doubts = (charset, []) if charset or is_utf8(start) else guess(start)
     file.seek(max(length - TAIL_BYTES, 0))
-    whole = length <= len(start) and charset is None
+    whole = length <= len(start) and charset in (None, UTF8)
     head = Head(transcode(start, charset or UTF8), file.read(), whole, options)
     length -= head.footer_bytes
     heading = head.sample.heading()
@@ -148,9 +149,9 @@ def _cut_text(
         least = 0 if ends[-1] else 4 * layout.start  # The first piece holds all of the header.
         data = _whole_records(file, ends[-1], max(size, least), layout, limits)
         if charset is None and not data.isascii():
-            charset = UTF8 if is_utf8(data) else detect(data)
+            charset, doubts = (UTF8, []) if is_utf8(data) else guess(data)
         ends.append(min(ends[-1] + len(data), length))
-    notices = head.sample.notices(heading)
+    notices = doubts + head.sample.notices(heading)
     return [
         _Records(start, end, charset or UTF8, layout, [] if start else notices)
         for start, end in pairwise(ends)

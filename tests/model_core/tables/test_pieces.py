@@ -52,6 +52,17 @@ def test_text_in_another_encoding():
     assert len(assert_same_rows(text.encode("cp1251"), 1000)) > 5
 
 
+def test_a_doubtful_encoding_is_reported_once():
+    tables = tables_of(("town,y\n" + "Oslo,a\n" * 300 + "Århus,b\n").encode("cp1252"), 500)
+    assert [notice.code for table in tables for notice in table.notices] == ["charset_guessed"]
+
+
+def test_a_byte_order_mark_holds_for_every_piece():
+    file = io.BytesIO(("town,y\n" + "Århus,a\n" * 300).encode("utf-8-sig"))
+    pieces = cut(file, TrainOptions(target="y", charset="latin-1"), LIMITS, 500)
+    assert next(pieces[-1].tables(file)).column(0).distinct().cells == ["Århus"]
+
+
 @pytest.mark.parametrize("group", [7, 1000])
 def test_parquet_tables_are_bounded(group):
     columns = {"x": [n / 2 for n in range(1000)], "town": ["p", "q"] * 500, "y": [0, 1] * 500}
