@@ -1,11 +1,11 @@
 """The calls that take rows."""
 
-import json
 import uuid
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self, cast
 
 import httpx
+from pydantic_core import from_json
 
 from model_core.errors import InputError, Notice
 from model_core.options import Options
@@ -104,7 +104,7 @@ class Client:
         response = self._post("/predict", schemas.PredictRequest, X, None, options, accept)
         if "perceptron-version" not in response.headers:
             raise self._connection.unexpected(response)
-        warnings = [Notice(**each) for each in json.loads(response.headers["perceptron-warnings"])]
+        warnings = [Notice(**each) for each in from_json(response.headers["perceptron-warnings"])]
         return CsvAnswer(response.content, int(response.headers["perceptron-version"]), warnings)
 
     def decision_function(self, X: Any, **options: Any) -> schemas.DecisionAnswer:

@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any
 
 import orjson
+from pydantic_core import to_json
 
 from model_core.errors import InputError
 from service.client.bodies import Body, file_body, is_file
@@ -121,13 +122,22 @@ def _json(X: Any, y: Any, names: Sequence[str] | None) -> Body:
     given = {"features": X, "labels": y, "feature_names": names}
     document = {key: value for key, value in given.items() if value is not None}
     try:
-        text = orjson.dumps(document, _plain, orjson.OPT_NON_STR_KEYS)
-    except TypeError as error:
+        text = _dumps(document)
+    except (TypeError, ValueError) as error:
         raise InputError("invalid_rows", f"The rows cannot be sent as JSON: {error}.") from None
     # Infinity is written as null, as NaN is, and must not pass for a missing value.
     if b"null" in text and _holds_infinity(document):
         raise InputError("invalid_value", "The rows hold infinity. Use a number, or None for none.")
     return Body([text], "application/json")
+
+
+def _dumps(document: Any) -> bytes:
+    try:
+        return orjson.dumps(document, _plain, orjson.OPT_NON_STR_KEYS)
+    except TypeError as error:
+        if "64-bit" not in str(error):
+            raise
+        return to_json(document, fallback=_plain, inf_nan_mode="null")
 
 
 def _plain(value: Any) -> Any:

@@ -106,3 +106,18 @@ def test_an_address_that_is_no_url(url):
 def test_a_broken_key_is_not_quoted():
     with pytest.raises(ClientError, match=r"^The API key holds a line break"):
         Client(api_key="sec\nret")
+
+
+def test_each_call_has_its_own_query_beside_the_settings():
+    sent = []
+
+    def answer(request):
+        sent.append((str(request.url), request.headers["x-team"]))
+        return httpx.Response(200, json=PREDICTED)
+
+    settings = {"params": {"via": "a"}, "headers": {"X-Team": "b"}}
+    client = Client("http://localhost/ml", transport=httpx.MockTransport(answer), **settings)
+    names = ["one", "two", "one"]
+    for name in names:
+        client.predict([1], model=name)
+    assert sent == [(f"http://localhost/ml/predict?via=a&model={name}", "b") for name in names]
