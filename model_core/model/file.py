@@ -4,9 +4,10 @@
 release knows of it, so a new option, figure or warning is not a new format.
 """
 
-import json
 from hashlib import sha256
 from typing import Any, get_args
+
+from pydantic_core import from_json
 
 from model_core.errors import ModelFileError, NoticeCode
 from model_core.model.contents import Contents
@@ -36,18 +37,16 @@ def from_state(state: Any) -> tuple[Contents, Report]:
     if {*map(type, parts)} != {bytes} or _digest(*parts) != state.get("sha256"):
         raise damaged_file("its contents do not match their checksum")
     try:
-        fields = json.loads(parts[0])
+        fields = from_json(parts[0])
         if number != FORMAT:
             from model_core.model.upgrade import upgrade
 
             fields, report = upgrade(fields)
         else:
-            report = json.loads(parts[2])
+            report = from_json(parts[2])
         return Contents.model_validate(fields, context=parts[1]), _known(report)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
         raise damaged_file("its contents are not those of a model") from error
-    except RecursionError as error:
-        raise damaged_file("its contents are nested too deeply") from error
 
 
 def _known(report: dict[str, Any]) -> Report:

@@ -5,6 +5,7 @@ import re
 import uuid
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, func, insert, select
 
 from service.audit import Action, Event, Origin
@@ -26,7 +27,7 @@ class History:
             if not total:
                 latest_version(connection, name)
             items = [
-                Event(time=row.time, action=row.action, **json.loads(row.details))
+                Event(time=row.time, action=row.action, **from_json(row.details))
                 for row in connection.execute(query)
             ]
         return Page[Event](items=items, total=total)
