@@ -50,6 +50,7 @@ NoticeCode = Literal[
     "column_left_out",
     "numbers_as_text",
     "missing_labels",
+    "labels_respelled",
     "unseen_category",
     "unseen_missing",
     "unseen_label",

@@ -1,34 +1,28 @@
 """Reading a table's cells as numbers, booleans or categories."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats
 from model_core.columns.examples import Categories
+from model_core.columns.notation import TRUTH, Notation
+from model_core.columns.number_cells import NumberCells, Parsed
 from model_core.errors import InputError, Notice
 from model_core.spelling.missing import marks_of
-from model_core.spelling.numbers import DecimalMark, ask_for_decimal, parse_number, weigh_marks
-from model_core.spelling.words import clean, quote, spell, usual_spellings, whole_number
+from model_core.spelling.numbers import DecimalMark
+from model_core.spelling.units import HOURS, MINUTES, PERCENT
+from model_core.spelling.words import quote, spell, usual_spellings, whole_number
 from model_core.tables.storage import Distinct, Nested
 from model_core.tables.table import Table
 from model_core.threads import in_parallel
 
-_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
+_UNKNOWN = Notation()
 _CELLS_FOR_ONE_CORE = 2**21
 _TRUTH_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
-
-
-class Parsed(NamedTuple):
-    """A column's distinct cells as numbers."""
-
-    distinct: Distinct
-    values: Floats
-    """NaN where a cell is missing or faulty."""
-    faulty: NDArray[np.bool_]
 
 
 class Cells:
@@ -40,11 +34,18 @@ class Cells:
         names: Sequence[str],
         missing_values: Sequence[str] | None,
         decimal: DecimalMark | None,
+        notations: Mapping[int, Notation] | None = None,
+        percentages: bool = False,
     ) -> None:
         self.table = table
         self.names = names
         self.marks = marks_of(missing_values)
         self.decimal = decimal
+        self.notations = {} if notations is None else notations
+        """By place, how the model's training rows were written."""
+        self._percentages = percentages
+        self.learned: dict[int, Notation] = {}
+        """By place, how these rows are written, where their kind was judged from text."""
         # By place, what was read to tell a column's kind, until it is asked for.
         self.known_categories: dict[int, Categories] = {}
         self.known_numbers: dict[int, Floats] = {}
@@ -73,7 +74,10 @@ class Cells:
         if Nested in map(type, distinct.cells):
             row, cell = distinct.first_row([type(cell) is Nested for cell in distinct.cells])
             raise self.fault(place, row, cell, "is not a single value. Send text or a number.")
-        return recode(distinct.codes, self.texts(distinct))
+        texts = self.texts(distinct)
+        if truths := self.notations.get(place, _UNKNOWN).truths:
+            texts = [truths[TRUTH[t.lower()]] if t and t.lower() in TRUTH else t for t in texts]
+        return recode(distinct.codes, texts)
 
     def merged_categories(self, place: int, case_sensitive: bool | None) -> Categories:
         """A column's categories, with each in its commonest spelling."""
@@ -93,7 +97,7 @@ class Cells:
     def booleans(self, place: int) -> Floats:
         distinct = self.table.column(place).distinct()
         texts = self.texts(distinct)
-        values = [math.nan if text is None else _TRUTH.get(text.lower()) for text in texts]
+        values = [math.nan if text is None else TRUTH.get(text.lower()) for text in texts]
         if None in values:
             row, cell = distinct.first_row([value is None for value in values])
             raise self.fault(place, row, cell, "is neither true nor false. Correct it.")
@@ -102,48 +106,38 @@ class Cells:
     def numbers(self, place: int) -> Floats:
         if place in self.known_numbers:
             return self.known_numbers.pop(place)
-        column = self.table.column(place)
-        numbers = column.numbers()
+        numbers = self.plain_numbers(place)
         if numbers is not None:
             return numbers
-        parsed = self.parse(place, column.distinct())
+        distinct = self.table.column(place).distinct()
+        notation = self.learned.get(place) or self.notations.get(place, _UNKNOWN)
+        parsed = self.number_cells(place, distinct).follow(notation)
         if parsed.faulty.any():
-            raise self.not_a_number(place, parsed)
-        return parsed.values[parsed.distinct.codes]
+            raise self.not_a_number(place, distinct, parsed)
+        return parsed.values[distinct.codes]
 
-    def not_a_number(self, place: int, parsed: Parsed) -> InputError:
-        row, cell = parsed.distinct.first_row(parsed.faulty)
+    def plain_numbers(self, place: int) -> Floats | None:
+        """A column that holds numbers, and needs no look at how they are written."""
+        return None if self._needs_text(place) else self.table.column(place).numbers()
+
+    def _needs_text(self, place: int) -> bool:
+        table, notation = self.table, self.notations.get(place, _UNKNOWN)
+        if notation.unit == PERCENT:
+            return True
+        # With no sign of its decimal mark, a sheet's reader took `2.400` for 2.4.
+        unmarked = table.form == "sheet" and table.decimal is None
+        return unmarked and (notation.decimal == "," or table.doubtful_decimal == "ask")
+
+    def number_cells(self, place: int, distinct: Distinct) -> NumberCells:
+        return NumberCells(self.table, self.names[place], distinct, self.marks, self.decimal)
+
+    def not_a_number(self, place: int, distinct: Distinct, parsed: Parsed) -> InputError:
+        row, cell = distinct.first_row(parsed.faulty)
+        unit, needed = parsed.notation.unit, "a number"
+        if unit not in ("", PERCENT):
+            needed = f"a time in {unit}" if unit in (HOURS, MINUTES) else f"a number of `{unit}`"
         way_out = "Correct it, or name it in `missing_values` if it stands for no value."
-        return self.fault(place, row, cell, f"is not a number, as this column needs. {way_out}")
-
-    def parse(self, place: int, distinct: Distinct) -> Parsed:
-        """Read as numbers those of a column's distinct cells that are."""
-        cells: list[Any] = [clean(c) if isinstance(c, str) else c for c in distinct.cells]
-        mark = self.decimal or self._decimal_of(place, distinct, cells)
-        numbers: list[float | None] = []
-        for cell in cells:
-            if type(cell) in (int, float):
-                numbers.append(cell)
-            elif cell is None or cell in self.marks.among_numbers:
-                numbers.append(math.nan)
-            else:
-                numbers.append(parse_number(cell, mark) if isinstance(cell, str) else None)
-        faulty = np.array([number is None for number in numbers], bool)
-        return Parsed(distinct, np.array(numbers, np.float64), faulty)
-
-    def _decimal_of(self, place: int, distinct: Distinct, cells: list[Any]) -> DecimalMark:
-        texts = [cell for cell in cells if isinstance(cell, str)]
-        if self.table.decimal != "," and not any("," in text for text in texts):
-            return "."
-        mark, doubtful = weigh_marks(texts[:: len(texts) // 1000 + 1])
-        if mark is None:
-            mark, doubtful = weigh_marks(texts)
-        mark = mark or self.table.decimal
-        if mark is None and doubtful:
-            row, _ = distinct.first_row([cell == doubtful[0] for cell in cells])
-            where = f"Row {row}, column {quote(self.names[place])}"
-            raise InputError("ambiguous_value", f"{where} holds {ask_for_decimal(doubtful[0])}")
-        return mark or "."
+        return self.fault(place, row, cell, f"is not {needed}, as this column needs. {way_out}")
 
     def matrix(self, places: Sequence[int], booleans: Sequence[int]) -> tuple[Floats, bool]:
         """Numeric columns, of which `booleans` are some, and whether no cell is missing."""
@@ -156,6 +150,8 @@ class Cells:
         """The same columns, and whether their cells are already known to be finite."""
         table = self.table
         by_column = booleans or (self.known_numbers and self.known_numbers.keys() >= set(places))
+        if self._percentages or table.form == "sheet":
+            by_column = by_column or any(map(self._needs_text, places))
         numbers = None if by_column else table.numbers(places)
         finite = numbers is not None and table.finite
         if numbers is None:
@@ -190,7 +186,7 @@ def _surely_finite(flat: Floats) -> bool:
 def _as_json(cell: Any) -> Any:
     if isinstance(cell, float) and math.isfinite(cell):
         return int(cell) if cell.is_integer() and abs(cell) < 2**63 else cell
-    if cell is None or type(cell) is str or (isinstance(cell, int) and -(2**63) <= cell < 2**64):
+    if cell is None or type(cell) is str or isinstance(cell, int):
         return cell
     return spell(cell)
 

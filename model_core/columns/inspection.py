@@ -118,7 +118,7 @@ def _kinds(cells: Cells, places: range) -> list[ColumnKind | InputError]:
             return [error]
         return [kind for place in places for kind in _kinds(cells, range(place, place + 1))]
     # Training leaves no column of bare vectors out for looking like names.
-    return ["category" if bare and kind in ("identifier", "text") else kind for kind in kinds]
+    return ["category" if bare and kind == "identifier" else kind for kind in kinds]
 
 
 def _inspect_column(

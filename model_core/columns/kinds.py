@@ -1,5 +1,6 @@
 """Telling what a column of training rows holds."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,8 +10,10 @@ from model_core.columns.cells import Cells, recode
 from model_core.columns.numeric_kinds import ROWS_TO_JUDGE, UNIQUE_SHARE, names_codes, numeric_kinds
 from model_core.errors import Notice
 from model_core.reports import ColumnKind
-from model_core.spelling.dates import looks_like_date, parse_date
+from model_core.spelling.codes import are_choices, are_padded
+from model_core.spelling.dates import date_parser, looks_like_date
 from model_core.spelling.numbers import is_number
+from model_core.spelling.units import unit_of
 from model_core.spelling.words import loose_key, quote, spell
 from model_core.tables.storage import Column, Distinct, ListColumn, Nested
 from model_core.tables.table import MatrixTable
@@ -20,6 +23,10 @@ NUMERIC_SHARE = 0.95
 _UNIQUE_HEAD = 20_000
 _SAMPLE = 200
 _FEW_NUMBERS = 10
+_MOST_PHRASES = 100
+"""More different sentences than this are messages, however often each recurs."""
+# A space, or two characters of Thai, Japanese or Chinese, which put none between their words.
+_WORD_BREAK = re.compile(r"\s+|[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}")
 
 
 def kinds_of(cells: Cells, places: Sequence[int], bare: bool) -> list[ColumnKind]:
@@ -33,9 +40,9 @@ def kinds_of(cells: Cells, places: Sequence[int], bare: bool) -> list[ColumnKind
 
 def _kind_of(cells: Cells, place: int, bare: bool) -> ColumnKind:
     column = cells.table.column(place)
-    numbers = column.numbers()
-    if numbers is None:
-        kind = _unique_kind(column) or _written_kind(cells, place, column.distinct())
+    numbers = cells.plain_numbers(place)
+    if numbers is None or _are_codes(cells, column.written(_SAMPLE), bare):
+        kind = _unique_kind(column) or _written_kind(cells, place, column.distinct(), bare)
         if kind != "number":
             return kind
         numbers = cells.known_numbers[place]
@@ -45,18 +52,23 @@ def _kind_of(cells: Cells, place: int, bare: bool) -> ColumnKind:
     return numeric_kinds(numbers[:, None], [cells.names[place]], bare, indexed)[0]
 
 
+def _are_codes(cells: Cells, texts: list[str], bare: bool) -> bool:
+    values = {text for text in map(spell, texts) if text not in cells.marks.among_numbers}
+    return (not bare and are_padded(values)) or (not cells.decimal and are_choices(values))
+
+
 def _unique_kind(column: Column) -> ColumnKind | None:
     """The kind of a long column of text whose first rows all differ. It is then not read whole."""
     if len(column) < 5 * _UNIQUE_HEAD or len(column.head(100).distinct().cells) < 100:
         return None
     head = column.head(_UNIQUE_HEAD).distinct().cells
     sample = list(map(spell, head[:: _UNIQUE_HEAD // _SAMPLE]))
-    if len(head) < _UNIQUE_HEAD or any(map(is_number, sample)):
+    if len(head) < _UNIQUE_HEAD or any(map(is_number, sample)) or unit_of(sample):
         return None
     return _text_kind(sample, 1.0, nested=False)
 
 
-def _written_kind(cells: Cells, place: int, distinct: Distinct) -> ColumnKind:
+def _written_kind(cells: Cells, place: int, distinct: Distinct, bare: bool) -> ColumnKind:
     """The kind of a column that does not plainly hold numbers."""
     rows = len(distinct.codes)
     nested = Nested in map(type, distinct.cells)
@@ -68,7 +80,7 @@ def _written_kind(cells: Cells, place: int, distinct: Distinct) -> ColumnKind:
         return "constant"
     if _are_booleans(values):
         return "boolean"
-    if _are_numbers(cells, place, distinct, counts):
+    if not _are_codes(cells, values[:5000], bare) and _are_numbers(cells, place, distinct, counts):
         return "number"
     kind = _text_kind(values, len(set(values)) / filled if filled >= ROWS_TO_JUDGE else 0, nested)
     if kind == "category":
@@ -91,24 +103,27 @@ def _are_booleans(values: list[str]) -> bool:
 def _are_numbers(cells: Cells, place: int, distinct: Distinct, counts: NDArray[np.intp]) -> bool:
     """Whether the cells that `counts` counts are numbers. It is an error if nearly all are."""
     rows = distinct.codes[:: max(1, len(distinct.codes) // _SAMPLE)]
-    sample = [distinct.cells[code] for code in set(rows[counts[rows] > 0].tolist())]
-    if len(sample) > 50 and not any(is_number(spell(cell)) for cell in sample):
+    sample = [spell(distinct.cells[code]) for code in set(rows[counts[rows] > 0].tolist())]
+    unit = unit_of(sample)
+    if len(sample) > 50 and not unit and not any(map(is_number, sample)):
         return False
-    parsed = cells.parse(place, distinct)
+    parsed = cells.number_cells(place, distinct).learn(unit)
     faulty = parsed.faulty & (counts > 0)
     counts = np.where(np.isnan(parsed.values) & ~faulty, 0, counts)  # A dash is no number.
     if not counts.any():
         return False
     if not faulty.any():
         cells.known_numbers[place] = parsed.values[distinct.codes]
+        cells.learned[place] = parsed.notation
         return True
     if names_codes(cells.names[place]):
         return False
     # JSON's `true` among numbers is a slip however few the rows are.
     slips = all(type(distinct.cells[code]) in (bool, Nested) for code in np.flatnonzero(faulty))
     share = counts[~faulty].sum() / counts.sum()
-    if share >= NUMERIC_SHARE or (slips and share > 0):
-        raise cells.not_a_number(place, parsed)
+    # Among `2 years` and `3 years`, a rare `10+ years` is no slip.
+    if not unit and (share >= NUMERIC_SHARE or (slips and share > 0)):
+        raise cells.not_a_number(place, distinct, parsed)
     if share >= 0.5 and np.count_nonzero(counts[~faulty]) > _FEW_NUMBERS:
         row, cell = distinct.first_row(faulty)
         message = (
@@ -125,11 +140,12 @@ def _text_kind(values: list[str], unique_share: float, nested: bool) -> ColumnKi
     dates = [text for text in sample if looks_like_date(text)]
     if len(dates) >= 0.8 * len(sample) and any(map(_is_date, dates[:20])):
         return "date"
-    wordy = unique_share > 0.5 and sum(text.count(" ") for text in sample) >= 4 * len(sample)
-    if nested or wordy:
+    breaks = sum(len(_WORD_BREAK.findall(text[:1000])) for text in sample)
+    varied = unique_share > 0.5 or len(values) > _MOST_PHRASES
+    if nested or (varied and breaks >= 4 * len(sample)):
         return "text"
     return "identifier" if unique_share >= UNIQUE_SHARE else "category"
 
 
 def _is_date(text: str) -> bool:
-    return parse_date(text, True) is not None or parse_date(text, False) is not None
+    return any(date_parser(day_first)(text) is not None for day_first in (True, False))

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from model_core.columns.column import KnownColumn
 from model_core.columns.names import Names
+from model_core.columns.notation import Notation
 from model_core.errors import InputError
 from model_core.spelling.numbers import is_number
+from model_core.spelling.units import PERCENT
 from model_core.spelling.words import Matcher, listing, spell
 from model_core.tables.table import Table
 
@@ -26,6 +28,7 @@ class Match(NamedTuple):
     target: int | None
     """The place of the model's target, where only its place says that it is."""
     ids: int | None
+    notations: dict[int, Notation]
 
 
 class ColumnFinder:
@@ -44,6 +47,11 @@ class ColumnFinder:
         self._count = len(numeric)
         self._booleans = {column.name for column in columns if column.kind == "boolean"}
         self._columns = columns
+        notations = {column.name: column.notation for column in columns}
+        self._notations = [notations[name] for name in self._used]
+        self.percentages = any(notation.unit == PERCENT for notation in self._notations)
+        self.plain = not categorical and not self.percentages
+        """Whether a vector of numbers is scored as it is."""
         self._all = [column.name for column in columns]
         self._known = Matcher(self._all)
         self._features = feature_names
@@ -127,7 +135,8 @@ class ColumnFinder:
         booleans = [p for p, name in zip(places, self._used, strict=True) if name in self._booleans]
         if numeric == list(range(table.width)):
             numeric = range(table.width)
-        return Match(names, numeric, booleans, places[self._count :], target, ids)
+        notations = dict(zip(places, self._notations, strict=True))
+        return Match(names, numeric, booleans, places[self._count :], target, ids, notations)
 
     def _places(self, names: Names) -> list[int]:
         places, absent = [], []

@@ -19,9 +19,10 @@ _NUMBERED = (
     "ticket|transaction|user"
 )
 _ID_NAME = re.compile(
-    rf"(?i:(^|[\W_])(id|key|uid)$|^id[\W_]|^(index|phone)$|({_NUMBERED})[\W_]?(id|n[or]\.?|number)$)"
+    rf"(?i:(^|[\W_])(id|key|uid)$|^id[\W_]|^(index|phone)$|({_NUMBERED})[\W_]?(id|n[or]\.?|num|nbr|number)$)"
     r"|[a-z]I[dD]$"
 )
+_NUMBER_NAME = re.compile(r"(?i:num|nbr|number|[\W_]n[or]\.?)$")
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?")
 _POSTCODE_NAME = re.compile(r"(^|[\W_])(zip|plz|(zip|post|postal)[\W_]?code)$", re.IGNORECASE)
 _MOMENT_NAME = re.compile(r"(?i:time|date|epoch|created|updated|(^|_)(ts|at)$)")
@@ -44,7 +45,7 @@ def numeric_kinds(
                 kinds[place] = "category"
             elif large[place] and _are_dates(numbers[numbers == numbers], name):
                 kinds[place] = "date"
-            elif (_ID_NAME.search(name) and _mostly_differ(numbers)) or (
+            elif _are_named_ids(numbers, name) or (
                 varied[place] and (is_index or _is_counter(numbers))
             ):
                 kinds[place] = "identifier"
@@ -76,6 +77,14 @@ def _mostly_differ(numbers: Floats, share: float = UNIQUE_SHARE) -> bool:
     distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
     enough = distinct >= share * max(len(ordered), ROWS_TO_JUDGE)
     return bool(enough and (ordered == np.floor(ordered)).all())
+
+
+def _are_named_ids(numbers: Floats, name: str) -> bool:
+    if _ID_NAME.search(name):
+        return _mostly_differ(numbers)
+    # `follower_num` counts something: unlike ids, counts repeat or differ in length.
+    even = _NUMBER_NAME.search(name) and np.fmax.reduce(numbers) < 10 * np.fmin.reduce(numbers)
+    return bool(even) and _mostly_differ(numbers, 1)
 
 
 def _is_counter(numbers: Floats) -> bool:

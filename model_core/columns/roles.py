@@ -1,13 +1,16 @@
 """What each column of a training table is used for."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from model_core.columns.cells import Cells
+from model_core.columns.column import KnownColumn
 from model_core.columns.kinds import kinds_of
 from model_core.columns.names import Names
+from model_core.columns.numeric_kinds import names_codes
 from model_core.errors import InputError, Notice
 from model_core.options import TrainOptions
-from model_core.reports import ColumnKind, ColumnReport, ColumnUse
+from model_core.reports import ColumnKind, ColumnUse
 from model_core.spelling.words import listing, quote
 
 _USABLE = ("number", "boolean", "category")
@@ -18,7 +21,7 @@ _KIND_BY_USE: dict[ColumnUse, ColumnKind] = {
 }
 _WHY_LEFT_OUT = {
     "identifier": "looks like an identifier or a row counter. Name it in `keep` to use it",
-    "text": "holds free text. Name it in `keep` to use its values as categories",
+    "text": "holds free text",
     "date": "holds dates. Name it in `order_by` to test on later rows",
     "constant": "never varies",
 }
@@ -55,11 +58,12 @@ def judge_features(
     kinds: dict[int, ColumnKind] = dict.fromkeys(places, "category")
     kinds.update(zip(judged, kinds_of(cells, judged, bare), strict=True))
 
-    doubtful = [place for place, kind in kinds.items() if kind in ("identifier", "text")]
+    doubtful = [place for place, kind in kinds.items() if kind == "identifier"]
     if bare or not (keep or any(kind in _USABLE for kind in kinds.values())):
         keep.update(doubtful)
     for place in keep:
-        if kinds.get(place) in ("identifier", "text", "date"):
+        padded = kinds.get(place) == "category" and not names_codes(names.names[place])
+        if kinds.get(place) in ("identifier", "date") or (padded and place not in categorical):
             kinds[place] = _as_feature(cells, place)
 
     left_out = {place: kind for place, kind in kinds.items() if kind not in _USABLE}
@@ -78,6 +82,7 @@ def judge_features(
 
 
 def _as_feature(cells: Cells, place: int) -> ColumnKind:
+    cells.known_categories.pop(place, None)
     return "number" if kinds_of(cells, [place], bare=True) == ["number"] else "category"
 
 
@@ -90,13 +95,13 @@ def _left_out(names: list[str], kind: ColumnKind) -> Notice:
     return Notice(code="column_left_out", message=message)
 
 
-def report_column(
-    cells: Cells, place: int, kind: ColumnKind | None, use: ColumnUse, missing: int | None
-) -> ColumnReport:
+def known_column(
+    cells: Cells, place: int, kind: ColumnKind | None, use: ColumnUse, **facts: Any
+) -> KnownColumn:
     """How a column was read and used. Only a possible feature has had its `kind` judged."""
     if kind is None:
         kind = _KIND_BY_USE.get(use) or _unused_kind(cells, place)
-    return ColumnReport(name=cells.names[place], kind=kind, use=use, missing=missing or 0)
+    return KnownColumn(name=cells.names[place], kind=kind, use=use, **facts)
 
 
 def _unused_kind(cells: Cells, place: int) -> ColumnKind:

@@ -1,6 +1,6 @@
 """From a table to features and labels: by working out a schema, or by following one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +11,10 @@ from model_core.columns.cells import Cells
 from model_core.columns.column import KnownColumn
 from model_core.columns.examples import Categories, Examples, Features
 from model_core.columns.matching import ColumnFinder, Match, filled_width
-from model_core.columns.moments import moments_of
+from model_core.columns.moments import Moments, moments_of
 from model_core.columns.names import Names
-from model_core.columns.roles import given_uses, judge_features, report_column
+from model_core.columns.notation import Notation, truths_among
+from model_core.columns.roles import given_uses, judge_features, known_column
 from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
 from model_core.errors import InputError, Notice
@@ -83,7 +84,8 @@ def _read_training(
     target = find_target(table, names, options.target)
     uses = given_uses(names, options)
     as_classes = target in [names.find(name) for name in options.categorical]
-    labels, classes = Labels(cells, target).learn(options.case_sensitive, as_classes, limits)
+    label_column = Labels(cells, target)
+    labels, classes = label_column.learn(options.case_sensitive, as_classes, limits)
 
     places = [place for place in range(len(names.names)) if place not in uses]
     kinds, notices = judge_features(cells, names, places, options)
@@ -94,27 +96,25 @@ def _read_training(
     moments = moments_of(numbers)
     complete = moments.covers(table.rows) or cells.are_complete(numbers, numeric)
     categories = [cells.merged_categories(place, options.case_sensitive) for place in categorical]
-    examples = Examples(
-        Features(numbers, categories, complete, moments=moments), classes, labels=labels
-    )
+    features = Features(numbers, categories, complete, moments=moments)
+    if not as_classes:
+        label_column.refuse_measurement(features, labels, classes)
+    examples = Examples(features, classes, labels=labels)
     day_first = add_splitting(examples, cells, names, options, None)
 
-    missing = {p: int((c.codes < 0).sum()) for p, c in zip(categorical, categories, strict=True)}
-    if not complete:
-        missing.update(zip(numeric, np.isnan(numbers).sum(axis=0).tolist(), strict=True))
+    facts = dict(zip(numeric, _number_facts(cells, numeric, moments), strict=True))
+    facts.update(zip(categorical, map(_category_facts, categories), strict=True))
+    uses |= dict.fromkeys(facts, "feature")
     if target is not None:
-        missing[target] = int(np.count_nonzero(labels < 0))
-    uses |= dict.fromkeys([*numeric, *categorical], "feature")
+        facts[target] = {"missing": int(np.count_nonzero(labels < 0))}
     columns = [
-        report_column(cells, p, kinds.get(p), uses.get(p, "left_out"), missing.get(p))
+        known_column(cells, p, kinds.get(p), uses.get(p, "left_out"), **facts.get(p, {}))
         for p in range(len(names.names))
     ]
-    for place, column in zip(categorical, categories, strict=True):
-        columns[place] = columns[place].model_copy(update={"categories": _commonest(column)})
     schema = Schema.model_construct(
         feature_names=[names.names[place] for place in places],
         target=None if target is None else names.names[target],
-        columns=[KnownColumn.model_validate(c, from_attributes=True) for c in columns],
+        columns=columns,
         numeric=[names.names[place] for place in numeric],
         categorical=[names.names[place] for place in categorical],
         case_sensitive=bool(options.case_sensitive),
@@ -128,10 +128,22 @@ def _read_training(
     return schema, examples, [*table.notices, *notices, *dropped]
 
 
-def _commonest(column: Categories) -> list[str]:
+def _number_facts(cells: Cells, places: list[int], moments: Moments) -> Iterator[dict[str, Any]]:
+    usual = Notation(cells.decimal or cells.table.decimal)
+    columns = (array.tolist() for array in (moments.count, moments.low, moments.high))
+    for place, count, low, high in zip(places, *columns, strict=True):
+        notation = cells.learned.get(place, usual)._replace(span=(low, high) if count else None)
+        yield {"missing": cells.table.rows - int(count), "notation": notation}
+
+
+def _category_facts(column: Categories) -> dict[str, Any]:
     counts = np.bincount(column.codes[:10_000] + 1, minlength=len(column.values) + 1)[1:]
     codes = np.argsort(-counts, kind="stable")[:32].tolist()
-    return [column.values[code] for code in codes if counts[code] > 2]
+    return {
+        "missing": int(np.count_nonzero(column.codes < 0)),
+        "categories": [column.values[code] for code in codes if counts[code] > 2],
+        "notation": Notation(truths=truths_among(column.values)),
+    }
 
 
 def read_features(
@@ -173,12 +185,13 @@ def read_examples(
             raise InputError(
                 "invalid_option", f"The `target` {quote(name)} is one of the model's features."
             )
-        labels, found = Labels(cells, target).match(classes, schema.case_sensitive)
+        label_column = Labels(cells, target)
+        labels, found = label_column.match(classes, schema.case_sensitive)
         examples = Examples(_features(cells, match), found, labels=labels)
         if isinstance(options, TrainOptions):
             add_splitting(examples, cells, match.names, options, schema.day_first)
         examples, dropped = labelled(examples)
-        return examples, [*cells.table.notices, *dropped]
+        return examples, [*cells.table.notices, *label_column.notices, *dropped]
     except InputError as error:
         raise table.explain(error) from None
 
@@ -193,7 +206,8 @@ def _follow(
     if table.fault:
         raise table.fault
     marks = schema.missing_values if options.missing_values is None else options.missing_values
-    return Cells(table, match.names.names, marks, options.decimal), match
+    names = match.names.names
+    return Cells(table, names, marks, options.decimal, match.notations, finder.percentages), match
 
 
 def _features(cells: Cells, match: Match) -> Features:

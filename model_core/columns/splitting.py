@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 
 from model_core.arrays import Floats
 from model_core.columns.cells import Cells
+from model_core.columns.dates import read_dates
 from model_core.columns.examples import Examples
 from model_core.columns.names import Names
+from model_core.columns.notation import Notation
 from model_core.errors import InputError
 from model_core.options import TrainOptions
-from model_core.spelling.dates import looks_like_date, parse_date, weigh_day_first
+from model_core.spelling.dates import looks_like_date
+from model_core.spelling.units import unit_of
 from model_core.spelling.words import exact_key, loose_key, quote
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -55,30 +58,12 @@ def _digest(data: bytes) -> bytes:
 
 
 def _read_order(cells: Cells, place: int, day_first: bool | None) -> tuple[Floats, bool | None]:
-    """Each row's number or date, and whether days come before months. `day_first` breaks a tie."""
+    """Each row's number, time of day or date, and whether days come before months."""
     column = cells.table.column(place)
-    dated = False
     if column.numbers() is None:
-        distinct = column.distinct()
-        texts = cells.texts(distinct)
-        dated = any(looks_like_date(text) for text in texts[:100] if text)
-    if dated:
-        shown, doubtful = weigh_day_first(text for text in texts if text)
-        day_first = day_first if shown is None else shown
-        if day_first is None and doubtful:
-            row, _ = distinct.first_row([text == doubtful for text in texts])
-            raise InputError(
-                "ambiguous_value",
-                f"Row {row}, column {quote(cells.names[place])}: the day and the month of "
-                f"{quote(doubtful)} cannot be told apart, and `order_by` needs them. "
-                "Write the dates as year-month-day.",
-            )
-        moments = [np.nan if text is None else parse_date(text, bool(day_first)) for text in texts]
-        if None in moments:
-            row, cell = distinct.first_row([moment is None for moment in moments])
-            what = "is not a date like the others. Write the dates as year-month-day."
-            raise cells.fault(place, row, cell, what)
-        order = np.array(moments, np.float64)[distinct.codes]
-    else:
-        order = cells.matrix([place], ())[0][:, 0]
-    return order, day_first
+        texts = [text for text in cells.texts(column.head(1000).distinct()) if text]
+        if unit := unit_of(texts):
+            cells.learned[place] = Notation(unit=unit)
+        elif any(map(looks_like_date, texts)):
+            return read_dates(cells, place, day_first)
+    return cells.matrix([place], ())[0][:, 0], day_first

@@ -7,8 +7,9 @@ import numpy as np
 
 from model_core.arrays import Indices
 from model_core.columns.cells import Cells
-from model_core.columns.examples import Examples
+from model_core.columns.examples import Examples, Features
 from model_core.columns.labels import Classes
+from model_core.columns.measurement import FEWEST_VALUES, is_measurement
 from model_core.columns.names import Names
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Label, Limits
@@ -56,6 +57,7 @@ class Labels:
         self._typed = place is None or cells.table.form != "sheet"
         self._distinct: Distinct = column.distinct()
         self._texts = cells.texts(self._distinct)
+        self.notices: list[Notice] = []
 
     def learn(
         self, case_sensitive: bool | None, categorical: bool, limits: Limits
@@ -64,6 +66,7 @@ class Labels:
         self._check_cells()
         if not categorical:
             self._refuse_fractions()
+            self._refuse_booleans_among_numbers()
         texts = self._spellings(case_sensitive)
         present = {text for text in texts if text is not None}
         self._check_count(present, categorical, limits)
@@ -73,6 +76,14 @@ class Labels:
         classes = sorted(set(labels.values()))
         places = {label: place for place, label in enumerate(classes)}
         return self._indices([-1 if t is None else places[labels[t]] for t in texts]), classes
+
+    def refuse_measurement(self, features: Features, labels: Indices, classes: list[Label]) -> None:
+        """Whole numbers may measure something, which only the rows beside them show."""
+        numbered = len(classes) >= FEWEST_VALUES and type(classes[0]) is int
+        if numbered and is_measurement(features, labels):
+            raise self._measurement(
+                f"it has {len(classes):,} different numbers, and rows with close ones are alike"
+            )
 
     def match(self, known: Sequence[Label], case_sensitive: bool) -> tuple[Indices, list[Label]]:
         """Each row's class, and `known` followed by any other labels in sorted order."""
@@ -84,6 +95,8 @@ class Labels:
         texts = self._spellings(True)
         places = {text: matcher.find(text) for text in texts if text is not None}
         if None in places.values():
+            places |= self._without_full_stops(places, matcher)
+        if None in places.values():
             self._refuse_fractions(known)
             usual = dict(zip(texts, self._spellings(case_sensitive), strict=True))
             new = {text: usual[text] or "" for text, place in places.items() if place is None}
@@ -93,6 +106,20 @@ class Labels:
             places |= {text: later[label] for text, label in labels.items()}
             known = [*known, *added]
         return self._indices([-1 if text is None else places[text] for text in texts]), list(known)
+
+    def _without_full_stops(
+        self, places: dict[str, int | None], matcher: Classes
+    ) -> dict[str, int | None]:
+        """The classes of labels that all end in a dot, if they match one to one without it."""
+        found = {t: matcher.find(t[:-1]) if t.endswith(".") else None for t in places}
+        if None in found.values() or len(set(found.values())) < len(found):
+            return {}
+        message = (
+            f"{self._where} has a full stop after every label, as in {listing(found, 3)}. "
+            "They are matched to the model's classes without it."
+        )
+        self.notices.append(Notice(code="labels_respelled", message=message))
+        return found
 
     def resemble(self, known: Sequence[Label]) -> bool:
         """Whether these could be labels of a model with the classes `known`."""
@@ -191,6 +218,17 @@ class Labels:
                 "Spell them alike, or set `case_sensitive` to true if they are two classes.",
             )
 
+    def _refuse_booleans_among_numbers(self) -> None:
+        truths = [text in ("true", "false") for text in self._texts]
+        numbers = [text for text in self._texts if text and whole_number(text) is not None]
+        if numbers and any(truths):
+            row, cell = self._distinct.first_row(truths)
+            raise InputError(
+                "invalid_labels",
+                f"{self._where} holds both numbers, such as {quote(numbers[0])}, and in row {row} "
+                f"the boolean {quote(cell)}. Write all the labels in one of the two forms.",
+            )
+
     def _refuse_fractions(self, known: Sequence[Label] = ()) -> None:
         if any(isinstance(label, str) for label in known):
             return
@@ -209,8 +247,8 @@ class Labels:
         return InputError(
             "invalid_labels",
             f"{self._where} looks like a measurement, not like classes: {why}. Choose another "
-            "target, or bin it into classes. If each value is a class, send the labels as a "
-            "column, and name it in `categorical` too.",
+            "target, or bin it into classes. If each value is a class, name the target in "
+            "`categorical` too, or send `labels` as text.",
         )
 
     def _check_count(self, texts: set[str], categorical: bool, limits: Limits) -> None:

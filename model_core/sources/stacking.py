@@ -40,18 +40,33 @@ def stack(tables: Sequence[Table]) -> Iterator[Table]:
 def _layout(table: Table) -> object:
     if table.fault or table.labels is not None:
         return table
-    return table.names, table.width, table.form, table.decimal, table.indexed
+    return (
+        table.names,
+        table.width,
+        table.form,
+        table.decimal,
+        table.doubtful_decimal,
+        table.indexed,
+    )
 
 
 def _like(table: Table, columns: Sequence[Column], names: list[str] | None) -> Table:
     made = Table(columns, names, table.form)
     made.decimal, made.indexed, made.notices = table.decimal, table.indexed, table.notices
+    made.doubtful_decimal = table.doubtful_decimal
     return made
 
 
 class _StackedColumn(Column):
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = columns
+
+    def seconds(self) -> Floats | None:
+        parts = [seconds for column in self._columns if (seconds := column.seconds()) is not None]
+        return np.concatenate(parts) if len(parts) == len(self._columns) else None
+
+    def written(self, most: int) -> list[str]:
+        return self._columns[0].written(most)
 
     def __len__(self) -> int:
         return sum(map(len, self._columns))

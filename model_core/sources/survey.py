@@ -59,6 +59,7 @@ def _table(first: Table, columns: dict[str, list[Any]], found: dict[str, list[An
     filled = [_cycle(found.get(name) or columns[name], rows) for name in names]
     table = Table(list(map(ListColumn, filled)), first.names, first.form)
     table.decimal, table.notices = first.decimal, first.notices
+    table.doubtful_decimal = first.doubtful_decimal
     return table
 
 

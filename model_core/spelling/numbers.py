@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 DecimalMark = Literal[".", ","]
+DecimalFallback = Literal[".", "ask"]
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _ONLY_WITH_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))", re.ASCII)

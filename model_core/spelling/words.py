@@ -19,8 +19,10 @@ _SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "on", "up"}
 
 
 def clean(text: str) -> str:
-    """Trim, and compose accents."""
+    """Trim, compose accents, and unwrap `="007"`, which keeps a spreadsheet from changing it."""
     text = text.strip(PADDING)
+    if text[:2] == '="' and text.find('"', 2) == len(text) - 1:
+        text = text[2:-1].strip(PADDING)
     if text.isascii():
         return text
     # Half a surrogate pair could not be written in an answer.
@@ -99,7 +101,7 @@ class Matcher:
 
 def _number_key(text: str) -> str:
     """What is left of a code that was saved as a number: `1.5` of `1,50`, and `2134` of `02134`."""
-    text = clean(text)
+    text = clean(text).strip("'")  # Older models kept the single quotes of a CSV's cells.
     if text.isdigit() and len(digits := text.lstrip("0")) > _SHORT_CODE:
         return digits
     return text.replace(",", ".").rstrip("0") if _FRACTION.fullmatch(text) else text

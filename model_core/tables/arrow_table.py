@@ -5,6 +5,7 @@ than most requests do. So buffers are read directly here.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
@@ -82,6 +83,17 @@ class ArrowColumn(Column):
             return None if numbers is None else np.append(numbers, np.nan)[codes]
         return None
 
+    def seconds(self) -> Floats | None:
+        chunks = list(map(_microseconds, self.array.chunks))
+        if any(chunk is None for chunk in chunks):
+            return None
+        seconds: Floats = _filled(chunks, np.float64, np.nan) / 1e6
+        return seconds
+
+    def written(self, most: int) -> list[str]:
+        texts = (getattr(chunk, "dictionary", chunk)[:most] for chunk in self.array.chunks[:1])
+        return [cell for text in texts if _is_text(text.type) for cell in text.to_pylist() if cell]
+
     def head(self, rows: int) -> Column:
         return ArrowColumn(self.array[:rows])
 
@@ -149,6 +161,25 @@ def empty_cells(array: Any) -> NDArray[np.bool_]:
         return pc.binary_length(pc.utf8_trim(chunk, PADDING))
 
     return ~_filled(list(map(lengths, array.chunks)), np.bool_, False)
+
+
+def _microseconds(chunk: Any) -> Any:
+    """Dates, or text that is all ISO 8601, as ticks since 1970; else None."""
+    kind = chunk.type
+    if types.is_dictionary(kind):
+        ticks = _microseconds(chunk.dictionary)
+        return None if ticks is None else ticks.take(chunk.indices)
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return chunk.cast(pa.timestamp("us"), safe=False).view(pa.int64())
+    if _is_text(kind):
+        text = pc.if_else(
+            pc.binary_length(chunk).cast(pa.bool_()), chunk, pa.nulls(len(chunk), kind)
+        )
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                text[:_FEW].cast(pa.timestamp("us", zone))
+                return text.cast(pa.timestamp("us", zone)).view(pa.int64())
+    return None
 
 
 def _cells(values: Any) -> list[Any]:

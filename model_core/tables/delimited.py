@@ -107,6 +107,7 @@ class _DelimitedTable(ArrowTable):
     def __init__(self, arrow: Any, names: list[str] | None, body: Body, layout: Layout) -> None:
         super().__init__(arrow, names, "sheet")
         self.decimal, self.indexed = layout.decimal, layout.indexed
+        self.doubtful_decimal = layout.doubtful_decimal
         self._body = body
         self._layout = layout
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from model_core.errors import Notice
 from model_core.options import LabelledOptions, ReadOptions
+from model_core.spelling.codes import are_choices
 from model_core.spelling.missing import marks_of
 from model_core.spelling.numbers import DecimalMark, is_number, weigh_marks
 from model_core.spelling.words import loose_key
@@ -177,7 +178,7 @@ def table_decimal(columns: Sequence[Sequence[str]]) -> tuple[DecimalMark | None,
     doubts = {}
     for place, cells in enumerate(columns):
         marked = [cell for cell in dict.fromkeys(cells) if "." in cell or "," in cell][:100]
-        if marked and is_number(marked[0]):
+        if marked and is_number(marked[0]) and not are_choices(set(cells) - {""}):
             mark, doubtful = weigh_marks(marked)
             if mark:
                 votes[mark] += 1

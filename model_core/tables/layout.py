@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from model_core.errors import InputError
 from model_core.options import ReadOptions
+from model_core.spelling.codes import are_choices, are_padded
 from model_core.spelling.missing import marks_of
-from model_core.spelling.numbers import DecimalMark, ask_for_decimal, is_plain
-from model_core.spelling.words import quote
+from model_core.spelling.numbers import DecimalFallback, DecimalMark, is_plain
 from model_core.tables.dialect import (
     filled_records,
     given_delimiter,
@@ -46,6 +46,7 @@ class Layout(NamedTuple):
     """The byte at which the data begins."""
     indexed: bool = False
     decimal: DecimalMark | None = None
+    doubtful_decimal: DecimalFallback | None = None
     measured: Sequence[int] = ()
     """The columns that seem to hold numbers of many values."""
     nulls: Sequence[str] = ()
@@ -94,7 +95,8 @@ class Head:
         names = self._names(heading, columns, self._text.startswith('"', start))
         if names is not None and len(names) != len(columns):
             columns = []  # Reading the records will show which is the first that does not fit.
-        decimal = self._options.decimal or self._decimal(columns, names)
+        decimal, doubts = table_decimal(columns)
+        decimal = self._options.decimal or decimal
         padded = delimiter == " " or bool(
             self.quote and self.quote in self._text and f"{delimiter} {self.quote}" in self._text
         )
@@ -113,6 +115,7 @@ class Head:
             start=offset,
             indexed=sample.indexed(heading, names),
             decimal=decimal,
+            doubtful_decimal=None if decimal else self._fallback(columns, doubts),
             measured=measured,
             nulls=nulls,
         )
@@ -134,19 +137,15 @@ class Head:
             return names[1:]  # NumPy writes its header as a comment.
         return names
 
-    def _decimal(self, columns: list[Row], names: Row | None) -> DecimalMark | None:
-        mark, doubts = table_decimal(columns)
-        for place, text in doubts.items() if mark is None else ():
+    def _fallback(self, columns: list[Row], doubts: dict[int, str]) -> DecimalFallback | None:
+        for place, text in doubts.items():
+            if "." in text and self.delimiter == ";":
+                return "ask"
             # Beside `950`, `1,200` has thousands if commas also part the cells.
             whole = any(cell.lstrip("-").isdigit() for cell in columns[place])
-            if "," in text:
-                mark = "." if whole and self.delimiter == "," else mark
-            elif self.delimiter == ";":
-                name = quote(names[place] if names else f"c{place + 1}")
-                raise InputError(
-                    "ambiguous_file", f"The column {name} holds {ask_for_decimal(text)}"
-                )
-        return mark
+            if "," in text and whole and self.delimiter == ",":
+                return "."
+        return None
 
     def _footer(self, tail: bytes, first: list[Row]) -> tuple[Sequence[Row], int]:
         """The rows below the table, and the bytes that they take."""
@@ -171,6 +170,8 @@ class Head:
 def _is_measured(cells: Row, marks: frozenset[str], decimal: DecimalMark | None) -> bool:
     values = set(cells) - marks
     if len(values) <= min(_FEW_VALUES, len(cells) // 2):
+        return False
+    if are_padded(values) or are_choices(values):
         return False
     if decimal == ",":
         return all("." not in value and is_plain(value.replace(",", ".")) for value in values)

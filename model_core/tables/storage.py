@@ -51,6 +51,14 @@ class Column(ABC):
     def distinct(self) -> Distinct:
         """The cells as Python values. Every one of them is in some row."""
 
+    def seconds(self) -> Floats | None:
+        """The time since 1970, with NaN for empty cells, if the others plainly are dates."""
+        return None
+
+    def written(self, most: int) -> list[str]:
+        """Some of the cells as they were written, where `numbers` reads them from text."""
+        return []
+
     def head(self, rows: int) -> "Column":
         """The first rows."""
         codes, cells = self.distinct()
@@ -119,10 +127,19 @@ class ArrayColumn(Column):
     def numbers(self) -> Floats | None:
         return self.array.astype(np.float64, copy=False) if self.array.dtype.kind in "fiu" else None
 
+    def seconds(self) -> Floats | None:
+        return seconds_of(self.array) if self.array.dtype.kind == "M" else None
+
     def distinct(self) -> Distinct:
         values, codes = _count_out(self.array) or np.unique(self.array, return_inverse=True)
         cells = values.tolist() if values.dtype.kind in "iubU" else list(map(scalar, values))
         return Distinct(codes.astype(np.int32, copy=False), cells)
+
+
+def seconds_of(moments: NDArray[np.datetime64]) -> Floats:
+    """To the microsecond, as Python's own dates are."""
+    seconds: Floats = (moments.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    return seconds
 
 
 def array_column(array: NDArray[Any]) -> Column:

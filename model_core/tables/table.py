@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from model_core.arrays import Floats
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Limits
-from model_core.spelling.numbers import DecimalMark
+from model_core.spelling.numbers import DecimalFallback, DecimalMark
 from model_core.spelling.words import spell_all
 from model_core.tables.storage import NUMBER_TYPES, Column, ListColumn, array_column, plain_numbers
 
@@ -34,6 +34,8 @@ class Table:
     notices: Sequence[Notice] = ()
     decimal: DecimalMark | None = None
     """The decimal mark, where the table as a whole shows it."""
+    doubtful_decimal: DecimalFallback | None = None
+    """Where it does not, and holds numbers such as `1.200`: what to do if nothing else tells."""
     finite: bool = False
     """Whether `numbers` is known to give neither NaN nor infinity."""
     indexed: bool = False

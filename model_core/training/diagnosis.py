@@ -158,13 +158,33 @@ def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
     pairs = (~value_changes).sum(axis=0)
     errors = (label_changes & ~value_changes).sum(axis=0)
     leaks += list((errors <= _LEAK_ERRORS * by_chance * pairs) & (pairs >= len(labels) / 2))
+    flat = np.hstack([matrix.numbers[:, : len(schema.numeric)], matrix.term_indices])
+    leaks = list(np.logical_or(leaks, _one_hot_labels(flat, labels)))
     columns = zip(schema.numeric + schema.categorical, leaks, strict=True)
     names = [name for name, leaky in columns if leaky]
     message = (
-        f"The label follows almost exactly from one column: {listing(names)}. If that is not known "
+        f"The label follows almost exactly from {listing(names)}. If that is not known "
         "when a prediction is needed, leave it out with `ignore`."
     )
     return [Notice(code="leaky_column", message=message)] if names and by_chance > 0 else []
+
+
+def _one_hot_labels(columns: Floats, labels: Indices) -> Mask:
+    """Flags two-valued columns that each mark one class, if together they give the label."""
+    high = columns == columns.max(axis=0)
+    two_valued = (high | (columns == columns.min(axis=0))).all(axis=0)
+    counts = np.bincount(labels)
+    flags, marked = np.zeros(columns.shape[1], bool), np.zeros(len(counts), bool)
+    for place in np.flatnonzero(two_valued).tolist():
+        for side in (high[:, place], ~high[:, place]):
+            hits = np.bincount(labels[side], minlength=len(counts))
+            label = hits.argmax()
+            errors = hits.sum() + counts[label] - 2 * hits[label]
+            if errors <= _LEAK_ERRORS * min(counts[label], len(labels) - counts[label]):
+                flags[place] = marked[label] = True
+    # One class needs no column: it is what the others are not.
+    unmarked = np.sort(counts[~marked])[:-1].sum()
+    return flags & bool(unmarked <= _LEAK_ERRORS * (len(labels) - counts.max()))
 
 
 def changes_from(live: Schema, schema: Schema) -> list[Notice]:

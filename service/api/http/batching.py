@@ -46,7 +46,7 @@ _open_batches: dict[object, _Batch] = {}
 
 async def score(model: Perceptron, table: Table, options: ReadOptions, limits: Limits) -> Scored:
     """Exactly `model.score`. One numeric row is batched with others for the same model."""
-    vector = None if model.schema.categorical else table.lone_vector()
+    vector = table.lone_vector() if model.schema.finder.plain else None
     if vector is None:
         await next_turn()
         return model.score(table, options, limits)

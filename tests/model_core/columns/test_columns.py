@@ -87,6 +87,13 @@ def test_identifiers_are_left_out(kind):
         assert not kept.notices
 
 
+@pytest.mark.parametrize("name", ["CLIENTNUM", "LoanNum", "claim_no"])
+def test_a_numbered_name(name):
+    numbers = np.random.default_rng(0).choice(10**8, 40, replace=False)
+    assert learn(beside(numbers + 7 * 10**8, name), target="y").kinds[name] == "identifier"
+    assert learn(beside(numbers % 16, name), target="y").kinds[name] == "number"
+
+
 def test_unique_integers_are_an_identifier_only_by_name():
     cells = [n * n * 31 + 5 for n in range(40)]
     assert learn(beside(cells, "area"), target="y").kinds["area"] == "number"
@@ -154,6 +161,19 @@ def test_free_text_and_constants_are_left_out():
     assert learn(beside([0.7, ""] * 20), target="y").kinds["it"] == "number"
     with refused("no_features", "`it`"):
         learn(beside([0.7] * 4), target="y", ignore="x")
+
+
+@pytest.mark.parametrize("message", ["please call me about bill {}", "这家店的外卖送得太慢了{}"])
+@pytest.mark.parametrize("different", [400, 150])
+def test_messages_never_become_categories(message, different):
+    notes = [message.format(n % different) for n in range(400)]
+    labels = [n % 2 for n in range(400)]
+    with refused("no_features", "free text"):
+        learn(as_table({"note": notes}, labels))
+    with refused("no_features", "free text"):
+        learn({"features": [[note] for note in notes], "labels": labels}, keep="c1")
+    vectors = {"features": [[note, n % 3] for n, note in enumerate(notes)], "labels": labels}
+    assert learn(vectors).schema.categorical == []
 
 
 def test_a_matrix_column_that_varies_only_in_its_last_row():

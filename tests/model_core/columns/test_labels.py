@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import model_core
 from model_core.columns.labels import find_label
-from model_core.options import Limits
+from model_core.options import EvaluateOptions, Limits
 from model_core.tables.objects import as_table
 from tests.model_core.tables.helpers import (
     as_csv,
@@ -71,6 +72,57 @@ def test_a_measurement_is_no_target():
     with refused("invalid_labels", "measurement"):
         learn(in_file(range(1000, 1100)), target="y")
     assert learn(in_file([0.5, 1.5]), target="y", categorical="y").labels == ["0.5", "1.5"]
+
+
+def bodies(labels, noise=1.0):
+    """Rows whose first column follows `labels`, beside one of noise."""
+    random = np.random.default_rng(99)
+    size = (labels - labels.mean()) / labels.std()
+    return np.c_[size + random.normal(0, noise, len(labels)), random.normal(size=len(labels))]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whole_numbers_that_measure_are_no_target(seed):
+    random = np.random.default_rng(seed)
+    grams = random.normal(160, 20, 400).astype(int) * 25
+    columns = dict(zip("ab", bodies(grams, 0.6).T, strict=True)) | {"y": grams}
+    with refused("invalid_labels", "measurement", "`y`", "`categorical`"):
+        learn(as_table(columns), target="y")
+    assert learn(as_table(columns), target="y", categorical="y").labels == grams.tolist()
+    assert learn(as_table(bodies(grams), grams.astype(str))).labels[0] == str(grams[0])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whole_numbers_that_are_classes(seed):
+    random = np.random.default_rng(seed)
+    shares = 1 / np.arange(1, 78)
+    codes = random.choice(77, 3000, p=random.permutation(shares / shares.sum()))
+    arbitrary = random.normal(size=(77, 6))[codes] + random.normal(size=(3000, 6))
+    ratings = random.integers(3, 9, 500)
+    for rows, labels in (
+        (arbitrary, codes),
+        (bodies(ratings), ratings),
+        (bodies(codes, 0.01), codes),
+    ):
+        assert learn(as_table(rows[:, :1], labels)).labels == labels.tolist()
+
+
+def test_booleans_among_numbers():
+    for rows, options in (
+        (in_json([1, "1", True, 0]), {}),
+        (in_file([1, "TRUE", 0]), {"target": "y"}),
+    ):
+        with refused("invalid_labels", "both numbers", "boolean"):
+            learn(rows, **options)
+
+
+def test_later_labels_that_all_end_in_a_full_stop():
+    model = model_core.train(np.arange(40)[:, None] / 2, ["<=50K"] * 20 + [">50K"] * 20)
+    dotted = model.measure(as_table([[0], [19]], ["<=50K.", ">50K."]), EvaluateOptions())
+    assert dotted.metrics.accuracy == 1
+    assert "labels_respelled" in [warning.code for warning in dotted.warnings]
+    learned = learn(in_file(["low", "high"]), target="y")
+    assert learned.later(in_file(["low.", "other."])).classes == ["high", "low", "low.", "other."]
 
 
 def test_one_class_is_named():

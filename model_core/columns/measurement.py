@@ -1,0 +1,58 @@
+"""Telling whole-number labels that measure something from those that are class codes."""
+
+import numpy as np
+
+from model_core.arrays import Floats, Indices
+from model_core.columns.examples import Features
+
+FEWEST_VALUES = 21
+"""A scale with fewer steps, such as a rating, is a fair set of classes."""
+_ROWS, _NUMERIC, _CATEGORICAL, _LEVELS = 20_000, 100, 25, 4
+_SIGNIFICANT = 4.0
+_NEAR_SHARE = 0.25
+
+
+def is_measurement(features: Features, labels: Indices) -> bool:
+    """Whether neighbouring labels have similar rows, and distant ones do not.
+
+    `labels` number the classes in their order, with -1 for none. This is a variogram of the
+    classes' mean rows, less what sampling noise adds to it.
+    """
+    rows = np.flatnonzero(labels >= 0)
+    if len(rows) > _ROWS:
+        rows = np.random.default_rng(0).choice(rows, _ROWS, replace=False)
+    _, labels, counts = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    columns = _standardised(features.take(rows))
+    if not FEWEST_VALUES <= len(counts) < len(rows) or not len(columns):
+        return False
+    means = np.array([np.bincount(labels, column) for column in columns]) / counts
+    within = np.square(columns - means[:, labels]).sum(axis=1) / (len(rows) - len(counts))
+
+    def gap(lag: int) -> tuple[Floats, Floats]:
+        """The squared distance between classes `lag` apart, and its standard error."""
+        weights = 1 / (1 / counts[lag:] + 1 / counts[:-lag])
+        squares = np.square(means[:, lag:] - means[:, :-lag]) @ weights
+        noise = within * len(weights) / weights.sum()
+        return squares / weights.sum() - noise, noise * np.sqrt(2 / len(weights))
+
+    (far, error), (nearer, _) = gap(len(counts) // 2), gap(len(counts) // 3)
+    telling = (far > _SIGNIFICANT * error) & (nearer > _SIGNIFICANT / 2 * error)
+    near = gap(1)[0]
+    # Classes that are numbered in order, yet lie well apart, are classes still.
+    limit = min(_NEAR_SHARE * far[telling].sum(), within[telling].sum())
+    return bool(near[telling].sum() < limit)
+
+
+def _standardised(features: Features) -> Floats:
+    """Columns × rows: the numbers with their outliers clipped, and the commonest categories."""
+    columns = list(features.numbers.T[:_NUMERIC])
+    for column in features.categories[:_CATEGORICAL]:
+        commonest = np.argsort(-np.bincount(column.codes + 1))[:_LEVELS] - 1
+        columns += [(column.codes == code).astype(np.float64) for code in commonest]
+    scaled = []
+    for values in columns:
+        known = values[~np.isnan(values)]
+        with np.errstate(all="ignore"):
+            if len(known) and 0 < (spread := known.std()) < np.inf:
+                scaled.append(np.nan_to_num((values - known.mean()) / spread).clip(-3, 3))
+    return np.array(scaled)

@@ -1,0 +1,56 @@
+"""How a column was written in training, by which later cells are read the same way."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_core.arrays import Floats
+from model_core.spelling.numbers import DecimalMark
+
+TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0, "1": 1, "0": 0}
+_TRUTH_PAIRS = [("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"), ("0", "1")]
+
+
+class Notation(NamedTuple):
+    """The defaults say nothing, as for the columns of a model that is older than this record."""
+
+    decimal: DecimalMark | None = None
+    span: tuple[float, float] | None = None
+    """The least and the greatest number of the training rows."""
+    unit: str = ""
+    """`%`, that of a duration, or a word such as `kg`."""
+    truths: tuple[str, str] | None = None
+    """The categories that mean false and true."""
+    day_first: bool | None = None
+    """Whether dates had the day before the month."""
+
+    @property
+    def is_flag(self) -> bool:
+        return self.span is not None and {0, 1}.issuperset(self.span)
+
+
+def truths_among(categories: Sequence[str]) -> tuple[str, str] | None:
+    """The categories that mean false and true, in a column such as `No`, `Yes`, `Unknown`."""
+    spelled = {value.lower(): value for value in categories[:10]}
+    for no, yes in _TRUTH_PAIRS:
+        # Among many letters or digits, `n` and `1` are only two more codes.
+        if no in spelled and yes in spelled and (len(no) > 1 or len(categories) == 2):
+            return spelled[no], spelled[yes]
+    return None
+
+
+def rescale(
+    numbers: Floats, factor: float, span: tuple[float, float]
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Each number as it is or times `factor`, whichever lies in `span`; and those left in doubt.
+
+    Where both readings do, or neither, a number follows the others if those all agree.
+    """
+    scaled = np.array([float(f"{number * factor:.15g}") for number in numbers.tolist()])
+    as_is, as_scaled = ((span[0] <= x) & (x <= span[1]) for x in (numbers, scaled))
+    keep, change = as_is & ~as_scaled, as_scaled & ~as_is
+    if keep.any() != change.any():
+        return scaled if change.any() else numbers, np.zeros(len(numbers), bool)
+    return np.where(change, scaled, numbers), as_is == as_scaled
