@@ -75,8 +75,9 @@ class Cells:
             row, cell = distinct.first_row([type(cell) is Nested for cell in distinct.cells])
             raise self.fault(place, row, cell, "is not a single value. Send text or a number.")
         texts = self.texts(distinct)
-        if truths := self.notations.get(place, _UNKNOWN).truths:
-            texts = [truths[TRUTH[t.lower()]] if t and t.lower() in TRUTH else t for t in texts]
+        notation = self.notations.get(place, _UNKNOWN)
+        if notation.truths or notation.digits:
+            texts = [text and notation.respell(text) for text in texts]
         return recode(distinct.codes, texts)
 
     def merged_categories(self, place: int, case_sensitive: bool | None) -> Categories:

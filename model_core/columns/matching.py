@@ -48,7 +48,7 @@ class ColumnFinder:
         self._booleans = {column.name for column in columns if column.kind == "boolean"}
         self._columns = columns
         notations = {column.name: column.notation for column in columns}
-        self._notations = [notations[name] for name in self._used]
+        self._notations = [notations.get(name, Notation()) for name in self._used]
         self.percentages = any(notation.unit == PERCENT for notation in self._notations)
         self.plain = not categorical and not self.percentages
         """Whether a vector of numbers is scored as it is."""

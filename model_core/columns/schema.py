@@ -13,7 +13,7 @@ from model_core.columns.examples import Categories, Examples, Features
 from model_core.columns.matching import ColumnFinder, Match, filled_width
 from model_core.columns.moments import Moments, moments_of
 from model_core.columns.names import Names
-from model_core.columns.notation import Notation, truths_among
+from model_core.columns.notation import Notation, category_notation
 from model_core.columns.roles import given_uses, judge_features, known_column
 from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
@@ -142,7 +142,7 @@ def _category_facts(column: Categories) -> dict[str, Any]:
     return {
         "missing": int(np.count_nonzero(column.codes < 0)),
         "categories": [column.values[code] for code in codes if counts[code] > 2],
-        "notation": Notation(truths=truths_among(column.values)),
+        "notation": category_notation(column.values),
     }
 
 

@@ -114,6 +114,11 @@ def test_codes_are_categories(cells):
     assert [value for (value,) in trained(cells * 3).rows] == cells * 3
 
 
+def test_codes_that_lost_their_zeros():
+    assert scored(trained(["007", "120"]), 7, "007", 120) == ["007", "007", "120"]
+    assert scored(trained(["01", "1"]), 1, "01") == ["1", "01"]
+
+
 def test_what_only_resembles_codes():
     assert trained(["007", "012"], keep="v").rows == [[7], [12]]
     assert trained(['="007"', '="012"']).rows == [["007"], ["012"]]

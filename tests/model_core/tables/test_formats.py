@@ -270,7 +270,7 @@ def test_parquet_text_in_any_encoding(encoding):
         (pa.array([b"p", b"\xff"]), "category"),
         (pa.array(["p", "q"], pa.string_view()), "category"),
         (pa.array([b"p" * 16, b"q" * 16], pa.uuid()), "category"),
-        (pa.array([1, 2], pa.time32("s")), "date"),
+        (pa.array([1, 2], pa.time32("s")), "number"),
         (pa.array([1, 2**62], pa.timestamp("s")), "date"),
         (pa.array([1, None], pa.duration("ms")), "number"),
         (pa.array([Decimal("1.5"), None], pa.decimal32(3, 1)), "number"),

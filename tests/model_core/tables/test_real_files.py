@@ -30,6 +30,7 @@ TABLES = {
     "Raisin_Dataset.xlsx": ("Class", None, []),
     "korea_fatal_accidents_cp949.csv": ("사고유형_대분류", {"encoding": "cp949"}, ["발생년"]),
 }
+PADDED = {"korea_fatal_accidents_cp949.csv": ["발생분"]}
 
 
 def frame_of(name):
@@ -52,7 +53,7 @@ def test_a_table_reads_as_pandas_reads_it_with_help(name):
     expected = pd.concat(
         [features.select_dtypes("number"), features.select_dtypes(exclude="number")], axis=1
     )
-    learned = learn(path, target=target)
+    learned = learn(path, target=target, keep=PADDED.get(name, []))
     rows = learned.rows
     assert rows == expected.astype(object).where(expected.notna(), None).to_numpy().tolist()
     assert learned.labels == frame[target].tolist()
@@ -75,7 +76,7 @@ def test_adult_test_against_adult_data():
     learned = learn(shared("adult.data"), target="c15")
     rows = learned.score(shared("adult.test"))
     assert (len(rows), rows[0][:2]) == (16_281, [25, 226_802])
-    assert learned.later(shared("adult.test")).classes == ["<=50K", ">50K", "<=50K.", ">50K."]
+    assert learned.later(shared("adult.test")).classes == ["<=50K", ">50K"]
 
 
 def test_penguins_by_sex():
