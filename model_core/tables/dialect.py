@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
-from statistics import mode
 
 from model_core.errors import InputError, UnknownFormatError
 from model_core.options import ReadOptions
@@ -70,7 +69,7 @@ def is_raw_text(text: str) -> bool:
     if '"' not in text or not _STRAY_QUOTE.search(text):
         return False
     lines = [line for line in re.split(r"[\r\n]", text) if line]
-    tabs = mode(line.count("\t") for line in lines)
+    tabs = max(line.count("\t") for line in lines)
     return tabs > 0 and all(line.count("\t") == tabs for line in lines if '"' in line)
 
 

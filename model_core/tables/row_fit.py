@@ -32,7 +32,8 @@ def cell_fits(row: Row, table: Sequence[Row]) -> list[Fit]:
         elif cell in column:
             fits.append("fits")
         elif column and all(map(is_value, column[min(len(column) // 2, _TOP_LINES) :])):
-            fits.append("fits" if cell[0].isdigit() or is_value(cell) else "foreign")
+            # `12x` may be a mistyped number, or a unit such as `1/min`.
+            fits.append("fits" if is_value(cell) else "unusual" if cell[0].isdigit() else "foreign")
         elif len(set(column)) * 3 > len(column) * 2 or not column:
             fits.append("unknown")
         else:

@@ -88,6 +88,8 @@ def test_a_stray_quote_between_tabs_is_text(texts, before):
 
 
 def test_quoted_cells_between_tabs():
+    halved = "x\ttext\ty\n" + '1\t"two\nlines"\ta\n' * 3
+    assert len(read(halved)[0]) == 3
     cells = ["two\nlines", "a\ttab", 'a "quote"']
     text = as_csv([["y", "text"], *zip("aba", cells, strict=True)], delimiter="\t")
     assert learn(text, target="y").rows == [[cell] for cell in cells]

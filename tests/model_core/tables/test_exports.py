@@ -94,6 +94,10 @@ def test_lines_under_the_header(tool):
     assert CLEAN.score(EXPORTS[tool]) == CLEAN.rows
 
 
+def test_units_that_begin_with_a_digit():
+    assert learn("age,pulse,y\nyears,1/min,\n30,60,a\n40,70,b\n", target="y").labels == ["a", "b"]
+
+
 def test_a_second_header_above_words():
     rows = "basic,no\nplus,yes\n" * 3
     learned = learn("plan,y\nWhich plan?,Would you renew?\n" + rows, target="y")
