@@ -90,11 +90,11 @@ def descend(
     tolerance: float,
     hessian: Hessian | None = None,
     watch: Callable[[float], None] | None = None,
-    least_curvature: Floats | None = None,
+    gap: Callable[[Point], float] | None = None,
 ) -> Descent:
     """Step until the gain still expected is under `tolerance`, relative to the value.
 
-    Where the Hessian is too rough to judge that gain, `least_curvature` gives a bound on it.
+    That gain is an estimate. `gap` is a bound on it, which must then be as small.
     """
     age = 0 if hessian is None else 1
     hessian = hessian or point.hessian()
@@ -117,9 +117,7 @@ def descend(
             pairs.clear()
             direction = _direction(point.gradient, pairs, curvature)
             expected = -float(point.gradient @ direction) / 2
-        if expected <= enough and (
-            least_curvature is None or point.gradient**2 @ (1 / least_curvature) / 2 <= enough
-        ):
+        if expected <= enough and (gap is None or gap(point) <= enough):
             return Descent(point, values, True)
         reached, length = _search_line(evaluate, point, direction)
         if reached is point:
@@ -169,7 +167,9 @@ def _search_line(
         trial = evaluate(point.theta + length * direction)
         slope = float(trial.gradient @ direction)
         lower = trial.value < min(point.value + 1e-4 * length * first_slope, best.value)
-        if lower and slope >= 0.8 * first_slope:
+        # Near the optimum, rounding hides a gain from the value but not from the slope.
+        level = trial.value <= point.value * (1 + 1e-14) and abs(slope) < -0.1 * first_slope
+        if level or (lower and slope >= 0.8 * first_slope):
             return trial, length
         if lower:
             low, low_slope, best = length, slope, trial

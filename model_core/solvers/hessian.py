@@ -1,6 +1,6 @@
 """The objective's Hessian, estimated from what a pass saw of the rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -59,9 +59,7 @@ def hessian_diagonal(loss: SmoothLoss, scaling: Scaling, visits: list[Visit]) ->
     def of_chunk(visit: Visit) -> Floats:
         chunk, matrix = visit.chunk, visit.chunk.matrix
         bends = np.maximum(loss.curvature(visit.slopes, chunk.labels), 0) * chunk.row_weights()
-        sums, total = matrix.squared(scaling.centre).weighted_sums(bends), bends.sum(axis=1)
-        sums += np.outer(total, matrix.implicit_squares(scaling.centre))
-        return np.column_stack([sums, total])
+        return np.column_stack([matrix.squared_sums(scaling.centre, bends), bends.sum(axis=1)])
 
     return add_up(in_parallel(of_chunk, visits))
 
@@ -75,11 +73,13 @@ def _pick_rows(
 ) -> tuple[Block, Floats]:
     """A systematic sample by curvature × leverage, so that rare classes and values get in."""
     chunk = visit.chunk
-    if len(chunk) < 1000 * share or (share == 1 and not isinstance(loss, Hinge)):
+    if (share == 1 or len(chunk) < 1000 * share) and not isinstance(loss, Hinge):
         return chunk, visit.slopes
-    importance = loss.curvature(visit.slopes, chunk.labels).sum(axis=0) * leverage_of(
-        chunk, scaling
-    )
+    importance = loss.curvature(visit.slopes, chunk.labels).sum(axis=0)
+    if np.count_nonzero(importance) <= share * len(chunk):
+        rows = np.flatnonzero(importance)
+        return chunk.take(rows), visit.slopes[:, rows]
+    importance *= _leverage(chunk, scaling)
     chance = importance * (share * len(chunk) / max(float(importance.sum()), 1e-300))
     np.minimum(chance, 1, out=chance)
     reached = (np.cumsum(chance) + 0.5).astype(np.int32)
@@ -87,18 +87,11 @@ def _pick_rows(
     return chunk.take(rows).weighted(1 / chance[rows]), visit.slopes[:, rows]
 
 
-def leverage_of(chunk: Block, scaling: Scaling) -> Floats:
+def _leverage(chunk: Block, scaling: Scaling) -> Floats:
     """Each row's weight times its squared standardised length."""
     if chunk.leverage is None:
-        numbers, term_indices = chunk.matrix.numbers, chunk.matrix.term_indices
-        centre, scale = scaling.centre[: numbers.shape[1]], scaling.factor[: numbers.shape[1]] ** 2
-        # Multiplied out, since centring short rows one by one costs several times as much.
-        lengths = np.square(numbers) @ scale - numbers @ (2 * centre * scale)
-        lengths = np.maximum(lengths + (centre**2 @ scale + 1), 1)
-        lengths += scaling.rarity[term_indices].sum(axis=1) if term_indices.size else 0
-        if (entries := chunk.matrix.entries) is not None:
-            squares = replace(entries, values=np.square(entries.values))
-            lengths += squares.scores(scaling.factor[None] ** 2)[0]
+        weights = np.where(scaling.rarity > 0, scaling.rarity, scaling.factor**2)
+        lengths = np.maximum(chunk.matrix.squared_lengths(scaling.centre, weights), 0) + 1
         chunk.leverage = lengths if chunk.weights is None else lengths * chunk.weights
     assert chunk.leverage is not None
     return chunk.leverage

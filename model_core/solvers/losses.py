@@ -100,39 +100,24 @@ class Logistic:
         return _bernoulli_variance(slopes)
 
 
-def rounded_size(values: Floats, softness: float) -> Floats:
-    """Their absolute values, with the corner at 0 rounded off."""
-    squares = values * values
-    squares += max(4 * softness**2, 1e-300)
-    return np.sqrt(squares, out=squares)
-
-
 @dataclass(frozen=True)
 class Hinge:
-    """max(0, 1 - margin) of one unit, with its corner rounded off by `softness`.
-
-    Rounded, it is (u + sqrt(u² + 4·softness²)) / 2 for the shortfall u.
-    """
+    """max(0, 1 - margin) of one unit, with a parabola of this `width` in place of its corner."""
 
     signs: Floats
-    softness: float = 0.0
+    width: float
 
     def evaluate(self, scores: Floats, labels: Indices) -> tuple[Floats, Floats]:
         against = (-self.signs).take(labels)
-        scores *= against
-        scores += 1
-        root = rounded_size(scores, self.softness)
-        scores += root
-        scores *= 0.5
-        np.divide(scores, root, out=root)
-        root *= against
-        return scores[0], root
+        scores *= against / self.width
+        scores += 1 / self.width + 0.5
+        slopes = scores.clip(0, 1)
+        scores -= slopes / 2
+        scores *= slopes * self.width
+        return scores[0], slopes * against
 
     def curvature(self, slopes: Floats, labels: Indices) -> Floats:
-        variance = np.maximum(_bernoulli_variance(slopes), 0)
-        variance *= np.sqrt(variance)
-        variance *= 2 / self.softness
-        return variance
+        return (_bernoulli_variance(slopes) > 0) / self.width
 
 
 @dataclass(frozen=True)
@@ -145,13 +130,9 @@ class Criterion:
     """The class that each unit is for."""
     classes: int
 
-    def smooth(self, softness: float = 0.0) -> SmoothLoss:
-        """The loss of one unit, or under softmax of them all. The perceptron has no such loss."""
-        if self.softmax:
-            return Softmax()
-        if self.name == "logistic":
-            return Logistic(self.signs())
-        return Hinge(self.signs(), softness)
+    def smooth(self) -> SmoothLoss:
+        """The logistic loss of one unit, or under softmax of them all."""
+        return Softmax() if self.softmax else Logistic(self.signs())
 
     def signs(self) -> Floats:
         """For each class, 1 if the first unit is for it, else -1."""

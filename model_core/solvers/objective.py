@@ -21,9 +21,8 @@ _MOST_CATEGORIES = 400
 class Objective:
     """Of a problem with one unit, or with softmax units."""
 
-    def __init__(self, problem: Problem, softness: float = 0.0) -> None:
-        self.problem = problem
-        self.loss = problem.criterion.smooth(softness=softness)
+    def __init__(self, problem: Problem, loss: SmoothLoss) -> None:
+        self.problem, self.loss = problem, loss
         units, terms = problem.penalty.shape
         # The Hessian's blocks: all of it, one for each unit, or its diagonal.
         categories = np.count_nonzero(problem.scaling.rarity)

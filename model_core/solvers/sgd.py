@@ -43,9 +43,8 @@ class Schedule:
         epochs = int(np.clip(500_000 * min(batch, 10) // len(block), 10, 100))
         rosenblatt = options.loss == "perceptron"
         head = block.take(slice(None, None, max(len(block) // 200, 1)))
-        centre, even = problem.scaling.centre, np.full((1, len(head)), 1 / len(head))
-        squares = head.matrix.squared(centre).weighted_sums(even)[0]
-        length = (squares + head.matrix.implicit_squares(centre)) @ problem.scaling.factor**2 + 1
+        scaling = problem.scaling
+        length = head.matrix.squared_lengths(scaling.centre, scaling.factor**2).mean() + 1
         # A step of 1/length would fit a single row outright; more steps can each be smaller.
         ease = min(1.0, 300 / np.sqrt(len(block) * epochs)) * min(batch, 32)
         rate = min(ease / length, 0.5 / max(float(problem.penalty.max()), 1e-12))

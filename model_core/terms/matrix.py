@@ -90,24 +90,32 @@ class Matrix:
                 )
         return sums
 
-    def squared(self, centre: Floats) -> "Matrix":
-        """(cell - centre)², less the `implicit_squares`, which keeps sparse terms sparse.
+    def squared_sums(self, centre: Floats, factors: Floats) -> Floats:
+        """`weighted_sums` of (cell - centre)². One-hot terms have no centre."""
+        count, entries = self.numbers.shape[1], self._squared_entries(centre)
+        squares = replace(self, numbers=np.square(self.numbers - centre[:count]), entries=entries)
+        sums = squares.weighted_sums(factors)
+        sums[:, count:] += np.outer(factors.sum(axis=1), centre[count:] ** 2)
+        return sums
 
-        One-hot terms have no centre.
-        """
-        squares, entries = np.square(self.numbers - centre[: self.numbers.shape[1]]), self.entries
-        if entries is not None:
-            values = centre[entries.indices]
-            values *= -2
-            values += entries.values
-            entries = replace(entries, values=np.multiply(values, entries.values, out=values))
-        return Matrix(squares, self.term_indices, self.width, entries)
+    def squared_lengths(self, centre: Floats, weights: Floats) -> Floats:
+        """For each row, Σ weight · (cell - centre)²."""
+        count, entries = self.numbers.shape[1], self._squared_entries(centre)
+        squares = replace(self, numbers=np.square(self.numbers), entries=entries)
+        lengths: Floats = squares.scores(weights[None], weights[None] @ centre**2, use_scipy=True)[
+            0
+        ]
+        # Multiplied out, since centring short rows one by one costs several times as much.
+        return lengths - self.numbers @ (2 * centre[:count] * weights[:count])
 
-    def implicit_squares(self, centre: Floats) -> Floats:
-        """For each term, what every row of `squared` lacks."""
-        squares = np.square(centre)
-        squares[: self.numbers.shape[1]] = 0
-        return squares
+    def _squared_entries(self, centre: Floats) -> Entries | None:
+        """(value - centre)² - centre², which is 0 where there is no entry."""
+        if self.entries is None:
+            return None
+        values = centre[self.entries.indices]
+        values *= -2
+        values += self.entries.values
+        return replace(self.entries, values=np.multiply(values, self.entries.values, out=values))
 
     def dense(self, centre: Floats) -> Floats:
         """A fresh array of rows × terms, less their `centre`, then a column of ones."""
@@ -140,6 +148,8 @@ class Block(Labelled):
         def joined(arrays: list[Any]) -> Any:
             return None if any(array is None for array in arrays) else np.concatenate(arrays)
 
+        if len(blocks) == 1:
+            return blocks[0]
         each = [block.carried() | {"weights": block.row_weights()} for block in blocks]
         carried = {name: joined([fields[name] for fields in each]) for name in each[0]}
         return cls(Matrix.stack([block.matrix for block in blocks]), **carried)

@@ -14,8 +14,7 @@ def draw_sample(blocks: Parts[Block], counts: Indices, size: int, seed: int) -> 
     if counts.sum() <= size and blocks.held is not None:
         whole: Block = blocks.held
         return whole
-    drawn = blocks.total(partial(_draw, _rates(counts, size), seed))
-    return drawn[0] if len(drawn) == 1 else Block.join(drawn)
+    return Block.join(blocks.total(partial(_draw, _rates(counts, size), seed)))
 
 
 def _rates(counts: Indices, size: int) -> Floats:

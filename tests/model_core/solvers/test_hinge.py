@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,10 +10,11 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import model_core
-from model_core.solvers import margin
+from model_core.solvers import hinge, interior_point
+from model_core.sources.stream import Stream
 from tests.model_core.samples import PLAIN, model_objective, noisy_rows, objective
 
-# Too faint to move the loss from that of no penalty, but enough for the solver near the margin.
+# Too faint to move the loss from that of no penalty.
 FAINT = 1e-9
 
 
@@ -37,19 +40,28 @@ def awkward_rows(kind, seed, rows=6000):
     return X, (scores > np.quantile(scores, [0.5, 0.97][seed % 2])).astype(int)
 
 
-@pytest.fixture(params=["near the margin", "by sums alone"])
-def either_solver(request, monkeypatch):
-    if request.param == "by sums alone":
-        monkeypatch.setattr(margin, "_MOST_CELLS", 0)
-    else:
-        monkeypatch.delattr("model_core.solvers.optimum._sharpen")
+@pytest.fixture(params=["Cholesky", "conjugate gradients", "streamed", "streamed, never folded"])
+def any_way(request, monkeypatch):
+    if request.param == "conjugate gradients":
+        monkeypatch.setattr(interior_point, "_MOST_DENSE_CELLS", 0)
+    if request.param.startswith("streamed"):
+
+        def solve(problem, *arguments, **options):
+            block = problem.blocks.held
+            halves = [block.take(slice(start, None, 2)) for start in (0, 1)]
+            stream = Stream(lambda function: [list(map(function, halves))])
+            return hinge.solve_hinge(replace(problem, blocks=stream), *arguments, **options)
+
+        monkeypatch.setattr("model_core.solvers.optimum.solve_hinge", solve)
+    if request.param.endswith("never folded"):
+        monkeypatch.setattr("model_core.solvers.active_set._MOST_STREAMED_CELLS", 0)
 
 
 @pytest.mark.parametrize(
     "shape", [{}, {"lean": 4.0}, {"rows": 40, "columns": 60}, {"rows": 5000}], ids=str
 )
 @pytest.mark.parametrize("l2", [1e-3, 0.1])
-def test_it_is_no_worse_than_libsvm(either_solver, shape, l2):
+def test_it_is_no_worse_than_libsvm(any_way, shape, l2):
     X, y = noisy_rows(**shape)
     peer = SVC(kernel="linear", C=1 / (l2 * len(y))).fit(scale(X), y)
     theirs = objective(peer.decision_function(scale(X)), peer.coef_, y, l2, "hinge")
@@ -72,7 +84,7 @@ def test_awkward_rows_reach_the_linear_programs_optimum(kind, seed, l2):
 
 
 @pytest.mark.parametrize(("seed", "rate"), [(407, 0.2), (767, 0.2), (725, 0.5), (1, 0.05)])
-def test_more_rows_on_the_margin_than_a_sample_holds(either_solver, seed, rate):
+def test_more_rows_on_the_margin_than_a_sample_holds(any_way, seed, rate):
     random = np.random.default_rng(seed)
     X = random.integers(0, 2, (30_000, 8)) * 1.0
     scores = X @ random.normal(size=8) + random.normal(size=len(X)) * 0.7
@@ -82,7 +94,7 @@ def test_more_rows_on_the_margin_than_a_sample_holds(either_solver, seed, rate):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_yes_or_no_columns_that_rule_a_class_out(either_solver, seed):
+def test_yes_or_no_columns_that_rule_a_class_out(any_way, seed):
     """The loss is flat along such a column, however far its weight goes."""
     random = np.random.default_rng(seed)
     X = (random.random((3000, 5)) < random.uniform(0.01, 0.5, 5)) * 1.0
@@ -149,18 +161,12 @@ def test_few_wide_rows_may_repeat(distinct):
     assert model.report.history[-1].loss == pytest.approx(theirs, rel=1e-5)
 
 
-def test_rounds_that_run_out_are_finished_by_sums(monkeypatch):
-    monkeypatch.setattr(margin, "_MOST_ROUNDS", 0)
-    X, y = noisy_rows(6000)
-    model = model_core.train(X, y, loss="hinge", l2=FAINT, **PLAIN)
-    assert model_objective(model, X, y, 0, "hinge") == pytest.approx(least_loss(X, y), rel=1e-6)
+def test_a_search_that_is_cut_short_does_not_claim_the_optimum(monkeypatch):
+    monkeypatch.setattr(hinge, "_MOST_STAGES", 1)
+    assert not model_core.train(*noisy_rows(6000), loss="hinge", **PLAIN).report.converged
 
 
-@pytest.mark.parametrize("way", ["among the rows", "by a diagonal Hessian"])
-def test_few_rows_of_many_correlated_columns_reach_libsvms_optimum(monkeypatch, way):
-    if way == "by a diagonal Hessian":
-        monkeypatch.setattr(margin, "_MOST_CELLS", 0)
-        monkeypatch.setattr("model_core.solvers.objective.LARGEST_HESSIAN", 2)
+def test_few_rows_of_many_correlated_columns_reach_libsvms_optimum(any_way):
     random = np.random.default_rng(0)
     X = random.normal(size=(60, 150)) + random.normal(size=(60, 5)) @ random.normal(size=(5, 150))
     y = (X[:, :10].sum(axis=1) + 3 * random.normal(size=60) > 0) * 1

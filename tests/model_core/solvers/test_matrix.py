@@ -45,8 +45,9 @@ def test_products_and_sums_are_those_of_the_dense_copy(units, rows):
     centre[2:5] = 0
     np.testing.assert_allclose(matrix.weighted_sums(factors), factors @ cells, atol=1e-12)
     np.testing.assert_allclose(matrix.dense(centre)[:, :-1], cells - centre)
-    squares = matrix.squared(centre).dense(0 * centre)[:, :-1] + matrix.implicit_squares(centre)
-    np.testing.assert_allclose(squares, (cells - centre) ** 2, atol=1e-12)
+    squares = (cells - centre) ** 2
+    np.testing.assert_allclose(matrix.squared_sums(centre, factors), factors @ squares, atol=1e-10)
+    np.testing.assert_allclose(matrix.squared_lengths(centre, weights[0]), squares @ weights[0])
 
 
 @pytest.mark.parametrize("units", [1, 3, 77])

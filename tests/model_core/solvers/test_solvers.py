@@ -24,7 +24,7 @@ def sklearn_objective(X, y, l2, weights=None, standard=scale):
     [
         (Softmax(), 3),
         (Logistic(np.array([-1.0, 1, -1])), 1),
-        (Hinge(np.array([1.0, -1, -1]), 0.3), 1),
+        (Hinge(np.array([1.0, -1, -1]), 3.0), 1),
     ],
 )
 def test_derivatives_match_differences(loss, units):
