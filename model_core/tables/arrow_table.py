@@ -30,6 +30,7 @@ _NUMBERS = {
         *("uint8", "uint16", "uint32", "uint64"),
     )
 }
+_INDEX_NAMES = ("__index_level_", "__null_dask_index__")
 _FEW = 8
 """A cast that fails is slow, so this many cells are tried first."""
 
@@ -224,10 +225,10 @@ class ArrowTable(Table):
 
 
 def from_arrow(arrow: Any) -> Table:
-    """A table of a whole Arrow table, less the index that pandas may have saved in it."""
+    """A table of a whole Arrow table, less the index that pandas or Dask may have saved in it."""
     names = arrow.schema.names
-    if "__index_level_0__" in names:
-        arrow = arrow.select([p for p, n in enumerate(names) if not n.startswith("__index_level_")])
+    if any(name.startswith(_INDEX_NAMES) for name in names):
+        arrow = arrow.select([p for p, n in enumerate(names) if not n.startswith(_INDEX_NAMES)])
         names = arrow.schema.names
     return ArrowTable(arrow, [name or f"c{p + 1}" for p, name in enumerate(spell_all(names))])
 

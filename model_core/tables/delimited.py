@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -110,6 +111,7 @@ class _DelimitedTable(ArrowTable):
         self.doubtful_decimal = layout.doubtful_decimal
         self._body = body
         self._layout = layout
+        self._texts = _Texts(body, layout)
 
     @cached_property
     def arrow(self) -> Any:
@@ -119,24 +121,43 @@ class _DelimitedTable(ArrowTable):
     def release(self) -> None:
         if size_of(self._body) > _LARGE:
             vars(self).pop("arrow", None)
+            self._texts = _Texts(self._body, self._layout)
             pa.default_memory_pool().release_unused()
 
     def column(self, place: int) -> Column:
         array = self.arrow.column(place)
         if array.type != pa.float64():
             return super().column(place)
-        return _ParsedColumn(array, self._body, self._layout, int(self.arrow.field(place).name))
+        return _ParsedColumn(array, partial(self._texts.read, int(self.arrow.field(place).name)))
+
+
+class _Texts:
+    """Rereads parsed columns as text. Each pass takes twice as many, so all take few passes."""
+
+    def __init__(self, body: Body, layout: Layout) -> None:
+        self._body = body
+        self._layout = layout
+        self._held: dict[int, Any] = {}
+
+    def read(self, place: int) -> Any:
+        held = self._held
+        if place not in held:
+            onward = sorted({place, *self._layout.measured}, key=lambda p: (p < place, p))
+            places = onward[: 2 * len(held) or 1]
+            arrow = _parse(self._body, self._layout, dict.fromkeys(places, _CODED))
+            held = self._held = dict(zip(places, arrow.columns, strict=True))
+        return held[place]
 
 
 class _ParsedColumn(ArrowColumn):
     """Numbers whose text was not kept. It is read again should they turn out to be ids or codes."""
 
-    def __init__(self, array: Any, body: Body, layout: Layout, place: int) -> None:
+    def __init__(self, array: Any, reread: Callable[[], Any]) -> None:
         super().__init__(array)
-        self._reread = partial(_parse, body, layout, {place: _CODED})
+        self._reread = reread
 
     def distinct(self) -> Distinct:
-        return ArrowColumn(self._reread().column(0)).distinct()
+        return ArrowColumn(self._reread()).distinct()
 
 
 def _parse(

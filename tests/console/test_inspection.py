@@ -8,6 +8,8 @@ import pytest
 
 from model_core.columns.inspection import InspectOptions, inspect_table
 from model_core.options import Limits
+from model_core.tables import delimited
+from model_core.tables.formats import read_file
 from model_core.tables.objects import as_table
 from tests.service.servers import IRIS, shared_data
 
@@ -119,3 +121,17 @@ def test_a_real_table_in_korean(http):
     columns = by_name(inspect(http, path.read_bytes()))
     expected = pd.read_csv(path, encoding="cp949").nunique().to_dict()
     assert {name: column["distinct"] for name, column in columns.items()} == expected
+
+
+def test_a_wide_file_is_not_parsed_again_for_each_column(monkeypatch):
+    numbers = np.random.default_rng(0).normal(size=(30, 500)).round(3)
+    frame, options = pd.DataFrame(numbers).add_prefix("x"), InspectOptions()
+    table = read_file(frame.to_csv(index=False).encode(), options, Limits())
+    passes, parse = [], delimited._parse
+    monkeypatch.setattr(delimited, "_parse", lambda *a: passes.append(1) or parse(*a))
+    found = inspect_table(table, options, Limits())
+    assert [column.distinct for column in found.columns] == frame.nunique().tolist()
+    assert len(passes) <= 10
+    for place in (499, 0, 250):
+        codes, cells = table.column(place).distinct()
+        assert [float(cells[code]) for code in codes] == numbers[:, place].tolist()

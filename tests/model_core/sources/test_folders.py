@@ -108,6 +108,11 @@ def test_a_delta_table_is_refused_by_name(frame, tmp_path, pattern):
         train_on(tmp_path, pattern)
 
 
+def test_the_index_that_dask_saves_is_no_column(frame, tmp_path):
+    frame.rename_axis("__null_dask_index__").to_parquet(tmp_path / "part.0.parquet", index=True)
+    assert [column.name for column in train_on(tmp_path, ".").report.columns] == list(frame)
+
+
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_a_small_source_is_read_once_and_as_one_table(frame, tmp_path, kind, monkeypatch):
     write_files(frame, tmp_path, kind, 20)
