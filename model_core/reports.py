@@ -201,12 +201,40 @@ class Difference(Answer):
     """95%. If it holds 0, these rows do not tell the two models apart."""
 
 
-class Comparison(Answer):
-    """Two models on the same labelled rows."""
+class Change(Answer):
+    """Rows that two models label differently."""
 
-    metrics: Metrics
-    baseline_metrics: Metrics
-    difference: dict[str, Difference]
+    baseline: Label
+    """What the baseline predicts for them."""
+    prediction: Label
+    rows: int
+
+
+class Trial(Answer):
+    """A new model against the one in use, on the held-out rows of its training."""
+
+    metric: Literal["log_loss"]
+    """Lower is better."""
+    rows: int
+    only_fresh_rows: bool
+    """False if the rows that trained the baseline are not known, and so may be among these."""
+    value: float
+    baseline_value: float
+    difference: Difference
+
+
+class Comparison(Answer):
+    """Two models on the same rows."""
+
+    rows: int
+    agreement: float
+    """The share of the rows that both give the same label."""
+    changes: list[Change]
+    """The other rows, commonest change first."""
+    metrics: Metrics | None = None
+    """Null if the rows have no labels; so is `baseline_metrics`, and `difference` is empty."""
+    baseline_metrics: Metrics | None = None
+    difference: dict[str, Difference] = {}
     warnings: list[Notice]
 
 

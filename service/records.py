@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, get_args
 
 from model_core.errors import InputError
 from model_core.options import Label, Loss
-from model_core.reports import Answer, ClassScores, Progress, Report
+from model_core.reports import Answer, ClassScores, Progress, Report, Trial
 from service.errors import Code, ServiceError
 
 if TYPE_CHECKING:
@@ -24,8 +24,11 @@ JobKind = Literal["train", "cross_validate"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE = ("queued", "running")
 Promote = bool | Literal["auto"]
-Promoted = Literal["newest", "forced"]
-PromotionReason = Literal[Promoted, "not_asked", "no_better_than_baseline"]
+PromoteTrained = bool | Literal["auto", "if_better"]
+Promoted = Literal["newest", "forced", "better"]
+PromotionReason = Literal[
+    Promoted, "not_asked", "no_better_than_baseline", "not_better", "not_compared"
+]
 Item = TypeVar("Item")
 
 
@@ -122,6 +125,10 @@ class Promotion(Answer):
 
     reason: PromotionReason
     message: str
+    baseline: int | None = None
+    """With `promote=if_better`: the live version that it had to beat."""
+    comparison: Trial | None = None
+    """With `promote=if_better`, if the two could be compared."""
 
     @property
     def promoted(self) -> bool:
@@ -133,9 +140,13 @@ class Candidate:
     """A model to be stored, and the terms on which it becomes `live`."""
 
     file: ModelFile
-    promote: Promote = "auto"
+    promote: PromoteTrained = "auto"
     follows: int | None = None
     """The live version that it went on from. Replacing a later one would undo that one's rows."""
+    verdict: Promotion | None = None
+    """With `if_better`: how it did against the version that was live when its training began."""
+    known_rows: bytes | None = None
+    """Its `KnownRows`, by which a later version finds rows that are new to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +156,15 @@ class Loaded:
     name: str
     version: int
     model: "Perceptron"
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A version that a training goes on from, or replaces."""
+
+    version: int
+    model: "Perceptron"
+    known_rows: bytes | None
 
 
 class VersionInfo(Summary):

@@ -176,10 +176,10 @@ class EvaluateAnswer(Evaluation, VersionAnswer):
 
 
 class CompareAnswer(Comparison, VersionAnswer):
-    """Two versions on the same labelled rows."""
+    """Two versions on the same rows."""
 
     baseline: int
-    """The version that `baseline_metrics` are of."""
+    """The version that it was compared with."""
 
 
 class ExplainAnswer(Explanation, VersionAnswer):

@@ -1,19 +1,22 @@
 """Whether one model is really better than another, on the same rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from model_core.arrays import Floats, Indices
 from model_core.columns.examples import Examples
+from model_core.columns.schema import read_features
 from model_core.errors import InputError, Notice
 from model_core.measures.differences import count_differences, paired_difference, ranking_influences
 from model_core.measures.evaluation import read_for_measuring
 from model_core.measures.metrics import Verdicts, judge, ranked_classes, tally_verdicts, to_metrics
 from model_core.model.contents import Contents
+from model_core.model.scoring import check_cells
 from model_core.model.unseen_values import unseen_values
 from model_core.options import EvaluateOptions, Label, Limits
-from model_core.reports import Comparison, Metrics
+from model_core.reports import Change, Comparison, Metrics
 from model_core.tables.table import Table
 
 
@@ -50,8 +53,15 @@ def compare(
     options: EvaluateOptions,
     limits: Limits | None = None,
 ) -> Comparison:
-    """Each difference is the model's figure less the baseline's."""
-    ours, theirs = (_run(each, table, options, limits or Limits()) for each in (model, baseline))
+    """Each difference is the model's figure less the baseline's. With no labels there are none."""
+    limits = limits or Limits()
+    try:
+        ours = _run(model, table, options, limits)
+    except InputError as error:
+        if error.code != "missing_target" or options.target:
+            raise
+        return _compare_decisions(model, baseline, table, options, limits)
+    theirs = _run(baseline, table, options, limits)
     keys = dict.fromkeys(_key(label) for side in (ours, theirs) for label in side.examples.classes)
     labels = {key: place for place, key in enumerate(keys)}
     truth = ours.places(labels)[ours.examples.labels]
@@ -81,11 +91,52 @@ def compare(
         message = "The models have different classes, so only their accuracy compares fairly."
         notices.append(Notice(code="schema_changed", message=message))
     return Comparison(
+        **_agreement(model, ours.verdicts.predicted, baseline, theirs.verdicts.predicted),
         metrics=ours.metrics,
         baseline_metrics=theirs.metrics,
         difference=difference,
         warnings=notices,
     )
+
+
+def _compare_decisions(
+    model: Contents, baseline: Contents, table: Table, options: EvaluateOptions, limits: Limits
+) -> Comparison:
+    (ours, our_notices), (theirs, their_notices) = (
+        _predict(each, table, options, limits) for each in (model, baseline)
+    )
+    if len(ours) != len(theirs):
+        detail = "The two models read different rows from this table. Set `header`."
+        raise InputError("column_mismatch", detail)
+    notices = list(dict.fromkeys(our_notices + their_notices))
+    return Comparison(**_agreement(model, ours, baseline, theirs), warnings=notices)
+
+
+def _predict(
+    model: Contents, table: Table, options: EvaluateOptions, limits: Limits
+) -> tuple[Indices, list[Notice]]:
+    layer = model.layer
+    check_cells(len(table), layer.encoding, layer.classes, limits)
+    features, _, notices = read_features(table, model.columns, options)
+    examples = Examples(features, model.columns.classes, labels=np.zeros(len(features), np.intp))
+    verdicts = judge(layer, layer.encoding.block(examples), options.threshold)
+    return verdicts.predicted, notices + unseen_values(layer.encoding, features)
+
+
+def _agreement(
+    model: Contents, ours: Indices, baseline: Contents, theirs: Indices
+) -> dict[str, Any]:
+    """The fields of a `Comparison` that need no labels."""
+    after, before = model.columns.classes, baseline.columns.classes
+    pairs, counts = np.unique(theirs * len(after) + ours, return_counts=True)
+    outcomes = (
+        Change(baseline=before[pair // len(after)], prediction=after[pair % len(after)], rows=rows)
+        for pair, rows in zip(pairs.tolist(), counts.tolist(), strict=True)
+    )
+    changes = [each for each in outcomes if _key(each.baseline) != _key(each.prediction)]
+    changes.sort(key=lambda change: -change.rows)
+    agreed = len(ours) - sum(change.rows for change in changes)
+    return {"rows": len(ours), "agreement": agreed / len(ours), "changes": changes}
 
 
 def _key(label: Label | None) -> str:

@@ -47,6 +47,8 @@ def read_for_measuring(
     if isinstance(rows, Table):
         check_cells(len(rows), layer.encoding, layer.classes, limits)
     dataset = for_model(rows, schema, schema.classes, options)
+    if not dataset.counts.any():
+        raise InputError("missing_target", "No row has a label. Fill them in, or check `target`.")
     known, new = dataset.counts[: layer.classes], dataset.classes[layer.classes :]
     if not known.any() or len(new) > limits.max_classes:
         raise InputError(

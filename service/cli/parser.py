@@ -11,7 +11,7 @@ COMMANDS = {
     "explain": ("rows:explain", "Give each column's share of each row's score."),
     "evaluate": ("rows:evaluate", "Measure a version on labelled rows."),
     "cross-validate": ("rows:cross_validate", "Measure a training on folds, saving nothing."),
-    "compare": ("rows:compare", "Measure two versions on the same labelled rows."),
+    "compare": ("rows:compare", "Compare two versions on the same rows, with or without labels."),
     "models": ("models:show", "List the models, or one model's versions."),
     "history": ("models:history", "List the changes to a model, newest first."),
     "promote": ("models:promote", "Make a version live, or roll back to it."),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from service.cli.confusion import confusion
+from service.cli.confusion import MOST_MISTAKES, confusion
 from service.cli.streams import Json
 from service.cli.text import counted, shown, table
 
@@ -59,9 +59,11 @@ def cross_validation(answer: Json) -> str:
 def comparison(answer: Json) -> str:
     metrics, baseline = answer["metrics"], answer["baseline_metrics"]
     heading = (
-        f"Measured {_named(answer)} against version {answer['baseline']}, "
-        f"on {counted(metrics['rows'], 'row')}."
+        f"Compared {_named(answer)} with version {answer['baseline']}, "
+        f"on {counted(answer['rows'], 'row')}."
     )
+    if metrics is None:
+        return _blocks(f"{heading} They have no labels to measure by.", _changes(answer))
     versions = (f"version {answer[which]}" for which in ("version", "baseline"))
     rows: list[list[object]] = [["", *versions, "difference", "95% interval", ""]]
     for name, difference in answer["difference"].items():
@@ -70,7 +72,16 @@ def comparison(answer: Json) -> str:
         change = f"{difference['value']:+.4f}", f"{low:+.4f} to {high:+.4f}"
         rows.append([name, metrics[name], baseline[name], *change, verdict])
     note = "Where an interval holds 0, these rows do not tell the two apart."
-    return _blocks(heading, table(rows), note)
+    return _blocks(heading, table(rows), note, _changes(answer))
+
+
+def _changes(answer: Json) -> str:
+    agreement = f"The two decide alike on {answer['agreement']:.2%} of the rows."
+    heads = (f"version {answer['baseline']}", f"version {answer['version']}", "rows")
+    rows = [(each["baseline"], each["prediction"], each["rows"]) for each in answer["changes"]]
+    if not rows:
+        return agreement
+    return f"{agreement} The commonest changes:\n{table([heads, *rows[:MOST_MISTAKES]], left=2)}"
 
 
 def models(answer: Json) -> str:
@@ -124,7 +135,8 @@ def _headline(version: Json) -> list[object]:
 
 
 def _why(answer: Json) -> str:
-    return f"\n{answer['promotion']['message']}" if is_held_back(answer) else ""
+    is_news = is_held_back(answer) or answer["promotion"]["comparison"]
+    return f"\n{answer['promotion']['message']}" if is_news else ""
 
 
 def _moment(time: str) -> str:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from copy import copy
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, LargeBinary, delete, func, select
 
 from service.audit import UNKNOWN, Origin
 from service.errors import ServiceError
@@ -14,6 +14,8 @@ from service.records import (
     LIVE,
     NAME_PATTERN,
     Candidate,
+    Earlier,
+    Loaded,
     ModelFile,
     ModelInfo,
     NewVersion,
@@ -32,7 +34,7 @@ from service.store.lookups import Pointer, find, find_all, latest_version
 from service.store.tables import aliases, jobs, models, state, versions
 from service.store.versions import add_version, move_alias
 
-DESCRIBED = select(*(column for column in versions.c if column is not versions.c.artifact))
+DESCRIBED = select(*(column for column in versions.c if not isinstance(column.type, LargeBinary)))
 COUNTED = select(versions.c.model, func.count(), func.max(versions.c.version)).group_by("model")
 
 
@@ -86,6 +88,12 @@ class Models:
         """A version's number and its model file."""
         pointer, artifact = self.fetch(name, reference)
         return pointer.version, artifact
+
+    def as_earlier(self, loaded: Loaded) -> Earlier:
+        """A version, with what a training needs besides its model."""
+        query = select(versions.c.known_rows).filter_by(model=loaded.name, version=loaded.version)
+        with self._database.read() as connection:
+            return Earlier(loaded.version, loaded.model, connection.scalar(query))
 
     def set_alias(
         self, name: str, alias: str, reference: Reference, origin: Origin = UNKNOWN

@@ -15,6 +15,14 @@ def decide(candidate: Candidate, live: int | None, summary: Summary | None) -> P
             "so that one stays live. Check the rows and their labels, or promote it by hand."
         )
         return Promotion(reason="no_better_than_baseline", message=message)
+    if candidate.promote == "if_better" and live is not None:
+        if candidate.verdict and candidate.verdict.baseline == live:
+            return candidate.verdict
+        message = (
+            f"It was not compared with version {live}, which went live during the training or "
+            "cannot be opened. Send the rows again, or promote it by hand."
+        )
+        return Promotion(reason="not_compared", message=message, baseline=live)
     return Promotion(reason="newest", message="It is the newest, and nothing held it back.")
 
 

@@ -54,8 +54,9 @@ versions = Table(
     Column("sha256", Digest, nullable=False),
     Column("size", Integer, nullable=False),
     Column("summary", Text, nullable=False),
-    # Last, because SQLite reads through a large value to reach any column after it.
+    # These come last, because SQLite reads through a large value to reach any column after it.
     Column("artifact", LargeBinary, nullable=False),
+    Column("known_rows", LargeBinary),
 )
 
 aliases = Table(

@@ -42,6 +42,7 @@ def add_version(
         "size": len(file.artifact),
         "summary": json.dumps(file.summary.model_dump()),
         "artifact": file.artifact,
+        "known_rows": candidate.known_rows,
     }
     connection.execute(insert(versions), row)
     promotion = decide(candidate, live, live_summary)

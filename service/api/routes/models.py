@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
+from pydantic_core import from_json
 
 from model_core.errors import InputError
 from service import operations
@@ -140,8 +140,8 @@ def _origin(call: Call, note: str | None) -> Origin:
 
 def _json_object(body: bytes) -> dict[str, Any]:
     try:
-        value = orjson.loads(body)
-    except orjson.JSONDecodeError:
+        value = from_json(body)
+    except ValueError:
         value = None
     if not isinstance(value, dict):
         raise InputError("invalid_json", 'The body must be a JSON object such as {"version": 2}.')

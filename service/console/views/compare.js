@@ -1,8 +1,8 @@
-// Two versions on one labelled file.
+// Two versions on one file.
 
 import { get, getAll, path, post } from "../api.js";
 import { card, h, heading, href } from "../dom.js";
-import { counted, METRICS, range, score, gain } from "../format.js";
+import { count, counted, METRICS, percent, range, score, gain } from "../format.js";
 import { confusion, FEW_CLASSES } from "../parts/confusion.js";
 import { empty, load, warnings } from "../parts/feedback.js";
 import { field, select } from "../parts/fields.js";
@@ -10,6 +10,8 @@ import { labelledFilePicker } from "../parts/labelled-file.js";
 import { promoteButton } from "../parts/promote.js";
 import { selfRefreshing } from "../parts/self-refreshing.js";
 import { table } from "../parts/table.js";
+
+const MOST_CHANGES = 20;
 
 export async function compareView(model) {
   const { items, aliases } = await getAll(path("models", model));
@@ -45,7 +47,21 @@ function verdict(metric, [low, high]) {
   return isBetter ? h("span.badge.accent", "Better") : h("span.badge.against", "Worse");
 }
 
+function decisions({ version, baseline, rows, agreement, changes, metrics }) {
+  const columns = [
+    [`Version ${baseline}`, (change) => String(change.baseline)],
+    [`Version ${version}`, (change) => String(change.prediction)],
+    ["Rows", (change) => count(change.rows), "figure"],
+  ];
+  const unlabelled = metrics ? "" : " The rows have no labels to tell which is right.";
+  const lead = `The two agree on ${percent(agreement)} of ${counted(rows, "row")}.${unlabelled}`;
+  const commonest = changes.slice(0, MOST_CHANGES);
+  const list = commonest.length > 0 && table("Changes", columns, commonest);
+  return card("Changed decisions", lead, list);
+}
+
 async function comparison(found) {
+  if (!found.metrics) return [warnings(found.warnings), decisions(found)];
   const { model, version, baseline, metrics, baseline_metrics: theirs, difference } = found;
   const columns = [
     ["Metric", (name) => METRICS[name]],
@@ -72,6 +88,7 @@ async function comparison(found) {
   return [
     warnings(found.warnings),
     card(heading, lead, table("Differences", columns, names), promotion),
+    decisions(found),
     h(
       metrics.per_class.length <= FEW_CLASSES ? "div.halves" : "div.sections",
       confusion(metrics.confusion_matrix, `Version ${version}`),

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,3 +62,15 @@ def test_very_many_classes_show_their_commonest_mistakes():
 def test_wide_characters_stay_aligned():
     lines = table([["東京", 1], ["Oslo", 22], ["e\u0301", 333]]).splitlines()
     assert set(map(cell_len, lines)) == {9}
+
+
+def test_a_comparison_with_no_labels_lists_the_changed_decisions(run, anywhere, name):
+    poor = ("--ignore", "petal_width", "--ignore", "petal_length", "--no-promote")
+    for flags in ((), poor):
+        run("train", IRIS, "--target", "species", "--model", name, *flags)
+    rows = b"\n".join(line.rpartition(b",")[0] for line in Path(IRIS).read_bytes().splitlines())
+    command = ("compare", "-", "--version", "2", "--model", name)
+    answer = run(*command, "--json", stdin=rows).json()
+    assert answer["metrics"] is None and 0.6 < answer["agreement"] < 0.95
+    commonest = list(map(str, answer["changes"][0].values()))
+    assert commonest in [line.split() for line in run(*command, stdin=rows).out.splitlines()]

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from service.audit import UNKNOWN
-from service.records import Candidate
+from service.records import Candidate, Promotion
 from tests.service.model_files import model_file
 
 GOOD, USELESS, UNTESTED = ({"beats_baseline": value} for value in (True, False, None))
@@ -37,6 +37,18 @@ def test_a_good_version_ends_up_live_whichever_is_saved_first(place, order):
     with ThreadPoolExecutor(3) as threads:
         list(threads.map(lambda one, kind: one.models.add("m", model_file(**kind)), stores, order))
     assert stores[0].models.version("m").beats_baseline
+
+
+def test_a_win_counts_only_against_the_version_that_is_still_live(store):
+    def saved(file):
+        win = Promotion(reason="better", message="", baseline=1)
+        candidate = Candidate(file, "if_better", verdict=win)
+        return store.models.add_trained("m", candidate, UNKNOWN, 0)[1].reason
+
+    store.models.add("m", model_file(**GOOD))
+    assert saved(model_file(**USELESS)) == "no_better_than_baseline"
+    assert [saved(model_file(**GOOD)) for _ in range(2)] == ["better", "not_compared"]
+    assert store.models.version("m").version == 3
 
 
 def test_a_version_that_went_on_untested_keeps_the_rating_of_its_base(store):

@@ -1,4 +1,4 @@
-"""Each model's history, and the figures that summaries have gained."""
+"""Each model's history, each version's known rows, and the figures that summaries have gained."""
 
 import json
 from contextlib import suppress
@@ -29,6 +29,7 @@ def upgrade() -> None:
         sa.Column("action", sa.String(20), nullable=False),
         sa.Column("details", sa.Text, nullable=False),
     )
+    op.add_column("perceptron_versions", sa.Column("known_rows", sa.LargeBinary))
     _summarize_again(op.get_bind())
 
 
