@@ -135,3 +135,12 @@ def test_bad_rows_are_named(client, name, X, y, options, code):
     with pytest.raises(ApiError) as caught:
         client.train(X, y, model=name, **options)
     assert caught.value.code == code
+
+
+@pytest.mark.parametrize("rows", [1, 100])
+def test_an_id_past_64_bits_comes_back_as_sent(client, iris_model, rows):
+    ids = [10**20 + 1 + row for row in range(rows)]
+    X = [[id, 5.1, np.float32(3.5), 1.4, 0.2] for id in ids]
+    assert client.predict(X, model=iris_model, id_column="c1").ids == ids
+    table = client.predict_csv(X, model=iris_model, id_column="c1").content
+    assert [int(line.split(b",")[0]) for line in table.splitlines()[1:]] == ids
