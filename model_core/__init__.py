@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from model_core.artifact import load
-    from model_core.errors import InputError, PerceptronError
+    from model_core.errors import InputError, PerceptronError, PerceptronWarning
     from model_core.library import compare, cross_validate, train
     from model_core.perceptron import Perceptron
 
@@ -13,6 +13,7 @@ __all__ = [
     "InputError",
     "Perceptron",
     "PerceptronError",
+    "PerceptronWarning",
     "compare",
     "cross_validate",
     "load",
@@ -22,6 +23,7 @@ __all__ = [
 _HOMES = {
     "InputError": "errors",
     "PerceptronError": "errors",
+    "PerceptronWarning": "errors",
     "Perceptron": "perceptron",
     "load": "artifact",
 }

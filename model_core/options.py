@@ -116,6 +116,13 @@ class ReadOptions(Options):
     """A column that is never a feature. When scoring, its values come back in `ids`."""
 
 
+class ExplainOptions(ReadOptions):
+    """Options of an explanation."""
+
+    threshold: Share | None = None
+    """Two classes only: the cut-off on the positive label's probability, for this call."""
+
+
 class PredictOptions(ReadOptions):
     """Options of a prediction."""
 
@@ -153,11 +160,15 @@ class TrainOptions(LabelledOptions):
     batch_size: int | None = Field(None, ge=1, le=2**31)
     """Rows whose mean gradient makes one step. Selects `sgd`."""
     learning_rate: float | None = Field(None, gt=0)
-    """The size of a step, with no decay. Selects `sgd`."""
+    """The size of a step. Selects `sgd`."""
+    decay: bool | None = None
+    """Under `sgd`: let the rate fall evenly to 0. By default, unless `learning_rate` is given."""
     multiclass: Literal["softmax", "ovr"] | None = None
     """`softmax` (the default for logistic), or `ovr`: one unit per class against the rest."""
     l2: float | None = Field(None, ge=0, le=1e12)
     """The objective is mean loss + l2/2 · ‖w‖² on the standardised features. Chosen if absent."""
+    temper: bool | None = None
+    """Soften the logistic optimum's probabilities when rows are few. By default, with no `l2`."""
     standardize: bool = True
     """Centre and scale numeric columns inside the model. Callers always send raw values."""
     balance: Literal["none", "weights", "oversample"] = "none"
@@ -169,8 +180,8 @@ class TrainOptions(LabelledOptions):
     positive_label: Annotated[Label, BeforeValidator(_as_label)] | None = None
     """Two classes only: the class that precision, recall and the threshold are about."""
     threshold: Literal["auto", "none", "f1"] | Annotated[float, Field(gt=0, lt=1)] = "auto"
-    """`none` (the score as trained), a probability, or `f1`. `auto` is `f1` for a rare positive
-    class, and with more than two classes and no balancing it predicts the most probable."""
+    """`none` (the score as trained), a probability, or `f1`. `auto` gives a rare class its best
+    F1, and with more than two classes and no balancing it predicts the most probable."""
     min_recall: Share | None = None
     """Pick the most precise threshold that keeps this recall."""
     min_precision: Share | None = None
@@ -203,6 +214,11 @@ class TrainOptions(LabelledOptions):
         """Whether these options ask for epochs of SGD."""
         steps = (self.epochs, self.batch_size, self.learning_rate)
         return self.solver == "sgd" or self.loss == "perceptron" or steps != (None, None, None)
+
+    @property
+    def balances(self) -> bool:
+        """Whether the rows of some class count for more."""
+        return self.balance != "none" or any(w != 1 for w in (self.class_weights or {}).values())
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -23,6 +23,10 @@ class Parts(ABC, Generic[T]):
         """All the rows, if they are in memory as one part."""
         return None
 
+    def plus(self, part: T) -> "Parts[T]":
+        """With one more part, which is in memory. Parts in memory are joined by `+`."""
+        return _Extended(self, part) if self.held is None else InMemory(add_up([self.held, part]))
+
     @abstractmethod
     def map(self, function: Callable[[T], R]) -> "Parts[R]":
         """Change each part. `function` may run again at each `total`, so it must be pure."""
@@ -47,3 +51,15 @@ class InMemory(Parts[T]):
 
     def total(self, function: Callable[[T], R]) -> R:
         return function(self.part)
+
+
+@dataclass(frozen=True)
+class _Extended(Parts[T]):
+    others: Parts[T]
+    part: T
+
+    def map(self, function: Callable[[T], R]) -> "_Extended[R]":
+        return _Extended(self.others.map(function), function(self.part))
+
+    def total(self, function: Callable[[T], R]) -> R:
+        return add_up([self.others.total(function), function(self.part)])

@@ -1,6 +1,7 @@
 """The fitted model."""
 
 import os
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -10,13 +11,21 @@ from numpy.typing import NDArray
 from model_core.arrays import Floats
 from model_core.columns.dataset import Source
 from model_core.columns.schema import Schema, read_features
+from model_core.errors import Notice, PerceptronWarning
 from model_core.measures.evaluation import evaluate_model
 from model_core.model.contents import Contents
 from model_core.model.explanation import column_shares, describe_layer
 from model_core.model.file import from_state, to_state
 from model_core.model.scoring import Scored, check_cells, check_scores
 from model_core.model.unseen_values import unseen_values
-from model_core.options import EvaluateOptions, Label, Limits, PredictOptions, ReadOptions
+from model_core.options import (
+    EvaluateOptions,
+    ExplainOptions,
+    Label,
+    Limits,
+    PredictOptions,
+    ReadOptions,
+)
 from model_core.reports import Evaluation, Explanation, Metrics, Parameters, Report
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
@@ -61,11 +70,15 @@ class Perceptron:
 
     def evaluate(self, X: Any, y: Any = None, **options: Any) -> Metrics:
         """Metrics against `y`, or against the target column of `X`."""
-        return self.measure(as_table(X, y), EvaluateOptions.parse(options)).metrics
+        evaluation = self.measure(as_table(X, y), EvaluateOptions.parse(options))
+        warn(evaluation.warnings)
+        return evaluation.metrics
 
     def explain(self, X: Any, **options: Any) -> Explanation:
         """Each column's exact share of each row's score."""
-        return self.attribute(as_table(X), ReadOptions.parse(options))
+        explanation = self.attribute(as_table(X), ExplainOptions.parse(options))
+        warn(explanation.warnings)
+        return explanation
 
     def parameters(self) -> Parameters:
         """The weights and bias in the caller's units, and the map from score to probability."""
@@ -90,11 +103,12 @@ class Perceptron:
         return evaluate_model(self.contents, rows, options, limits)
 
     def attribute(
-        self, table: Table, options: ReadOptions, limits: Limits = _USUAL_LIMITS
+        self, table: Table, options: ExplainOptions, limits: Limits = _USUAL_LIMITS
     ) -> Explanation:
         scored, matrix = self._score(table, options, limits)
-        chosen = scored.indices()
+        chosen = scored.indices(options.threshold)
         base, shares = column_shares(self.layer, matrix, chosen)
+        base -= self.layer.shift(options.threshold)
         names = self.layer.encoding.columns
         return Explanation.model_construct(
             predictions=[self.classes[index] for index in chosen.tolist()],
@@ -109,16 +123,18 @@ class Perceptron:
         layer, encoding = self.layer, self.layer.encoding
         if len(table) * max(encoding.cells, layer.classes) > limits.max_cells:
             check_cells(len(table), encoding, layer.classes, limits)
-        features, ids, warnings = read_features(table, self.schema, options)
+        features, ids, notices = read_features(table, self.schema, options)
         matrix = encoding.encode(features)
         scores = layer.scores(matrix)
         check_scores(scores)
-        warnings += unseen_values(encoding, features)
-        return Scored(layer, scores, ids, warnings), matrix
+        notices += unseen_values(encoding, features)
+        return Scored(layer, scores, ids, notices), matrix
 
     def _score_any(self, X: Any, options: dict[str, Any]) -> tuple[Scored, PredictOptions]:
         parsed = PredictOptions.parse(options) if options else _NO_OPTIONS
-        return self.score(as_table(X), parsed), parsed
+        scored = self.score(as_table(X), parsed)
+        warn(scored.warnings, depth=2)
+        return scored, parsed
 
     @property
     def outline(self) -> Schema:
@@ -135,6 +151,12 @@ class Perceptron:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (to_state(self.contents, self.report),)
+
+
+def warn(notices: list[Notice], depth: int = 1) -> None:
+    """Raise an answer's warnings at the user's call, which is that many calls above the caller."""
+    for notice in notices:
+        warnings.warn(PerceptronWarning(notice), stacklevel=depth + 2)
 
 
 def restore(state: dict[str, Any]) -> Perceptron:

@@ -24,8 +24,8 @@ from service.schemas import (
     CompareRequest,
     CrossValidateRequest,
     EvaluateRequest,
+    ExplainRequest,
     PredictRequest,
-    ScoreRequest,
     TrainRequest,
 )
 
@@ -138,7 +138,7 @@ def decide(loaded: Loaded, scored: Scored) -> Json:
     return _with_remarks(answer, scored)
 
 
-def explain(loaded: Loaded, table: Table, options: ScoreRequest, limits: Limits) -> Json:
+def explain(loaded: Loaded, table: Table, options: ExplainRequest, limits: Limits) -> Json:
     return signed(loaded, loaded.model.attribute(table, options, limits))
 
 

@@ -8,6 +8,7 @@ from model_core.errors import Notice
 from model_core.options import (
     CrossValidateOptions,
     EvaluateOptions,
+    ExplainOptions,
     Label,
     Options,
     PredictOptions,
@@ -103,7 +104,11 @@ class PredictRequest(PredictOptions, OfVersion):
 
 
 class ScoreRequest(ReadOptions, OfVersion):
-    """The options of `/decision_function` and `/explain`."""
+    """The options of `/decision_function`."""
+
+
+class ExplainRequest(ExplainOptions, OfVersion):
+    """The options of `/explain`."""
 
 
 class EvaluateRequest(FromSource, EvaluateOptions, OfVersion):

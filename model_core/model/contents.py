@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import JsonValue, model_validator
 
 from model_core.columns.schema import Schema
 from model_core.model.layer import Layer
@@ -16,6 +16,8 @@ class Contents(Saved):
     columns: Schema
     layer: Layer
     profile: Profile
+    given: dict[str, JsonValue]
+    """The options of its training as they were given, and not as they were resolved."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -126,13 +126,18 @@ class Layer(Saved):
 
     def choose(self, scores: Floats, threshold: float | None = None) -> Indices:
         """Each row's class."""
+        shift = self.shift(threshold)
+        return choose_classes(scores - shift if shift else scores, self.positive)
+
+    def shift(self, threshold: float | None) -> float:
+        """The score above which another threshold than its own predicts the positive class."""
         if threshold is None or threshold == self.threshold:
-            return choose_classes(scores, self.positive)
+            return 0.0
         if self.positive is None:
             detail = f"`threshold` is for two classes, and this model has {self.classes}. Drop it."
             raise InputError("invalid_option", detail)
-        shift = self.calibration.score_at(threshold) - self.cut
-        return choose_classes(scores - shift, self.positive)
+        # Scores are refused from 1e150 on, so this is as good as infinite, and JSON can hold it.
+        return min(max(self.calibration.score_at(threshold) - self.cut, -1e150), 1e150)
 
 
 def choose_classes(scores: Floats, positive: int | None) -> Indices:

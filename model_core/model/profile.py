@@ -9,12 +9,14 @@ from model_core.arrays import Floats, Indices, Mask
 from model_core.columns.fingerprint import Fingerprint, join_sketches
 from model_core.saved_fields import Array, Saved, require
 from model_core.terms.encoding import Encoding
-from model_core.terms.matrix import Block
+from model_core.terms.matrix import Block, Matrix
+from model_core.terms.term import OneHotTerm
 
 # The mean of fewer rows would give those rows away to anyone who can fetch the model file.
 _FEWEST_ROWS = 5
 _MOST_FACTORS = 24
 _MOST_CORRELATED = 300
+_COMMON = 0.02
 
 
 class Profile(Saved):
@@ -27,7 +29,7 @@ class Profile(Saved):
     spreads: Array
     """Classes × the Gaussian's terms."""
     loadings: Array
-    """Factors × the Gaussian's terms: the correlations within a class, which all classes share."""
+    """Factors × the common terms: the correlations within a class, which all classes share."""
     fingerprint: str
     """Of the latest training's rows."""
     sketch: list[Annotated[int, Field(ge=0, lt=2**64)]]
@@ -38,13 +40,13 @@ class Profile(Saved):
         tables = [*self.means, self.spreads]
         require(self.counts.ndim == 1 and all(t.ndim == 2 for t in tables), "not a table")
         require(all(len(table) == len(self.counts) for table in tables), "classes differ")
-        require(self.loadings.shape[1:] == self.spreads.shape[1:], "the loadings differ")
         require(bool((self.counts >= 0).all() and 0 < self.counts.sum() < 1e15), "no rows")
         return self
 
     def fits(self, encoding: Encoding) -> bool:
         widths = [0 if term.derived else term.width for term in encoding.terms]
         alike = widths == [means.shape[1] for means in self.means]
+        alike &= not len(self.loadings) or self.loadings.shape[1:] == _common_terms(encoding).shape
         return alike and self.spreads.shape[1] == np.count_nonzero(_gaussian_terms(encoding))
 
     @classmethod
@@ -57,7 +59,9 @@ class Profile(Saved):
         residuals = (sample.matrix.numbers - means[sample.labels, : encoding.dense])[:, own]
         overall = np.sqrt(np.square(residuals).mean(axis=0))
         spreads = np.where(known, np.sqrt(members @ np.square(residuals)), overall)
-        residuals /= np.maximum(spreads, 1e-150)[sample.labels] * np.sqrt(len(sample))
+        common = _common_terms(encoding)
+        residuals = _columns(sample.matrix, common) - means[:, common][sample.labels]
+        residuals /= np.maximum(np.linalg.norm(residuals, axis=0), 1e-150)
         placed = zip(encoding.terms, encoding.spans, strict=True)
         return cls(
             counts=counts.astype(np.float64),
@@ -87,16 +91,19 @@ class Profile(Saved):
         share[(self.counts < _FEWEST_ROWS) & (later.counts >= _FEWEST_ROWS)] = 1
         between = share * (1 - share) * (later._centres() - self._centres()) ** 2
         parts = np.sqrt([self.counts.sum(), later.counts.sum()] / counts.sum())
-        factors = np.vstack([self.loadings * parts[0], later.loadings * parts[1]])
+        factors = self._factors(encoding) * parts[0], later._factors(encoding) * parts[1]
         means = zip(encoding.terms, self.means, later.means, strict=True)
         return Profile(
             counts=counts,
             means=[term.remembered(old + share * (new - old)) for term, old, new in means],
             spreads=np.sqrt((1 - share) * self.spreads**2 + share * later.spreads**2 + between),
-            loadings=_main_factors(factors, len(factors)),
+            loadings=_main_factors(np.vstack(factors), sum(map(len, factors))),
             fingerprint=later.fingerprint,
             sketch=join_sketches(self.sketch, later.sketch),
         )
+
+    def _factors(self, encoding: Encoding) -> Floats:
+        return self.loadings.reshape(len(self.loadings), len(_common_terms(encoding)))
 
     def _centres(self) -> Floats:
         """Dense terms come first, and derived ones remember nothing."""
@@ -105,14 +112,18 @@ class Profile(Saved):
     def synthesize(self, encoding: Encoding, each: int, random: np.random.Generator) -> Block:
         """That many made-up rows like each class's, weighted to stand for all the rows seen."""
         own, centres, blocks = _gaussian_terms(encoding), self._centres(), []
-        unshared = np.sqrt(np.maximum(1 - np.square(self.loadings).sum(axis=0), 0))
+        common, loadings = _common_terms(encoding).tolist(), self._factors(encoding)
+        unshared = np.sqrt(np.maximum(1 - np.square(loadings).sum(axis=0), 0))
+        gaussian = centres.shape[1]
         for label in np.flatnonzero(self.counts).tolist():
-            noise = random.standard_normal((each // 2, len(self.loadings))) @ self.loadings
-            noise += random.standard_normal(noise.shape) * unshared
-            numbers = np.zeros((2 * len(noise), encoding.dense))
-            # Antithetic pairs have exactly the class's mean.
-            numbers[:, own] = centres[label] + np.vstack([noise, -noise]) * self.spreads[label]
-            matrix = encoding.synthesize(numbers, [means[label] for means in self.means], random)
+            noise = random.standard_normal((each // 2, max(gaussian, len(common))))
+            shared = random.standard_normal((len(noise), len(loadings))) @ loadings
+            noise[:, : len(common)] = shared + noise[:, : len(common)] * unshared
+            noise = np.vstack([noise, -noise])  # Antithetic pairs have exactly the class's mean.
+            numbers = np.zeros((len(noise), encoding.dense))
+            numbers[:, own] = centres[label] + noise[:, :gaussian] * self.spreads[label]
+            latent = dict(zip(common[gaussian:], noise.T[gaussian:], strict=True))
+            matrix = encoding.synthesize(numbers, [m[label] for m in self.means], latent, random)
             weights = np.full(len(matrix), self.counts[label] / len(matrix))
             blocks.append(Block(matrix, labels=np.full(len(matrix), label), weights=weights))
         block = Block.join(blocks)
@@ -124,10 +135,28 @@ def _gaussian_terms(encoding: Encoding) -> Mask:
     return ~derived[: encoding.dense]
 
 
+def _common_terms(encoding: Encoding) -> Indices:
+    """Those whose correlations are kept: the Gaussian's, then the one-hot ones of many rows."""
+    found = [np.flatnonzero(_gaussian_terms(encoding))]
+    for term, span in zip(encoding.terms, encoding.spans, strict=True):
+        if isinstance(term, OneHotTerm) and not term.derived:
+            found.append(span.start + np.flatnonzero(term.mean >= _COMMON))
+    return np.concatenate(found)[:_MOST_CORRELATED]
+
+
+def _columns(matrix: Matrix, terms: Indices) -> Floats:
+    """Rows × `terms`, which rise."""
+    dense = terms[terms < matrix.numbers.shape[1]]
+    places = np.full(matrix.width, len(terms))
+    places[terms] = np.arange(len(terms))
+    columns = np.zeros((len(matrix), len(terms) + 1))
+    columns[:, : len(dense)] = matrix.numbers[:, dense]
+    np.put_along_axis(columns, places[matrix.term_indices], 1, axis=1)
+    return columns[:, :-1]
+
+
 def _main_factors(rows: Floats, most: int) -> Floats:
     """A few rows whose Gram matrix is close to that of `rows`."""
-    if not 1 < rows.shape[1] <= _MOST_CORRELATED:
-        return rows[:0]
     variances, axes = np.linalg.eigh(rows.T @ rows)
     factors: Floats = (axes * np.sqrt(variances.clip(0))).T[::-1]
     return factors[: min(most, _MOST_FACTORS)]

@@ -32,10 +32,13 @@ def upgrade(old: Json) -> tuple[Json, Json]:
         "counts": _array(profile["counts"]),
         "means": [means[:, at] for at in kept],
         "spreads": spreads[:, np.concatenate(places[:2])],
-        "loadings": np.zeros((0, len(places[0]) + len(places[1]))),
+        "loadings": np.zeros((0, 0)),
         "fingerprint": report["fingerprint"],
     }
-    return {"columns": schema, "layer": layer, "profile": profile}, report
+    # Which of these were given, and which chosen, was not kept.
+    chosen = ("l2", "epochs", "batch_size", "learning_rate")
+    given = {k: v for k, v in report["options"].items() if v is not None and k not in chosen}
+    return {"columns": schema, "layer": layer, "profile": profile, "given": given}, report
 
 
 def _terms(encoding: Json, schema: Json) -> tuple[list[Json], list[Any]]:

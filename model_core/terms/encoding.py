@@ -213,17 +213,23 @@ class Encoding(Saved):
         return self._matrix(inputs)
 
     def synthesize(
-        self, numbers: Floats, means: list[Floats], random: np.random.Generator
+        self,
+        numbers: Floats,
+        means: list[Floats],
+        latent: dict[int, Floats],
+        random: np.random.Generator,
     ) -> Matrix:
         """Rows with these dense terms, and the others drawn by `means`, one for each of `terms`.
 
-        The derived terms are left for `rederive`.
+        `latent` is as in `OneHotTerm.synthesize`. The derived terms are left for `rederive`.
         """
         choices = np.zeros((len(numbers), len(self._group_starts)), np.int32)
-        own = (m for term, m in zip(self.terms, means, strict=True) if isinstance(term, OneHotTerm))
-        for (term, groups), mean in zip(self._one_hot, own, strict=True):
+        placed = zip(self.terms, self.spans, means, strict=True)
+        own = ((span, mean) for term, span, mean in placed if isinstance(term, OneHotTerm))
+        for (term, groups), (span, mean) in zip(self._one_hot, own, strict=True):
             if not term.derived:
-                choices[:, groups] = term.synthesize(mean, len(numbers), random)
+                keys = {t - span.start: v for t, v in latent.items() if span.start <= t < span.stop}
+                choices[:, groups] = term.synthesize(mean, keys, len(numbers), random)
         return Matrix(numbers, choices + self._group_starts, self.width)
 
     def pieces(self, matrix: Matrix) -> Iterator[tuple[Term, slice, Any]]:

@@ -192,7 +192,16 @@ class OneHotTerm(Term):
         moved: Floats = weights[units[:, None], encoded] - (weights @ self.mean)[units, None]
         return moved
 
-    def synthesize(self, means: Floats, rows: int, random: np.random.Generator) -> Indices:
-        """Rows of a class that has these means, for a term of one group that is not derived."""
-        reach = np.cumsum(means[:-1])
-        return reach.searchsorted(random.permutation(rows)[:, None] / rows + random.random() / rows)
+    def synthesize(
+        self, means: Floats, latent: dict[int, Floats], rows: int, random: np.random.Generator
+    ) -> Indices:
+        """Rows of a class that has these means, for a term of one group that is not derived.
+
+        A term in `latent` goes to the rows whose values there are highest: a Gaussian copula.
+        """
+        chosen, free, rest = np.empty(rows, np.intp), np.arange(rows), np.abs(means) + 1e-12
+        for term, values in latent.items():
+            top = np.argsort(-values[free])[: int(rest[term] * rows + random.random())]
+            chosen[free[top]], free, rest[term] = term, np.delete(free, top), 1e-9 * rest[term]
+        chosen[free] = random.choice(len(rest), len(free), p=rest / rest.sum())
+        return chosen[:, None]

@@ -1,19 +1,25 @@
-"""Go on learning from an earlier model."""
+"""Go on learning from an earlier model, by rehearsal.
 
-from dataclasses import dataclass, replace
+The earlier rows are gone, so rows are synthesized from each class's profile and given the earlier
+model's probabilities as soft labels. Alone, their optimum is that model. Beside a new batch they
+weigh as the earlier rows would, so a batch that lacks a class does not make the model forget it.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from model_core.arrays import Floats, Indices
 from model_core.model.layer import Layer
 from model_core.model.profile import Profile
-from model_core.parts import InMemory
-from model_core.solvers.problem import Solution
 from model_core.terms.matrix import Block
-from model_core.training.learner import Learner, Prior, Task
+from model_core.training.learner import Prior, Task
 
-# A model that knew nothing would have curvature p(1 - p) in each row; a trained one has less.
-_TRAINED_CURVATURE = 0.5
+_REHEARSED_ROWS, _REHEARSED_CELLS = 4000, 2**22
+_MOST_SOFT_LABELS = 8
+# A diagonal prior holds what the rehearsal may miss, such as a rare category. This is its share of
+# the curvature p(1 - p) that each earlier row would have under a model that knew nothing.
+_DIAGONAL = 0.05
 
 
 @dataclass(frozen=True)
@@ -23,65 +29,74 @@ class Base:
     layer: Layer
     profile: Profile
     places: Indices
-    l2: float
-    decides_alike: bool
-    """Whether the classes and the choice of threshold are unchanged."""
+    threshold: object
+    """How its threshold was chosen, if that choice still stands."""
 
     @property
     def gains_classes(self) -> bool:
         return len(self.places) < len(self.profile.counts)
 
-    def prior(self, task: Task) -> Prior:
-        layer, encoding, counts = self.layer, self.layer.encoding, self.profile.counts
-        theta = np.column_stack([layer.weights, layer.bias])
-        if self.gains_classes:
-            if layer.positive is not None:
-                # One unit for two classes becomes one for each.
-                signs = np.where(np.arange(2) == layer.positive, 1.0, -1.0)
-                theta = signs[:, None] * theta / (2 if task.criterion.softmax else 1)
-            old, theta = theta, np.zeros((len(counts), theta.shape[1]))
-            theta[self.places] = old
-        units = task.criterion.units
-        rates = counts / counts.sum()
-        if task.options.balance != "none":
-            rates = np.full(len(counts), 1 / len(self.places))
-        squares = encoding.joined("squares")
-        spread = np.maximum(rates * (1 - rates), 1 / counts.sum())[units]
-        curvature = np.outer(_TRAINED_CURVATURE * spread, np.append(squares, 1))
-        curvature[:, :-1] += self.l2
-        rows = np.zeros(len(units))
-        rows[self.places if len(units) > 1 else [0]] = counts.sum() * self._steepness(task)
-        return Prior(theta[:, :-1], theta[:, -1], rows, curvature)
-
-    def _steepness(self, task: Task) -> Floats | float:
-        """A rare class's hinge weights can be all but zero, and then a small step changes much."""
-        slope = self.layer.calibration.slope
-        return np.maximum(slope / 3, 1) ** 2 if task.options.loss == "hinge" else 1.0
-
-    def drift(self, learned: Solution, counts: Indices) -> Floats | float:
-        """How far rows of just one of two classes pushed the line, which is no news about it."""
-        if len(counts) > 2 or counts.all():
-            return 0.0
-        between = self.layer.encoding.average
-        moved: Floats = (learned.weights - self.layer.weights) @ between
-        return moved + learned.bias - self.layer.bias
-
-    def rehearsal(self, seed: int) -> Block:
-        """Stand-ins for the earlier rows, without which a new class would win everywhere."""
-        each = max(2**22 // (self.layer.encoding.width * len(self.places)), 20)
-        return self.profile.synthesize(
-            self.layer.encoding, min(each, 1000), np.random.default_rng(seed)
+    def prior(self, task: Task, rows: int) -> Prior:
+        """For a batch of that many rows."""
+        earlier, exact = self.profile.counts.sum(), task.has_calibrated_loss
+        # Under any other loss the rehearsal's optimum only resembles the earlier model. So it
+        # weighs no more than the batch, and the weights go part of the way to the joint optimum.
+        rehearsed = earlier if exact or self.gains_classes else min(earlier, rows)
+        theta = self._theta(task, calibrated=task.is_calibrated_as_trained)
+        return Prior(
+            weights=theta[:, :-1],
+            bias=theta[:, -1],
+            rehearsal=self._rehearsal(task.options.seed),
+            rehearsed_share=rehearsed / earlier,
+            penalty=self._curvature(task) * rehearsed / (rehearsed + rows),
+            step=(rehearsed + rows) / (earlier + rows),
         )
 
+    def _theta(self, task: Task, calibrated: bool) -> Floats:
+        layer = self.layer
+        theta = np.column_stack([layer.weights, layer.bias])
+        if calibrated:
+            theta *= layer.calibration.slope[:, None]
+            theta[:, -1] += layer.calibration.intercept
+        if not self.gains_classes:
+            return theta
+        if layer.positive is not None:
+            # One unit for two classes becomes one for each.
+            signs = np.where(np.arange(2) == layer.positive, 1.0, -1.0)
+            theta = signs[:, None] * theta / (2 if task.criterion.softmax else 1)
+        wider = np.zeros((len(task.classes), theta.shape[1]))
+        wider[self.places] = theta
+        return wider
 
-def learn_new_units(learner: Learner, base: Base, sample: Block) -> Prior:
-    """Fit the new classes' units against stand-ins for the earlier rows, with the rest fixed."""
-    assert learner.prior is not None
-    prior, task = learner.prior, learner.task
-    block = base.rehearsal(task.options.seed) + sample
-    counts = np.bincount(block.labels, minlength=len(task.classes))
-    known, fixed = prior.rows > 0, 1e6 * prior.rows.max()
-    l2 = learner.l2 * len(sample) / block.row_weights().sum()
-    first = replace(learner, prior=replace(prior, rows=known * fixed), l2=l2)
-    learned = first.learn(InMemory(block), counts)
-    return Prior(learned.weights, learned.bias, np.where(known, prior.rows, fixed), prior.curvature)
+    def _curvature(self, task: Task) -> Floats:
+        """Units × (terms + 1); none for a new class."""
+        rates, encoding = self.profile.counts / self.profile.counts.sum(), self.layer.encoding
+        if task.options.balance != "none":
+            rates = (rates > 0) / len(self.places)
+        squares = [term.squares * _DIAGONAL for term in encoding.terms]
+        if encoding.crosses:
+            # All the crosses could make the same move, so each is held that much more firmly.
+            squares[-1] = (
+                encoding.crosses.squares + 1 / encoding.crosses.cells
+            ) * encoding.crosses.count
+        variances = (rates * (1 - rates))[task.criterion.units]
+        return np.outer(variances, np.concatenate([*squares, [0]]))
+
+    def _rehearsal(self, seed: int) -> Block:
+        layer, counts, crosses = self.layer, self.profile.counts, self.layer.encoding.crosses
+        rows = min(
+            _REHEARSED_ROWS,
+            _REHEARSED_CELLS // (layer.encoding.cells + (crosses.count if crosses else 1)),
+        )
+        # Fresh rows for each batch, so that their errors do not add up over many.
+        random = np.random.default_rng([seed, int(counts.sum())])
+        block = self.profile.synthesize(layer.encoding, max(rows // len(self.places), 20), random)
+        shares = layer.probabilities(layer.scores(block.matrix))
+        least = np.sort(shares, axis=0)[-min(_MOST_SOFT_LABELS, len(shares))]
+        shares[shares < np.maximum(least, 1e-6)] = 0
+        shares /= shares.sum(axis=0)
+        block.matrix = layer.encoding.with_crosses(block.matrix)
+        copied, labels = np.nonzero(shares.T)
+        copies = block.take(copied).weighted(shares[labels, copied])
+        copies.labels = self.places[labels]
+        return copies

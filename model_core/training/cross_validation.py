@@ -17,6 +17,7 @@ from model_core.options import CrossValidateOptions, Limits
 from model_core.parts import add_up
 from model_core.perceptron import Perceptron
 from model_core.reports import CrossValidation, Metrics, Progress
+from model_core.spelling.words import listing
 from model_core.tables.table import Table
 from model_core.terms.sampling import draw_sample
 from model_core.threads import in_parallel, serial_blas
@@ -55,6 +56,9 @@ def cross_validate_rows(
     pacer.tell("reading", 0)
     plan = prepare(rows, options, limits or Limits(), base, live)
     dataset, shares = plan.dataset, [0.0] * options.folds
+    if lacking := [c for c, rows in zip(dataset.classes, dataset.counts, strict=True) if not rows]:
+        detail = f"No row is of the class {listing(lacking)}, so these rows cannot test the model."
+        raise InputError("too_few_rows", f"{detail} Send rows of every class.")
     splits = folds(dataset.parts, options.folds, options.seed, options.order_by is not None)
 
     def run(number: int) -> _Fold:

@@ -15,7 +15,7 @@ from model_core.terms.sampling import draw_sample
 from model_core.threads import in_parallel
 from model_core.training.calibration import calibrate, temper
 from model_core.training.continuation import Base
-from model_core.training.learner import Learner
+from model_core.training.learner import Learner, Task
 from model_core.training.splits import inner_folds
 from model_core.training.threshold import choose_cut
 
@@ -36,18 +36,13 @@ def resolve_threshold(learner: Learner, learned: Solution, counts: Indices) -> T
         return options.threshold
     # A perceptron that makes no error is left as it is.
     faultless = options.loss == "perceptron" and learned.converged
-    if faultless or options.balance != "none" or not learner.balance.even:
+    if faultless or options.balances:
         return "none"
     if positive is None:
-        return "none" if _calibrated_as_trained(learner) else "auto"
-    return "f1" if _FEWEST_TO_TUNE_ON <= counts[positive] < RARE * counts.sum() else "none"
-
-
-def _calibrated_as_trained(learner: Learner) -> bool:
-    """The optimum of the plain logistic loss is."""
-    task, options = learner.task, learner.task.options
-    plain = options.loss == "logistic" and not options.by_sgd and learner.balance.even
-    return plain and (task.positive is not None or task.criterion.softmax)
+        return "none" if learner.task.is_calibrated_as_trained else "auto"
+    if not _FEWEST_TO_TUNE_ON <= counts.min() < RARE * counts.sum():
+        return "none"
+    return "f1" if counts.argmin() == positive else "auto"
 
 
 def decide(
@@ -60,30 +55,32 @@ def decide(
 ) -> tuple[Layer, list[Notice]]:
     options, positive = learner.task.options, learner.task.positive
     calibration, cut, notices = Calibration.identity(len(learned.bias)), 0.0, list[Notice]()
-    calibrates = not _calibrated_as_trained(learner)
-    tunes = threshold in ("auto", "f1") and positive is not None and counts.all()
-    if base and not base.gains_classes and not _speaks_for_all(counts, base):
-        calibration, calibrates = base.layer.calibration, False
-        if base.decides_alike:
-            cut, tunes = base.layer.cut, False
-
-    flatters = _flatters(learner, counts)
-    # With few rows for its weights, the optimum under a penalty of our choice is too sure.
-    tempers = flatters and options.l2 is None and base is None
+    calibrates = not learner.task.is_calibrated_as_trained
+    seen = counts + base.profile.counts if base else counts
+    tunes = threshold in ("auto", "f1") and positive is not None and seen.all()
+    # A small further batch moves the weights too little to flatter its own rows.
+    flatters = _flatters(learner, seen) and 5 * counts.sum() > seen.sum()
+    # With few rows for its weights, the optimum is too sure.
+    tempers = flatters and options.temper and base is None
     if calibrates or tunes or tempers:
         most = min(_SAMPLE_CELLS // max(learner.encoding.dense, len(counts)), 100_000)
         size = max(most if tunes or flatters else min(most, 6000), 30 * len(counts))
         sample = draw_sample(blocks, counts, size, options.seed)
-        if base and base.gains_classes:
-            sample, flatters = base.rehearsal(options.seed) + sample, False
         scores, sample = _honest_scores(learner, learned, sample, flatters)
+        if learner.prior:
+            rehearsal = learner.prior.rehearsal
+            rehearsed = rehearsal.matrix.scores(learned.weights, learned.bias)
+            scores, sample = np.hstack([scores, rehearsed]), sample + rehearsal
         labels, weights = sample.labels, sample.row_weights()
         if calibrates or (tempers and tunes):
             calibration = calibrate(scores, labels, weights, positive)
         elif tempers:
             calibration = temper(scores, labels, weights, positive)
         if tunes:
-            cut, notices = choose_cut(scores[0], labels == positive, weights, options)
+            cut, notices = _choose_cut(learner.task, threshold, scores[0], sample)
+        if tunes and base and base.threshold == threshold:
+            share = (base.profile.counts / seen)[seen.argmin()]
+            cut += share * _rehearsal_error(learner, base, threshold) / calibration.slope[0]
 
     probability = None
     if isinstance(threshold, float):
@@ -93,7 +90,7 @@ def decide(
     layer = Layer(
         encoding=learner.encoding,
         weights=learned.weights,
-        bias=learned.bias - (base.drift(learned, counts) if base else 0),
+        bias=learned.bias,
         calibration=calibration,
         positive=positive,
         cut=cut,
@@ -103,12 +100,27 @@ def decide(
     return layer, notices
 
 
-def _speaks_for_all(counts: Indices, base: Base) -> bool:
-    """Whether a further batch is enough to replace the earlier rows' calibration and cut."""
-    return bool((counts >= base.profile.counts).all())
+def _choose_cut(
+    task: Task, threshold: Threshold, scores: Floats, rows: Block
+) -> tuple[float, list[Notice]]:
+    """With no goal given, `auto` is left only where the rare class is the negative one."""
+    options, members = task.options, rows.labels == task.positive
+    if threshold == "auto" and (options.min_recall, options.min_precision) == (None, None):
+        return -choose_cut(-scores, ~members, rows.row_weights(), options)[0], []
+    return choose_cut(scores, members, rows.row_weights(), options)
 
 
-def _flatters(learner: Learner, counts: Indices) -> bool:
+def _rehearsal_error(learner: Learner, base: Base, threshold: Threshold) -> float:
+    """The earlier cut less the one that the rehearsal gives it, in log-odds: a control variate."""
+    assert learner.prior is not None
+    layer, rows = base.layer, learner.prior.rehearsal
+    cut = _choose_cut(
+        learner.task, threshold, rows.matrix.scores(layer.weights, layer.bias)[0], rows
+    )[0]
+    return float((layer.cut - cut) * layer.calibration.slope[0])
+
+
+def _flatters(learner: Learner, counts: Indices | Floats) -> bool:
     """Whether training scores look better than new rows' would, and folds can show that."""
     weights = learner.encoding.width * len(learner.task.criterion.units)
     # A group's many rows may hold no more than one row's worth of evidence.

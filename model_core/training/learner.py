@@ -35,6 +35,16 @@ class Task:
         softmax = not single and self.options.multiclass == "softmax"
         return Criterion(self.options.loss, softmax, units, size)
 
+    @property
+    def has_calibrated_loss(self) -> bool:
+        """Whether the weights are the optimum of the log loss of all the classes."""
+        optimal = self.options.loss == "logistic" and not self.options.by_sgd
+        return optimal and (self.positive is not None or self.criterion.softmax)
+
+    @property
+    def is_calibrated_as_trained(self) -> bool:
+        return self.has_calibrated_loss and not self.options.balances
+
 
 @dataclass(frozen=True)
 class Prior:
@@ -42,10 +52,14 @@ class Prior:
 
     weights: Floats
     bias: Floats
-    rows: Floats
-    """The earlier rows that hold each unit."""
-    curvature: Floats
-    """Of one such row's loss, by each standardised weight and bias."""
+    rehearsal: Block
+    """Synthesized rows that stand for the earlier ones."""
+    rehearsed_share: float
+    """The share of their weight that a fit gives them."""
+    penalty: Floats
+    """On the distance of each standardised weight and bias from these."""
+    step: float
+    """The share of the way from these weights to a fit's that is taken."""
 
 
 @dataclass(frozen=True)
@@ -84,14 +98,14 @@ class Learner:
     ) -> Solution:
         problem = self._state_problem(blocks, counts)
         if self.task.options.by_sgd:
-            return self._run_epochs(problem, watch)
+            return self._stepped(problem, self._run_epochs(problem, watch))
         iterations = count(1)
 
         def on_iteration(loss: float) -> None:
             number = next(iterations)
             watch(Step(number, number / (number + 5), loss))
 
-        return find_optimum(problem, watch=on_iteration)
+        return self._stepped(problem, find_optimum(problem, watch=on_iteration))
 
     def learn_roughly(self, block: Block, start: Floats | None) -> Solution:
         """A quick fit to part of the training rows, from the `theta` of a like fit."""
@@ -99,10 +113,20 @@ class Learner:
         if self.task.options.by_sgd:
             return self.learn(InMemory(block), counts)
         problem = self._state_problem(InMemory(block), counts)
-        return find_optimum(problem, start, rough=True)
+        return self._stepped(problem, find_optimum(problem, start, rough=True))
+
+    def _stepped(self, problem: Problem, solution: Solution) -> Solution:
+        if self.prior is None:
+            return solution
+        theta = problem.anchor + self.prior.step * (solution.theta - problem.anchor)
+        return replace(solution, theta=theta)
 
     def _state_problem(self, blocks: Parts[Block], counts: Indices) -> Problem:
         options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
+        if prior := self.prior:
+            rehearsal = prior.rehearsal
+            blocks = blocks.plus(rehearsal.weighted(np.full(len(rehearsal), prior.rehearsed_share)))
+            counts = counts + np.bincount(rehearsal.labels, minlength=len(counts))
         if self.balance.copies:
             counts = np.round(counts * self.balance.repeats).astype(np.intp)
             check_cells(int(counts.sum()), encoding, len(counts), self.task.limits)
@@ -110,7 +134,8 @@ class Learner:
             blocks.map(partial(self.balance.apply, encoding)),
             counts.astype(np.float64),
         )
-        if not self.balance.even or (blocks.held is not None and blocks.held.weights is not None):
+        held = blocks.held
+        if prior or not self.balance.even or (held is not None and held.weights is not None):
             masses = blocks.total(partial(_class_masses, len(counts)))
 
         scaling, rows, units = scaling_of(encoding), int(counts.sum()), criterion.units
@@ -124,11 +149,9 @@ class Learner:
         # The bias is free, unless a unit has rows on one side only and it would run away.
         penalty[(counts[units] == 0) | (counts[units] == rows), -1] = 0.01 / rows
         anchor = np.zeros_like(penalty)
-        if self.prior:
-            anchor = scaling.to_theta(self.prior.weights, self.prior.bias)
-            penalty += (
-                0 if options.by_sgd else self.prior.curvature * self.prior.rows[:, None] / rows
-            )
+        if prior:
+            anchor = scaling.to_theta(prior.weights, prior.bias)
+            penalty += 0 if options.by_sgd else prior.penalty
         return Problem(blocks, counts, masses, scaling, criterion, penalty, anchor, options.seed)
 
     def _run_epochs(self, problem: Problem, watch: Callable[[Step], None]) -> Solution:
@@ -143,13 +166,10 @@ class Learner:
             watch(Step(number, min(number / schedule.epochs, 1), loss, to_weights(theta)))
 
         solution = run_sgd(problem, block, schedule, on_epoch)
-        theta = solution.theta
-        if prior := self.prior:
-            # SGD forgets where it began, so it moves the weights only by the new rows' share.
-            kept = (prior.rows / (prior.rows + problem.rows))[:, None]
-            theta = kept * problem.anchor + (1 - kept) * theta
         chosen = {"batch_size": schedule.batch_size, "learning_rate": schedule.learning_rate}
-        return replace(solution, theta=theta, chosen={**chosen, "epochs": len(solution.losses)})
+        return replace(
+            solution, chosen={**chosen, "decay": schedule.decays, "epochs": len(solution.losses)}
+        )
 
 
 def _class_masses(classes: int, block: Block) -> Floats:

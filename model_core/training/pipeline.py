@@ -1,7 +1,7 @@
 """Everything that is learned, in order, from the training rows and from nothing else."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -16,10 +16,9 @@ from model_core.options import TrainOptions
 from model_core.parts import Parts
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
-from model_core.terms.sampling import draw_sample
 from model_core.terms.summary import Summary
 from model_core.training.balance import Balance
-from model_core.training.continuation import Base, learn_new_units
+from model_core.training.continuation import Base
 from model_core.training.decision import decide, resolve_threshold
 from model_core.training.learner import Learner, Step, Task, default_l2
 from model_core.training.tuning import tune
@@ -75,28 +74,40 @@ def fit_pipeline(
             encoding, notices = add_clipped_terms(encoding, summary, room)
 
     seen = counts + base.profile.counts.astype(np.intp) if base else counts
-    l2 = default_l2(encoding, rows) if options.l2 is None else options.l2
+    l2 = default_l2(encoding, int(seen.sum())) if options.l2 is None else options.l2
     balance = Balance.plan(options, task.classes, seen, encoding)
-    learner, done = Learner(task, encoding, balance, l2, base.prior(task) if base else None), 0.0
+    learner, done = (
+        Learner(task, encoding, balance, l2, base.prior(task, rows) if base else None),
+        0.0,
+    )
     if options.tune and examples.held is not None and rows >= _FEWEST_TO_TUNE:
         learner = tune(learner, examples.held, lambda f: watch(f * _TUNING_SHARE, encoding, None))
         encoding, done = learner.encoding, _TUNING_SHARE
 
     blocks = examples.map(encoding.block)
-    if base and base.gains_classes:
-        sample = draw_sample(blocks, counts, 50_000, options.seed)
-        learner = Learner(task, encoding, balance, l2, learn_new_units(learner, base, sample))
     on_step = partial(_on_step, watch, encoding, done)
-    learned = learner.learn(blocks, counts, on_step)
+    solved = blocks.map(partial(_with_crosses, encoding)) if encoding.crosses else blocks
+    learned = learner.learn(solved, counts, on_step)
 
-    threshold = resolve_threshold(learner, learned, counts)
-    layer, on_threshold = decide(learner, learned, blocks, counts, threshold, base)
+    # From here on the options stand as resolved, so giving them again gives the same model.
+    settled: dict[str, object] = {
+        **learned.chosen,
+        "solver": "sgd" if options.by_sgd else "auto",
+        "l2": learner.l2,
+    }
+    settled["temper"] = options.l2 is None if options.temper is None else options.temper
+    options = options.model_copy(update=settled)
+    learner = replace(learner, task=replace(task, options=options))
+    threshold = resolve_threshold(learner, learned, seen)
+    layer, on_threshold = decide(learner, learned, solved, counts, threshold, base)
     notices += on_threshold
-    solver = "sgd" if options.by_sgd else "auto"
-    resolved = {**learned.chosen, "solver": solver, "l2": learner.l2, "threshold": threshold}
-    options = options.model_copy(update=resolved)
+    options = options.model_copy(update={"threshold": threshold})
     as_given = blocks if examples is given else given.map(encoding.block)
     return Fit(layer, as_given, blocks, counts, options, learned.losses, learned.converged, notices)
+
+
+def _with_crosses(encoding: Encoding, block: Block) -> Block:
+    return Block(encoding.with_crosses(block.matrix), **block.carried())
 
 
 def _on_step(watch: Watch, encoding: Encoding, done: float, step: Step) -> None:

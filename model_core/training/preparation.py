@@ -1,6 +1,7 @@
 """Settle what a training or cross-validation is about, before any rows are split."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Plan:
     dataset: Dataset
     task: Task
     base: Base | None
+    given: dict[str, Any]
+    """The options as they were given, over any earlier model's."""
 
 
 def prepare(
@@ -47,10 +50,11 @@ def prepare(
         dataset = for_model(rows, base.schema, base.classes, options)
         dataset, places = _sort_classes(dataset, len(base.classes), limits)
         kept = len(dataset.classes) == len(base.classes) and not values.keys() & _DECIDING
-        if kept:
-            options = options.model_copy(update=base.report.options.model_dump(include=_DECIDING))
+        earlier = {k: v for k, v in base.contents.given.items() if kept or k not in _DECIDING}
+        options = options.model_copy(update={k: earlier[k] for k in _DECIDING & earlier.keys()})
+        values, threshold = earlier | values, base.report.options.threshold if kept else None
         profile = base.contents.profile.widen(places, len(dataset.classes))
-        start = Base(base.layer, profile, places, base.report.options.l2 or 0, kept)
+        start = Base(base.layer, profile, places, threshold)
     else:
         dataset = for_training(rows, options, limits)
 
@@ -64,7 +68,7 @@ def prepare(
     }
     task = Task(dataset.classes, positive, options.model_copy(update=settled), limits)
     schema = dataset.schema.model_copy(update={"classes": [*dataset.classes], "positive": positive})
-    return Plan(replace(dataset, schema=schema), task, start)
+    return Plan(replace(dataset, schema=schema), task, start, values)
 
 
 def _inherit(values: dict[str, object], base: Perceptron) -> dict[str, object]:

@@ -23,14 +23,15 @@ def choose_cut(
     cuts = (scores[ends] + np.append(scores[ends[:-1] + 1], scores[-1] - 1)) / 2
     hits, calls = np.cumsum(weights * members)[ends], np.cumsum(weights)[ends]
     recall, precision, f1 = hits / hits[-1], hits / calls, 2 * hits / (calls + hits[-1])
+    positives = float(_effective_rows(weights * members)[-1])
     if options.min_recall is None and options.min_precision is None:
-        return float(cuts[_middle_of_peak(f1, int(members.sum()))]), []
+        return float(cuts[_middle_of_peak(f1, positives)]), []
 
     least_recall, least_precision = options.min_recall or 0, options.min_precision or 0
     aim = precision + 1e-9 * recall if options.min_precision is None else recall
     aim = aim if None in (options.min_recall, options.min_precision) else f1
     # The last cut that touches the goal is there by luck, and new rows would mostly fall short.
-    found, called = np.full(len(ends), float(members.sum())), ends + 1.0
+    found, called = np.full(len(ends), positives), _effective_rows(weights)[ends]
     sure = wilson(recall * found, found, _CAUTION)[0] >= least_recall
     sure &= wilson(precision * called, called, _CAUTION)[0] >= least_precision
     if sure.any():
@@ -48,9 +49,15 @@ def choose_cut(
     return float(cuts[best]), [Notice(code="threshold_not_met", message=message)]
 
 
-def _middle_of_peak(f1: Floats, members: int) -> int:
+def _effective_rows(weights: Floats) -> Floats:
+    """Kish's number for the rows up to each, but never more than they weigh."""
+    totals = np.cumsum(weights)
+    return np.minimum(totals**2 / np.maximum(np.cumsum(weights**2), 1e-300), totals)
+
+
+def _middle_of_peak(f1: Floats, members: float) -> int:
     """The exact top of a measured F1 curve is luck, so take the middle of the cuts near it."""
     best = float(f1.max())
-    noise = 0.25 * np.sqrt(best * (1 - best) / members) + 1e-9
+    noise = 0.25 * np.sqrt(best * (1 - best) / max(members, 1)) + 1e-9
     pull = np.cumsum(np.exp((f1 - best) / noise))
     return int(pull.searchsorted(pull[-1] / 2))

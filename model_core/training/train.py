@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from model_core.columns.dataset import Source
+from model_core.columns.dataset import Dataset, Source
 from model_core.columns.examples import Examples, class_counts
 from model_core.columns.fingerprint import Fingerprint
 from model_core.columns.schema import Schema
@@ -15,6 +15,7 @@ from model_core.errors import Notice
 from model_core.measures.evaluation import BINNED
 from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.model.contents import Contents
+from model_core.model.layer import Layer
 from model_core.model.profile import Profile
 from model_core.model.unseen_values import unseen_values
 from model_core.options import Limits, TrainOptions
@@ -39,6 +40,11 @@ _NO_TEST_ROWS = Notice(
     message="The table has too few rows, groups or times to spare some for a test, so all of it "
     "trained the model. The training figures flatter it.",
 )
+_LACKS_CLASSES = Notice(
+    code="no_test_rows",
+    message="The batch has too few rows of some class to test the model on. Its training figures "
+    "are of these rows alone, so evaluate the model on rows of every class.",
+)
 
 
 @serial_blas()
@@ -50,8 +56,12 @@ def train_model(
     progress: Callable[[Progress], None] | None = None,
     base: Perceptron | None = None,
     live: Schema | None = None,
+    on_fit: Callable[[Dataset, Split[Examples] | None, Layer], None] | None = None,
 ) -> Perceptron:
-    """`base` is a model to go on from, and `live` the one that this will replace."""
+    """`base` is a model to go on from, and `live` the one that this will replace.
+
+    `on_fit` is shown the layer that was fitted without the test rows, and the split.
+    """
     started, pacer = time.perf_counter(), Pacer(progress)
     pacer.tell("reading", 0)
     plan = prepare(rows, options, limits or Limits(), base, live)
@@ -68,6 +78,8 @@ def train_model(
     history = History(task, test, pacer.stage("training", 0.05, 0.5 if refits else 0.9))
     fit = fit_pipeline(task, schema, train, plan.base, history.watch, summary)
     layer, converged = fit.layer, fit.converged
+    if on_fit:
+        on_fit(dataset, split, layer)
     tally = tally_blocks(layer, fit.blocks, len(classes))
     epochs, notices = history.epochs(fit.losses), notices + diagnosis.unfinished(fit)
     if refits:
@@ -82,7 +94,7 @@ def train_model(
         notices += diagnosis.absent_classes(dataset.counts, [on_test], 5)
         notices += diagnosis.weak_results(on_train, on_test) + diagnosis.copied_rows(split)
     elif options.test_size:
-        notices += seen or [_NO_TEST_ROWS]
+        notices += seen or [_LACKS_CLASSES if base else _NO_TEST_ROWS]
     if refits:
         del split, test
         watch = History(task, None, pacer.stage("refitting", 0.55, 0.95)).watch
@@ -116,7 +128,9 @@ def train_model(
         seconds=time.perf_counter() - started,
     )
     profile = plan.base.profile.merge(encoding, profile) if plan.base else profile
-    return Perceptron(Contents(columns=schema, layer=fit.layer, profile=profile), report)
+    return Perceptron(
+        Contents(columns=schema, layer=fit.layer, profile=profile, given=plan.given), report
+    )
 
 
 def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examples]] | None:
@@ -128,6 +142,9 @@ def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examp
     train, test = split.sides()
     trained = train.total(class_counts)
     if np.count_nonzero(trained) < min(2, int(np.count_nonzero(counts))) or not test.total(len):
+        return None
+    # Figures of some classes alone would pass for the whole model's.
+    if plan.base and not test.total(class_counts).all():
         return None
     return split, train, test
 

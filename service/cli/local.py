@@ -35,7 +35,7 @@ _REQUESTS: dict[str, Any] = {
     "train": schemas.TrainRequest,
     "cross_validate": schemas.CrossValidateRequest,
     "predict": schemas.PredictRequest,
-    "explain": schemas.ScoreRequest,
+    "explain": schemas.ExplainRequest,
     "evaluate": schemas.EvaluateRequest,
     "compare": schemas.CompareRequest,
 }

@@ -73,7 +73,7 @@ def predict(call: Call) -> None:
     output.write(_with_line_feeds(table))
 
 
-@_takes_rows(schemas.ScoreRequest, _OUTPUT)
+@_takes_rows(schemas.ExplainRequest, _OUTPUT)
 def explain(call: Call) -> None:
     _write_scored(call, "explain", Output(call), _shares)
 

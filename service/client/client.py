@@ -114,7 +114,7 @@ class Client:
 
     def explain(self, X: Any, **options: Any) -> schemas.ExplainAnswer:
         """Each column's share of each row's score."""
-        response = self._post("/explain", schemas.ScoreRequest, X, None, options)
+        response = self._post("/explain", schemas.ExplainRequest, X, None, options)
         return self._connection.parse(schemas.ExplainAnswer, response)
 
     def evaluate(self, X: Any = None, y: Any = None, **options: Any) -> schemas.EvaluateAnswer:

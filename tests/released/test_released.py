@@ -10,11 +10,10 @@ import pytest
 
 import model_core
 from model_core import artifact
-from model_core.perceptron import FORMAT
 from service.records import ModelFile
 from service.store import Store
 
-FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
+FOLDERS = [Path(__file__).parent / f"format-{number}" for number in (1, 2)]
 
 
 def assert_scores_as_before(model, folder, name):

@@ -49,7 +49,7 @@ ROW_ROUTES = [
         "write",
     ),
     Route("/compare", scoring.compare, schemas.CompareRequest, schemas.CompareAnswer),
-    Route("/explain", scoring.explain, schemas.ScoreRequest, schemas.ExplainAnswer),
+    Route("/explain", scoring.explain, schemas.ExplainRequest, schemas.ExplainAnswer),
     Route("/inspect", training.inspect, InspectOptions, Inspection),
 ]
 INFER, INFER_VERSION = (

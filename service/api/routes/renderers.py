@@ -9,7 +9,7 @@ from service.api.http.replies import Reply, tally
 from service.csv_answer import predictions_csv
 from service.operations import Json, to_json
 from service.records import Loaded
-from service.schemas import PredictRequest, ScoreRequest
+from service.schemas import ExplainRequest, PredictRequest, ScoreRequest
 
 # Proxies refuse an answer whose headers pass 4 KiB.
 MAX_WARNINGS_HEADER = 3000
@@ -42,7 +42,7 @@ def scores(loaded: Loaded, scored: Scored, options: ScoreRequest) -> Reply:
     return Reply(to_json(answer), model=loaded.name, rows=len(answer["scores"]))
 
 
-def explanations(loaded: Loaded, explanation: Explanation, options: ScoreRequest) -> Reply:
+def explanations(loaded: Loaded, explanation: Explanation, options: ExplainRequest) -> Reply:
     answer = operations.signed(loaded, explanation)
     return Reply(to_json(answer), model=loaded.name, rows=len(answer["base"]))
 

@@ -14,9 +14,15 @@ from service.api.http.negotiation import prefers_csv
 from service.api.http.replies import Reply
 from service.api.routes import renderers
 from service.api.uploads.receiving import receive_labelled, receive_upload
-from service.schemas import CompareRequest, EvaluateRequest, PredictRequest, ScoreRequest
+from service.schemas import (
+    CompareRequest,
+    EvaluateRequest,
+    ExplainRequest,
+    PredictRequest,
+    ScoreRequest,
+)
 
-Scoring = TypeVar("Scoring", PredictRequest, ScoreRequest)
+Scoring = TypeVar("Scoring", ExplainRequest, PredictRequest, ScoreRequest)
 
 
 def predict(call: Call) -> Awaitable[Reply]:
@@ -38,7 +44,7 @@ def decision_function(call: Call) -> Awaitable[Reply]:
 def explain(call: Call) -> Awaitable[Reply]:
     """Split each row's score into a base and one share for each input column."""
     limits = call.service.lighter_limits
-    return _score(call, ScoreRequest, renderers.explanations, limits, Perceptron.attribute)
+    return _score(call, ExplainRequest, renderers.explanations, limits, Perceptron.attribute)
 
 
 async def evaluate(call: Call) -> Reply:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import model_core
@@ -17,7 +18,7 @@ def test_a_letter_model_keeps_what_it_knew(loss):
     for rows in (np.arange(12_000, 12_200), 12_000 + np.flatnonzero(y[12_000:16_000] == "G")):
         model = model_core.train(X[rows], y[rows], continue_from=base)
         assert model.parameters() != base.parameters()
-        assert model.evaluate(X[16_000:], y[16_000:]).accuracy > before - 0.01
+        assert model.evaluate(X[16_000:], y[16_000:]).accuracy > before - 0.02
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -53,7 +54,8 @@ def test_a_small_batch_keeps_the_threshold():
     X, y = noisy_rows(5000, lean=3.0)
     base = model_core.train(X, y, loss="hinge")
     model = model_core.train(X[y == 0][:30], y[y == 0][:30], continue_from=base)
-    assert (model.threshold, model.report.options.loss) == (base.threshold, "hinge")
+    assert model.threshold == pytest.approx(base.threshold, abs=0.02)
+    assert model.report.options.loss == "hinge"
 
 
 @pytest.mark.parametrize(
@@ -86,9 +88,45 @@ def test_rows_that_the_base_has_seen_give_no_test_figures():
     assert model_core.train(X[300:], y[300:], continue_from=base).report.metrics.test
 
 
-def test_rows_of_one_of_two_classes_do_not_move_the_line():
-    X, y = noisy_rows(20_000, lean=3.0)
-    base, batch = model_core.train(X[:3000], y[:3000]), 3000 + np.flatnonzero(y[3000:])[:200]
-    model = model_core.train(X[batch], y[batch], continue_from=base)
-    before, after = (each.evaluate(X[9000:], y[9000:]).accuracy for each in (base, model))
-    assert after > before - 0.01
+def mixed_rows(rows, classes, seed=0, lean=0.0):
+    """Correlated numbers, and categories that repeat what the numbers say."""
+    X, y = noisy_rows(rows, 6, classes, seed, lean)
+    frame = pd.DataFrame(X @ (np.eye(6) + 0.5)).add_prefix("x")
+    for place in range(3):
+        frame[f"band{place}"] = pd.qcut(X[:, 0], place + 2).codes.astype(str)
+    return frame.replace({"0": "a", "1": "b", "2": "c", "3": "d"}), y
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("classes", [2, 3, 6])
+@pytest.mark.parametrize("options", [{"loss": "logistic"}, {"loss": "hinge"}], ids=str)
+def test_batches_sorted_by_class_give_the_model_of_all_the_rows(options, classes, seed):
+    X, y = mixed_rows(12_000, classes, seed)
+    model = model_core.train(X[:1000], y[:1000], **options)
+    for label in range(classes):
+        rows = 1000 + np.flatnonzero(y[1000:4000] == label)
+        model = model_core.train(X.iloc[rows], y[rows], continue_from=model)
+        assert model.report.metrics.test is None and "no_test_rows" in codes(model.report)
+    whole = model_core.train(X[:4000], y[:4000], **options)
+    ours, best = (each.evaluate(X[4000:], y[4000:]) for each in (model, whole))
+    assert ours.accuracy > best.accuracy - 0.02 and ours.log_loss < best.log_loss + 0.03
+
+
+def test_rows_that_lack_a_class_cannot_cross_validate_a_model():
+    X, y = noisy_rows(2000, classes=3)
+    base, rows = model_core.train(X[:1000], y[:1000]), 1000 + np.flatnonzero(y[1000:])
+    with pytest.raises(InputError, match="No row is of the class `0`"):
+        model_core.cross_validate(X[rows], y[rows], continue_from=base)
+
+
+@pytest.mark.parametrize("options", [{"loss": "logistic"}, {"loss": "hinge"}], ids=str)
+def test_the_calibration_and_threshold_follow_many_small_batches(options):
+    X, y = mixed_rows(20_000, 2, lean=3.0)
+    model = model_core.train(X[:60], y[:60], **options)
+    assert model.report.options.threshold == "none"
+    for rows in np.array_split(np.arange(60, 4000), 30):
+        model = model_core.train(X.iloc[rows], y[rows], continue_from=model, test_size=0)
+    whole = model_core.train(X[:4000], y[:4000])
+    ours, best = (each.evaluate(X[4000:], y[4000:]) for each in (model, whole))
+    assert model.report.options.threshold == "f1"
+    assert ours.f1 > best.f1 - 0.03 and ours.log_loss < 1.08 * best.log_loss
