@@ -4,17 +4,23 @@ A file is one call of `restore` on a flat dict, in every format, so that an olde
 always tell a newer file from a damaged one.
 """
 
+import bz2
 import io
+import lzma
 import os
 import pickle
 import pickletools
+import zlib
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from model_core.errors import ModelFileError
 from model_core.model.file import damaged_file
+from model_core.options import Limits
 from model_core.perceptron import Perceptron, restore
+from model_core.tables.body import check_bytes
 
 # None of these can ask for more memory than the file's own size.
 _PLAIN_OPCODES = frozenset(
@@ -23,6 +29,13 @@ _PLAIN_OPCODES = frozenset(
     | {"SHORT_BINUNICODE", "BINUNICODE", "SHORT_BINBYTES", "BINBYTES", "BINBYTES8"}
 )
 _MOST_OPCODES = 200
+# By their first bytes: what `joblib.dump(..., compress=...)` writes with the standard library.
+_DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[], Any]] = {
+    (b"\x78", b"\x1f\x8b"): lambda: zlib.decompressobj(zlib.MAX_WBITS | 32),
+    (b"BZh",): bz2.BZ2Decompressor,
+    (b"\xfd7zXZ", b"\x5d\0\0"): lambda: lzma.LZMADecompressor(memlimit=2**27),
+}
+_LZ4 = b"\x04\x22\x4d\x18"
 
 
 class _Unpickler(pickle.Unpickler):
@@ -40,8 +53,9 @@ def dumps(model: Perceptron) -> bytes:
     return file.getvalue()
 
 
-def loads(data: bytes) -> Perceptron:
-    """Safe on any bytes: they give a model or a `ModelFileError`."""
+def loads(data: bytes, limits: Limits | None = None) -> Perceptron:
+    """Safe on any bytes: they give a model, a `ModelFileError`, or unpack past `limits`."""
+    data = _decompressed(data, limits or Limits())
     try:
         opcodes = [code.name for code, _, _ in islice(pickletools.genops(data), _MOST_OPCODES)]
         if opcodes[-1] != "STOP" or opcodes.count("REDUCE") != 1 or {*opcodes} - _PLAIN_OPCODES:
@@ -54,6 +68,21 @@ def loads(data: bytes) -> Perceptron:
     if not isinstance(model, Perceptron):
         raise damaged_file("it holds something else")
     return model
+
+
+def _decompressed(data: bytes, limits: Limits) -> bytes:
+    if data.startswith(_LZ4):
+        detail = "The model file is compressed with LZ4, which is not read. Use zlib, or none."
+        raise ModelFileError("invalid_model_file", detail)
+    for signatures, decompressor in _DECOMPRESSORS.items():
+        if data.startswith(signatures):
+            try:
+                plain: bytes = decompressor().decompress(data, limits.max_bytes + 1)
+            except (zlib.error, lzma.LZMAError, OSError) as error:
+                raise damaged_file("it is damaged, or is another kind of file") from error
+            check_bytes(len(plain), limits)
+            return plain
+    return data
 
 
 def load(path: str | os.PathLike[str]) -> Perceptron:

@@ -9,7 +9,8 @@ import pytest
 
 import model_core
 from model_core import artifact
-from model_core.errors import ModelFileError, PerceptronError
+from model_core.errors import ModelFileError, PerceptronError, TooLargeError
+from model_core.options import Limits
 from model_core.perceptron import restore
 from model_core.saved_fields import Array, Saved
 from tests.model_core.samples import noisy_rows
@@ -144,3 +145,16 @@ def test_an_array_is_saved_whole_in_its_narrowest_form(values, size):
     text = Arrays(values=values).model_dump_json(context=buffer)
     assert len(buffer) == size
     assert np.array_equal(Arrays.model_validate_json(text, context=bytes(buffer)).values, values)
+
+
+@pytest.mark.parametrize("method", ["zlib", "gzip", "bz2", "xz", "lzma"])
+def test_a_file_that_joblib_compressed_opens_within_the_limit(tmp_path, method):
+    model, path = model_core.train(X, Y), tmp_path / "model.joblib"
+    joblib.dump(model, path, compress=(method, 3))
+    assert (model_core.load(path).decision_function(X) == model.decision_function(X)).all()
+    data = path.read_bytes()
+    with pytest.raises(TooLargeError):
+        artifact.loads(data, Limits(max_bytes=len(data)))
+    for damaged in (data[: len(data) // 2], data[:20] + bytes(50) + data[70:]):
+        with pytest.raises(ModelFileError):
+            artifact.loads(damaged)
