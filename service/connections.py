@@ -30,12 +30,17 @@ HEAD_TOO_LARGE = ServiceError(
 class Connection(HttpToolsProtocol):
     """One client's connection. It may keep the server waiting for `read_seconds` at a time."""
 
+    # Python 3.11 slows every attribute of an object that has over 30 outside slots.
+    __slots__ = (
+        "_head_bytes", "_is_refused", "_read_seconds", "_seconds_waited", "_timed_scope", "_timer",
+    )  # fmt: skip
+
     def __init__(self, read_seconds: float, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._read_seconds = read_seconds
         self._head_bytes = 0  # Received since the last whole head or piece of a body.
         self._seconds_waited = 0
-        self._timed_request: object = None
+        self._timed_scope: object = None
         self._is_refused = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -50,10 +55,12 @@ class Connection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         if self._is_refused:
             return
-        self._unset_keepalive_if_required()
         self._head_bytes += len(data)
         try:
-            self._parse(data)
+            try:
+                self.parser.feed_data(data)
+            except httptools.HttpParserUpgrade as offer:
+                self._ignore_upgrade(memoryview(data)[offer.args[0] :])
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             is_too_large = isinstance(error.__context__, _HeadTooLargeError)
             self._refuse(HEAD_TOO_LARGE if is_too_large else NOT_HTTP)
@@ -67,40 +74,47 @@ class Connection(HttpToolsProtocol):
         if size > MAX_HEAD_BYTES:
             raise _HeadTooLargeError
         self._head_bytes = self._seconds_waited = 0
-        super().on_headers_complete()
+        HttpToolsProtocol.on_headers_complete(self)  # Faster than `super()`.
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = self._seconds_waited = 0
-        super().on_body(body)
+        HttpToolsProtocol.on_body(self, body)
+
+    def on_response_complete(self) -> None:
+        """As uvicorn's, but `_check_timeouts` stands in for its timer after each request."""
+        self.server_state.total_requests += 1
+        if not self.transport.is_closing():
+            self.flow.resume_reading()
+            if self.pipeline:
+                self._start_asgi_task(*self.pipeline.pop())
 
     def _should_upgrade(self) -> bool:
-        """Keeps uvicorn from starting a request that offers an upgrade: `_parse` restarts it."""
+        """Keeps uvicorn from starting a request that offers an upgrade, until it is reparsed."""
         return True
 
-    def _parse(self, data: bytes | memoryview) -> None:
-        """The parser skips the body after `Upgrade`, so parse such a head again without it."""
+    def _ignore_upgrade(self, rest: memoryview) -> None:
+        """The parser skips the body after `Upgrade`, so parse the head again without it."""
         while True:
-            try:
-                self.parser.feed_data(data)
-                return
-            except httptools.HttpParserUpgrade as offer:
-                data = memoryview(data)[offer.args[0] :]
             version = self.parser.get_http_version().encode()
             lines = [b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, version)]
             lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
             self.parser = httptools.HttpRequestParser(self)
             self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn does.
             self.parser.feed_data(b"\r\n".join([*lines, b"", b""]))
+            try:
+                self.parser.feed_data(rest)
+                return
+            except httptools.HttpParserUpgrade as offer:  # A pipelined request has one too.
+                rest = rest[offer.args[0] :]
 
     def _check_timeouts(self) -> None:
         """Runs once a second, which costs less than a timer for each request."""
         self._timer = self.loop.call_later(CHECK_SECONDS, self._check_timeouts)
-        if self.scope is not self._timed_request or self._is_servers_turn():
-            self._timed_request, self._seconds_waited = self.scope, 0
+        if self.scope is not self._timed_scope or self._is_servers_turn():
+            self._timed_scope, self._seconds_waited = self.scope, 0
             return
         self._seconds_waited += CHECK_SECONDS
         if self._is_answered():
-            # uvicorn's own timer is off after any late byte, such as a refused body's.
             if self._seconds_waited >= self.timeout_keep_alive:
                 self.transport.close()
         elif self._seconds_waited >= self._read_seconds:
@@ -136,7 +150,6 @@ class Connection(HttpToolsProtocol):
         if is_open:
             cycle.disconnected = True
             cycle.message_event.set()
-        self._unset_keepalive_if_required()
         self.transport.write(self._error_answer(error))
         # Closing with bytes unread resets the connection, and the client would lose the answer.
         self.loop.call_later(LINGER_SECONDS, self.transport.close)

@@ -13,11 +13,14 @@ from model_core.tables.body import BLOCK, check_bytes, read_member
 from model_core.tables.workbooks.sheet import check_span, most_cells
 
 _PREFIX = re.compile(rb"<(/?)[\w.-]+:")
-_PLACED_CELL = re.compile(rb"""<c\s(?>(?:[^<>]*?\s)??r\s*+=\s*+["'])([A-Za-z]*+)(\d*+)[^<>]*+(?<!/)>""")
+_PLACED_CELL = re.compile(
+    rb"""<c\s(?>(?:[^<>]*?\s)??r\s*+=\s*+["'])([A-Za-z]*+)(\d*+)[^<>]*+(?<!/)>"""
+)
 _UNPLACED_CELL = re.compile(rb"<c(?=[\s>/])(?![^<>]*\sr\s*=)")
 _ROW_NUMBER = re.compile(rb"""<row\s(?:[^<>]*?\s)??r\s*=\s*["'](\d+)""")
 _SHARED_CELL = re.compile(
-    rb"""\st\s*=\s*["']s["'][^<>]*+>(?:[^<]*+<(?!v)[^<>]*+>){0,2}\s*<v[^<>]*+>\s*(\d{1,10})"""
+    rb"""<c(?>[^<>]*?\st\s*+=\s*+["']s["'])[^<>]*+>"""
+    rb"(?:[^<]*+<(?!v)[^<>]*+>){0,2}\s*+<v[^<>]*+>\s*+(\d{1,10})"
 )
 
 

@@ -83,26 +83,26 @@ class Access:
     def _check_local(self, call: Call, need: Need) -> None:
         if (peer := call.scope.get("client")) and _is_remote(peer[0]):
             raise ServiceError("forbidden", f"This call comes from another machine. {WAY_OUT}")
-        hosts = [call.headers.get(b"host", b"")]
+        host = call.headers.get(b"host", b"")
         if not PROXY_HEADERS.isdisjoint(call.headers):
             if not _proxied_from_loopback(call):
                 detail = "This call comes through a proxy, which does not give a loopback client."
                 raise ServiceError("forbidden", f"{detail} {WAY_OUT}")
-            hosts.append(call.headers.get(b"x-forwarded-host", hosts[0]))
-        for host in hosts:
-            if len(host) > MAX_HOST_BYTES or _is_public(host):
-                raise ServiceError("forbidden", f"The Host header is a public name. {WAY_OUT}")
-        if b"origin" in call.headers and need != "nothing" and self._is_foreign(call, hosts):
+            if not _is_public(host):
+                host = call.headers.get(b"x-forwarded-host", host)
+        if len(host) > MAX_HOST_BYTES or _is_public(host):
+            raise ServiceError("forbidden", f"The Host header is a public name. {WAY_OUT}")
+        if b"origin" in call.headers and need != "nothing" and self._is_foreign(call, host):
             raise ServiceError(
                 "forbidden",
                 "A page of another origin may not call this server. List it in "
                 "PERCEPTRON_CORS_ORIGINS, or set PERCEPTRON_API_KEY.",
             )
 
-    def _is_foreign(self, call: Call, hosts: list[bytes]) -> bool:
+    def _is_foreign(self, call: Call, host: bytes) -> bool:
         if call.header(b"origin") in self.origins or "*" in self.origins:
             return False
-        own = [scheme + host.lower() for scheme in (b"http://", b"https://") for host in hosts]
+        own = b"http://" + host.lower(), b"https://" + host.lower()
         return call.headers[b"origin"].lower() not in own
 
 
