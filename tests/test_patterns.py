@@ -81,7 +81,7 @@ def seconds(pattern, method, parts, length):
 
 
 def slow_text(pattern, method):
-    """A start, a repeated unit and an end for which 8 times the text takes over 32 times as long."""
+    """A start, a repeated unit and an end, if 8 times the text takes over 32 times as long."""
     rng, nodes = random.Random(0), _parser.parse(pattern.pattern, pattern.flags)
     for _ in range(TRIES):
         text = example(nodes, rng) or "a"

@@ -9,7 +9,7 @@ from typing import Literal
 DecimalMark = Literal[".", ","]
 DecimalFallback = Literal[".", "ask"]
 
-_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_PLAIN = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
 _ONLY_WITH_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))", re.ASCII)
 _WORD = re.compile(r"(?!inf)[a-z]{4}", re.IGNORECASE | re.ASCII)
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
@@ -17,7 +17,7 @@ _MONEY = (
     r"(?:US|[ACR])?[$]|[€£¥₩₹₽₺₪₫฿₱₦₴円元원]|zł|Kč"
     r"|(?<![^ ])(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|kr[.]?)(?![^ ])"
 )
-_CURRENCY = re.compile(rf"^([+-]?)(?:{_MONEY}) *| *(?:{_MONEY})$")
+_CURRENCY = re.compile(rf"^([+-]?)(?:{_MONEY}) *|(?<! ) *+(?:{_MONEY})$")
 _LONGEST = 400
 
 
