@@ -203,7 +203,7 @@ def test_a_cluster_with_no_workers_is_a_clear_error(root, monkeypatch):
 def test_losing_the_last_worker_ends_the_call(root, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "_PATIENCE", 2)
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
-    with LocalCluster(n_workers=1, processes=False, protocol="tcp://", **settings) as dask:
+    with LocalCluster(n_workers=1, **settings) as dask:
 
         def remove_it(progress):
             if progress.epoch and dask.workers:
