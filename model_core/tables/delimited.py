@@ -98,7 +98,7 @@ def _has_literal_quotes(body: Body, layout: Layout) -> bool:
     if not layout.quote:
         return False
     data = bytes_of(body)[layout.start :]
-    if layout.delimiter == "\t" and is_raw_text(data.decode(errors="replace")):
+    if layout.delimiter == "\t" and is_raw_text(data.decode(errors="replace"), layout.width):
         return True
     check_quotes(data, layout)
     return False

@@ -64,12 +64,12 @@ def quote_character(text: str, delimiter: str) -> str:
     return '"' if re.search(f"{opening}['\"]", others) else "'"
 
 
-def is_raw_text(text: str) -> bool:
+def is_raw_text(text: str, width: int | None = None) -> bool:
     """Whether tab-separated text has a stray quote, and its lines are even if quotes are text."""
     if '"' not in text or not _STRAY_QUOTE.search(text):
         return False
     lines = [line for line in re.split(r"[\r\n]", text) if line]
-    tabs = max(line.count("\t") for line in lines)
+    tabs = width - 1 if width else max(line.count("\t") for line in lines)
     return tabs > 0 and all(line.count("\t") == tabs for line in lines if '"' in line)
 
 
