@@ -84,9 +84,9 @@ def learn(
         return operation(rows, options, limits, progress, base, live)
 
 
-def check_model_file(upload: Upload) -> ModelFile:
+def check_model_file(upload: Upload, limits: Limits) -> ModelFile:
     """The file, opened with every check and written afresh."""
-    return ModelFile.of(loads(upload.read_bytes()))
+    return ModelFile.of(loads(upload.read_bytes(), limits))
 
 
 def digest(upload: Upload, options: TrainRequest) -> str:

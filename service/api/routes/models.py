@@ -74,7 +74,7 @@ async def import_version(call: ThisCall, name: ModelName) -> NewVersion:
     check_name(name)
     service, upload = call.service, await receive_upload(call, ImportRequest, encodings=())
     options = ImportRequest.parse(upload.given)
-    file = await service.runner.call(tasks.check_model_file, upload)
+    file = await service.runner.call(tasks.check_model_file, upload, service.limits)
     add, origin = service.store.models.add, _origin(call, options.note)
     return await run_in_threadpool(add, name, file, origin, promote=options.promote)
 
