@@ -217,7 +217,8 @@ class Failure(Answer):
 
     @classmethod
     def of(cls, error: ServiceError) -> Self:
-        return cls(status=error.status, code=error.code, detail=error.detail)
+        detail = error.detail.encode(errors="backslashreplace").decode()  # JSON is UTF-8.
+        return cls(status=error.status, code=error.code, detail=detail)
 
     def exception(self) -> ServiceError:
         return ServiceError(self.code, self.detail, self.status)

@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -255,5 +256,5 @@ def _get(connection: Connection, id: str) -> Job:
 def _job(row: Row[*tuple[Any, ...]]) -> Job:
     values = row._asdict()
     for name in ("progress", "error", "result"):
-        values[name] = values[name] and json.loads(values[name])
+        values[name] = values[name] and from_json(values[name])
     return Job.model_validate(values)

@@ -1,11 +1,11 @@
 """Models, their immutable versions, and the aliases that point at those."""
 
-import json
 import re
 from collections import defaultdict
 from copy import copy
 from datetime import UTC, datetime
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, LargeBinary, delete, func, select
 
 from service.audit import UNKNOWN, Origin
@@ -194,7 +194,7 @@ def _versions(connection: Connection, query: Query) -> list[VersionInfo]:
             created_at=datetime.fromtimestamp(row.created_at, UTC),
             sha256=row.sha256,
             size=row.size,
-            **json.loads(row.summary),
+            **from_json(row.summary),
         )
         for row in rows
     ]

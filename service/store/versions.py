@@ -5,6 +5,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, delete, insert, select, update
 
 from service.audit import Action, Origin
@@ -23,7 +24,7 @@ def add_version(
     check_name(name)
     live = aliased(connection, name, LIVE)
     stored = connection.scalar(select(versions.c.summary).filter_by(model=name, version=live))
-    live_summary = Summary(**json.loads(stored)) if stored else None
+    live_summary = Summary(**from_json(stored)) if stored else None
     if candidate.follows is not None:
         if live_summary is None or candidate.follows != live:
             raise ServiceError(
