@@ -32,7 +32,7 @@ def test_two_apps_under_prefixes_keep_apart(tmp_path):
         refused(client.post("/ml/b/predict", json=row), 401)
         refused(client.post("/ml/b/predict", json=row, headers=key), 404, "model_not_found")
         refused(client.get("/a/nowhere"), 404, "not_found")
-        assert 'rows_total{model="default"} 1.0' in client.get("/a/metrics").text
+        assert 'rows_total{model="default",version="1"} 1.0' in client.get("/a/metrics").text
         assert "rows_total{" not in client.get("/ml/b/metrics", headers=key).text
         for link in linked_from_docs(client, "/ml/b/docs", "/ml/b/docs"):
             assert link.startswith("/ml/b/")

@@ -69,9 +69,9 @@ def test_metrics_are_the_sum_over_workers(two, name):
         ("perceptron_requests_total", "/predict", "200"): calls,
         ("perceptron_requests_total", "(unmatched)", "404"): 1,
         ("perceptron_request_seconds_count", "/predict"): calls,
-        ("perceptron_rows_total", name): 3 * calls,
-        ("perceptron_predictions_total", "low", name): 2 * calls,
-        ("perceptron_predictions_total", "high", name): calls,
+        ("perceptron_rows_total", name, "1"): 3 * calls,
+        ("perceptron_predictions_total", "low", name, "1"): 2 * calls,
+        ("perceptron_predictions_total", "high", name, "1"): calls,
         ("perceptron_jobs_total", "train", "succeeded"): 1,
     }
     assert {key: after[key] - before.get(key, 0) for key in expected} == expected
@@ -92,7 +92,7 @@ def test_metrics_outlive_a_cleaner_of_temporary_files(two, name):
             restores = found.get(("perceptron_metric_restores_total",), 0)
             return restores >= max(2, before + 1) and found
 
-        assert wait_for(restored)["perceptron_rows_total", name] == calls
+        assert wait_for(restored)["perceptron_rows_total", name, "1"] == calls
 
 
 def test_draining_workers_refuse_new_connections(tmp_path):
@@ -116,11 +116,30 @@ def test_draining_workers_refuse_new_connections(tmp_path):
 def test_the_series_are_bounded_and_lose_no_rows():
     meters = metrics.Meters()
     for model in range(1000):
-        meters.count_rows(f"m{model}", 30, [(label, 1) for label in range(30)])
+        meters.count_rows(f"m{model}", 1, 30, [(label, 1) for label in range(30)])
     found = samples(meters.render({}).decode())
     counts = [value for key, value in found.items() if key[0] == "perceptron_predictions_total"]
-    assert len(counts) <= metrics.MAX_CLASS_SERIES + metrics.MAX_MODELS + 1
+    assert len(counts) <= metrics.MAX_CLASS_SERIES + 2 * metrics.MAX_MODELS + 1
     assert np.sum(counts) == 30_000
+
+
+def test_many_versions_crowd_out_no_label(monkeypatch):
+    monkeypatch.setattr(metrics, "MAX_VERSION_SERIES", 4)
+    meters = metrics.Meters()
+    for version in range(1, 11):
+        meters.count_rows("m", version, 1, [("yes", 1)])
+    found = samples(meters.render({}).decode())
+    counts = {key[1:]: n for key, n in found.items() if key[0] == "perceptron_predictions_total"}
+    assert counts == {("yes", "m", "1"): 1, ("yes", "m", "2"): 1, ("yes", "m", "(other)"): 8}
+
+
+@pytest.mark.parametrize("path", ["/predict", "/decision_function", "/explain"])
+def test_a_scoring_line_names_the_version_that_answered(server, http, name, path):
+    for _ in range(2):
+        train(http, name)
+    ok(http.post(path, json={"model": name, "features": [0, 0]}, headers={"X-Request-ID": name}))
+    (line,) = wait_for(lambda: [x for x in server.log_lines() if x.get("request_id") == name])
+    assert (line["model"], line["version"]) == (name, 2)
 
 
 def test_a_request_is_found_in_the_log_by_its_id(server, http, name):

@@ -69,11 +69,11 @@ class Gate:
         if reply:
             status = reply.status
             if reply.model:
-                meters.count_rows(reply.model, reply.rows, reply.predicted)
+                meters.count_rows(reply.model, reply.version, reply.rows, reply.predicted)
         label, seconds = getattr(scope["route"], "path", UNMATCHED), perf_counter() - started
         meters.count_request(label, status, seconds)
         if status >= 400 or need == "write" or self.log_all:
-            _log(call, label, status, seconds, reply.code if reply else None)
+            _log(call, label, status, seconds, reply)
         if reply:
             await _send(reply, call, send)
 
@@ -138,7 +138,7 @@ async def _send_file(path: Path, start: Message, send: Send) -> None:
         discard(path)
 
 
-def _log(call: Call, route: str, status: int, seconds: float, code: str | None) -> None:
+def _log(call: Call, route: str, status: int, seconds: float, reply: Reply | None) -> None:
     peer = call.scope.get("client")
     # No query, header or error sentence: they may hold a key or a cell.
     fields = {
@@ -147,8 +147,10 @@ def _log(call: Call, route: str, status: int, seconds: float, code: str | None) 
         "route": route,
         "path": None if route == UNMATCHED else call.path[:300],
         "status": status,
-        "code": code,
+        "code": reply.code if reply else None,
         "seconds": int(seconds * 1e6) / 1e6,
         "client": peer and peer[0],
     }
+    if reply and reply.model:
+        fields["model"], fields["version"] = reply.model, reply.version
     call.service.request_log.write(logging.ERROR if status >= 500 else logging.INFO, fields)

@@ -14,6 +14,7 @@ from service.records import ACTIVE
 
 MAX_MODELS = 200
 MAX_CLASS_SERIES = 2000
+MAX_VERSION_SERIES = 5000
 OTHER = "(other)"
 SECONDS = (0.00025, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600)
 
@@ -24,8 +25,10 @@ class Meters:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         self._requests = self._counter("requests", "Requests answered.", "route", "status")
-        self._rows = self._counter("rows", "Rows scored.", "model")
-        self._predictions = self._counter("predictions", "Rows predicted.", "model", "label")
+        self._rows = self._counter("rows", "Rows scored.", "model", "version")
+        self._predictions = self._counter(
+            "predictions", "Rows predicted.", "model", "version", "label"
+        )
         self._jobs = self._counter("jobs", "Jobs that have ended.", "kind", "status")
         self._seconds = Histogram(
             "perceptron_request_seconds",
@@ -35,8 +38,9 @@ class Meters:
             buckets=SECONDS,
         )
         self._by_outcome: dict[tuple[str, int], tuple[Counter, Histogram]] = {}
-        self._by_model: dict[str, Counter] = {}
-        self._by_label: dict[tuple[str, str], Counter] = {}
+        self._by_version: dict[tuple[str, int, str | None], Counter] = {}
+        self._models: set[object] = set()
+        self._classes: set[object] = set()
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"perceptron_{name}", meaning, labels, registry=self._registry)
@@ -48,20 +52,33 @@ class Meters:
         series[0].inc()
         series[1].observe(seconds)
 
-    def count_rows(self, model: str, rows: int, predicted: Sequence[tuple[Label, int]]) -> None:
-        if model not in self._by_model:
-            model = model if len(self._by_model) < MAX_MODELS else OTHER
-            self._by_model[model] = self._rows.labels(model)
-        self._by_model[model].inc(rows)
+    def count_rows(
+        self, model: str, version: int, rows: int, predicted: Sequence[tuple[Label, int]]
+    ) -> None:
+        known = self._by_version.get
+        (known((model, version, None)) or self._series(model, version, None)).inc(rows)
         for label, count in predicted:
-            key = model, str(label)
-            (self._by_label.get(key) or self._label_series(*key)).inc(count)
+            key = model, version, str(label)
+            (known(key) or self._series(*key)).inc(count)
 
-    def _label_series(self, model: str, label: str) -> Counter:
-        if model == OTHER or len(label) > 100 or len(self._by_label) >= MAX_CLASS_SERIES:
-            label = OTHER
-        self._by_label[model, label] = self._predictions.labels(model, label)
-        return self._by_label[model, label]
+    def _series(self, model: str, version: int, label: str | None) -> Counter:
+        """Of a label's predictions, or with None of all rows. Many versions crowd out no label."""
+        is_named = _admit(self._models, model, MAX_MODELS)
+        has_room = is_named and len(self._by_version) < MAX_VERSION_SERIES
+        names = model if is_named else OTHER, version if has_room else OTHER
+        if label is None:
+            series = self._rows.labels(*names)
+        elif (
+            is_named
+            and len(label) <= 100
+            and _admit(self._classes, (model, label), MAX_CLASS_SERIES)
+        ):
+            series = self._predictions.labels(*names, label)
+        else:
+            series = self._predictions.labels(*names, OTHER)
+        if has_room:
+            self._by_version[model, version, label] = series
+        return series
 
     def count_job(self, kind: str, status: str) -> None:
         self._jobs.labels(kind, status).inc()
@@ -73,6 +90,12 @@ class Meters:
             registry = CollectorRegistry()
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
         return generate_latest(registry) + generate_latest(_StoreGauges(jobs))
+
+
+def _admit(known: set[object], key: object, most: int) -> bool:
+    if len(known) < most:
+        known.add(key)
+    return key in known
 
 
 class _StoreGauges(Collector):

@@ -15,7 +15,7 @@ Headers = Sequence[tuple[bytes, bytes]]
 
 @dataclass(slots=True)
 class Reply:
-    """An HTTP answer, with what it adds to the metrics."""
+    """An HTTP answer, with what it adds to the log and the metrics."""
 
     body: bytes | Path
     """A path is a spool file, which is removed once it has been sent."""
@@ -24,6 +24,7 @@ class Reply:
     status: int = 200
     code: str | None = None
     model: str | None = None
+    version: int = 0
     rows: int = 0
     predicted: Sequence[tuple[Label, int]] = ()
 

@@ -72,7 +72,13 @@ def answer_inference(
         answer["parameters"] = {"warnings": to_json(plain_warnings(scored.warnings)).decode()}
     answer["outputs"] = outputs
     text = to_json(answer)
-    reply = Reply(text, model=loaded.name, rows=len(indices), predicted=tally(indices, classes))
+    reply = Reply(
+        text,
+        model=loaded.name,
+        version=loaded.version,
+        rows=len(indices),
+        predicted=tally(indices, classes),
+    )
     if binary:
         reply.body, reply.media_type = b"".join([text, *binary]), b"application/octet-stream"
         reply.headers = [(b"inference-header-content-length", b"%d" % len(text))]

@@ -18,7 +18,13 @@ MAX_WARNINGS_HEADER = 3000
 def predictions(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
     answer, indices = operations.predict(loaded, scored, options)
     predicted = tally(indices, loaded.model.classes)
-    return Reply(to_json(answer), model=loaded.name, rows=len(indices), predicted=predicted)
+    return Reply(
+        to_json(answer),
+        model=loaded.name,
+        version=loaded.version,
+        rows=len(indices),
+        predicted=predicted,
+    )
 
 
 def prediction_table(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
@@ -32,6 +38,7 @@ def prediction_table(loaded: Loaded, scored: Scored, options: PredictRequest) ->
         b"text/csv; charset=utf-8",
         headers,
         model=loaded.name,
+        version=loaded.version,
         rows=len(indices),
         predicted=tally(indices, loaded.model.classes),
     )
@@ -39,12 +46,16 @@ def prediction_table(loaded: Loaded, scored: Scored, options: PredictRequest) ->
 
 def scores(loaded: Loaded, scored: Scored, options: ScoreRequest) -> Reply:
     answer = operations.decide(loaded, scored)
-    return Reply(to_json(answer), model=loaded.name, rows=len(answer["scores"]))
+    return Reply(
+        to_json(answer), model=loaded.name, version=loaded.version, rows=len(answer["scores"])
+    )
 
 
 def explanations(loaded: Loaded, explanation: Explanation, options: ExplainRequest) -> Reply:
     answer = operations.signed(loaded, explanation)
-    return Reply(to_json(answer), model=loaded.name, rows=len(answer["base"]))
+    return Reply(
+        to_json(answer), model=loaded.name, version=loaded.version, rows=len(answer["base"])
+    )
 
 
 def _warnings_header(warnings: list[Json]) -> bytes:

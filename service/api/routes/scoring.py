@@ -56,7 +56,7 @@ async def evaluate(call: Call) -> Reply:
 
 
 async def compare(call: Call) -> Reply:
-    """Measure `version` and `baseline` on the same labelled rows, paired row by row."""
+    """Give the decisions that differ from `baseline`'s and, with labels, the paired metrics."""
     service, upload = call.service, await receive_upload(call, CompareRequest)
     options = await service.read_options(upload, CompareRequest)
     loaded = await service.load(options.model, options.version)
