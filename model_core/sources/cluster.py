@@ -61,9 +61,12 @@ def _gather(client: Client, futures: list[Any]) -> Any:
     try:
         while not wait([fetching], timeout=1).done:
             client.wait_for_workers(1, timeout=_PATIENCE)
-        return fetching.result()
-    finally:
-        fetching.cancel()
+    except TimeoutError:
+        # Let the fetch end by itself: cancelling it would leave Dask's own tasks to log errors.
+        client.cancel(futures)
+        wait([fetching], timeout=_PATIENCE)
+        raise
+    return fetching.result()
 
 
 def _each(client: Client, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
