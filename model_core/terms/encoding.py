@@ -13,6 +13,7 @@ from model_core import reports
 from model_core.arrays import CHUNK_CELLS, Codes, Floats, Indices, chunk_slices
 from model_core.columns.examples import Examples, Features
 from model_core.columns.schema import Schema
+from model_core.entries import Entries
 from model_core.parts import Parts
 from model_core.saved_fields import Saved, require
 from model_core.terms.kinds import KINDS
@@ -20,7 +21,7 @@ from model_core.terms.kinds.crosses import Crosses
 from model_core.terms.kinds.numbers import Numbers
 from model_core.terms.matrix import Block, Matrix
 from model_core.terms.summary import Summary
-from model_core.terms.term import DenseTerm, Inputs, OneHotTerm, Source, Term
+from model_core.terms.term import DenseTerm, Inputs, OneHotTerm, Source, SparseTerm, Term
 from model_core.threads import in_parallel
 
 Kind = TypeVar("Kind", bound=Term)
@@ -141,6 +142,10 @@ class Encoding(Saved):
         return list(zip(terms, _side_by_side([len(term.groups) for term in terms]), strict=True))
 
     @cached_property
+    def _sparse(self) -> list[tuple[SparseTerm, slice]]:
+        return self.of_kind(SparseTerm)  # type: ignore[type-abstract]
+
+    @cached_property
     def _group_starts(self) -> Codes:
         """For each group, the index of its `Term`'s first term."""
         placed = zip(self.terms, self.spans, strict=True)
@@ -160,19 +165,21 @@ class Encoding(Saved):
         return inputs
 
     def encode(self, features: Features) -> Matrix:
-        return self._matrix(self.inputs(features))
+        inputs = self.inputs(features)
+        entries = [t.encode(inputs).shifted(s.start) for t, s in self._sparse]
+        return self._matrix(inputs, Entries.side_by_side(entries) if entries else None)
 
     def block(self, examples: Examples) -> Block:
         return Block(self.encode(examples.features), **examples.carried())
 
-    def _matrix(self, inputs: Inputs) -> Matrix:
+    def _matrix(self, inputs: Inputs, entries: Entries | None) -> Matrix:
         numbers, choices = inputs.numbers, inputs.choices
         if self._shift is not None:
             borrowed = np.may_share_memory(numbers, inputs.features.numbers)
             numbers = np.subtract(numbers, self._shift, out=None if borrowed else numbers)
         if choices.size:
             choices += self._group_starts
-        return Matrix(numbers, choices, self.width)
+        return Matrix(numbers, choices, self.width, entries)
 
     def _dense_terms(self, features: Features) -> Floats:
         """The caller's own array, where that already holds them."""
@@ -210,7 +217,7 @@ class Encoding(Saved):
             for term, span in placed:
                 if term.derived:
                     array[:, span] = term.encode(inputs)
-        return self._matrix(inputs)
+        return self._matrix(inputs, matrix.entries)
 
     def synthesize(
         self,
@@ -230,7 +237,13 @@ class Encoding(Saved):
             if not term.derived:
                 keys = {t - span.start: v for t, v in latent.items() if span.start <= t < span.stop}
                 choices[:, groups] = term.synthesize(mean, keys, len(numbers), random)
-        return Matrix(numbers, choices + self._group_starts, self.width)
+        sparse = [
+            term.synthesize(mean, len(numbers), random).shifted(span.start)
+            for term, span, mean in zip(self.terms, self.spans, means, strict=True)
+            if isinstance(term, SparseTerm)
+        ]
+        entries = Entries.side_by_side(sparse) if sparse else None
+        return Matrix(numbers, choices + self._group_starts, self.width, entries)
 
     def pieces(self, matrix: Matrix) -> Iterator[tuple[Term, slice, Any]]:
         """Each term, its span, and its part of `matrix` as `Term.shares` takes it."""
@@ -238,6 +251,9 @@ class Encoding(Saved):
         for term, span in zip(self.terms, self.spans, strict=True):
             if isinstance(term, DenseTerm):
                 yield term, span, matrix.numbers[:, span]
+            elif isinstance(term, SparseTerm) and (entries := matrix.entries) is not None:
+                own = (span.start <= entries.indices) & (entries.indices < span.stop)
+                yield term, span, entries.select(own).shifted(-span.start)
             elif isinstance(term, Crosses):
                 yield term, span, self.inputs_of(matrix)
             else:

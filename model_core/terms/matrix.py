@@ -8,7 +8,7 @@ import numpy as np
 
 from model_core.arrays import CHUNK_CELLS, Codes, Floats, Indices, chunk_slices, take_rows
 from model_core.columns.examples import Labelled
-from model_core.terms.entries import Entries
+from model_core.entries import Entries
 
 SCORED_APART = 32
 """Up to this many rows have a product each, and so the same last digits as when they are alone."""

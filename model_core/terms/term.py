@@ -13,6 +13,7 @@ from model_core import reports
 from model_core.arrays import Codes, Floats, Indices
 from model_core.columns.examples import Examples, Features
 from model_core.columns.schema import Schema
+from model_core.entries import Entries
 from model_core.errors import NoticeCode
 from model_core.parts import Parts
 from model_core.saved_fields import Array, Saved
@@ -205,3 +206,34 @@ class OneHotTerm(Term):
             chosen[free[top]], free, rest[term] = term, np.delete(free, top), 1e-9 * rest[term]
         chosen[free] = random.choice(len(rest), len(free), p=rest / rest.sum())
         return chosen[:, None]
+
+
+class SparseTerm(Term):
+    """Terms that are 0 in most rows, such as words."""
+
+    form = 1
+
+    @abstractmethod
+    def encode(self, inputs: Inputs) -> Entries:
+        """The values that are not 0, with indices counted from this `Term`'s first."""
+
+    def shares(self, encoded: Entries, weights: Floats, units: Indices) -> Floats:
+        """For a term of one owner."""
+        rows = encoded.row_numbers()
+        products = weights[units[rows], encoded.indices] * encoded.values
+        moved = np.bincount(rows, products, len(encoded)) - (weights @ self.mean)[units]
+        return np.asarray(moved[:, None])
+
+    @property
+    def magnitude(self) -> Floats:
+        """The usual size of each term where it is not 0."""
+        return np.ones(self.width)
+
+    def synthesize(self, means: Floats, rows: int, random: np.random.Generator) -> Entries:
+        """Rows of a class that has these means."""
+        sizes = np.copysign(self.magnitude, means)
+        terms = np.repeat(np.arange(self.width), random.poisson(rows * (means / sizes).clip(max=1)))
+        cells = random.integers(rows, size=len(terms)) * self.width + terms
+        cells, counts = np.unique(cells, return_counts=True)
+        places, terms = np.divmod(cells, self.width)
+        return Entries.from_cells(places, terms, counts * sizes[terms], rows)

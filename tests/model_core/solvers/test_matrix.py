@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from model_core.entries import Entries
 from model_core.parts import InMemory
 from model_core.solvers.losses import Criterion
 from model_core.solvers.optimum import find_optimum
 from model_core.solvers.problem import Problem, Scaling
 from model_core.solvers.sgd import Schedule, run_sgd
-from model_core.terms.entries import Entries
 from model_core.terms.matrix import Block, Matrix
 
 

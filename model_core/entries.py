@@ -1,14 +1,14 @@
 """Sparse rows, in compressed sparse row (CSR) form. Scoring them needs NumPy alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.arrays import Codes, Floats, Indices
+from model_core.arrays import Codes, Floats, Indices, Mask
 
 _MANY_UNITS = 8
 
@@ -23,6 +23,11 @@ class Entries:
 
     def __len__(self) -> int:
         return len(self.indptr) - 1
+
+    @classmethod
+    def from_cells(cls, rows: Indices, indices: Indices, values: Floats, count: int) -> "Entries":
+        """Of `count` rows, from the cells in rising order of their rows."""
+        return cls(_offsets(np.bincount(rows, minlength=count)), indices.astype(np.int32), values)
 
     @classmethod
     def stack(cls, parts: Sequence["Entries"]) -> "Entries":
@@ -54,6 +59,16 @@ class Entries:
         is_run = isinstance(rows, slice) and rows.step in (None, 1) and len(starts) > 0
         places = slice(starts[0], ends[-1]) if is_run else _ranges(starts, indptr)
         return Entries(indptr, self.indices[places], self.values[places])
+
+    def select(self, kept: Mask) -> "Entries":
+        """The same rows, with only these of their entries."""
+        if kept.all():
+            return self
+        dropped = np.searchsorted(np.flatnonzero(~kept), self.indptr)
+        return Entries(self.indptr - dropped, self.indices[kept], self.values[kept])
+
+    def shifted(self, offset: int) -> "Entries":
+        return replace(self, indices=self.indices + np.int32(offset)) if offset else self
 
     def row_numbers(self) -> Indices:
         """The row of each entry."""
