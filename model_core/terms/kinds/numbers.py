@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from operator import gt, lt
 from typing import Literal, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from model_core.terms.term import DenseTerm, Finding, Inputs, Source
 _FAR = 2
 # Far values must be this many times as frequent as a Pareto tail of index 1 would make them.
 _BEYOND_CHANCE = 100
+_SHORT_ROW = 50
 
 
 class Ranges(Saved):
@@ -35,6 +37,20 @@ class Ranges(Saved):
     def fences(self) -> tuple[Floats, Floats]:
         reach = np.where(self.high > self.low, _FAR * (self.high - self.low), np.inf)
         return self.low - reach, self.high + reach
+
+    @cached_property
+    def _listed_fences(self) -> list[list[float]]:
+        return [fence.tolist() for fence in self.fences]
+
+    def columns_outside(self, numbers: Floats) -> list[int]:
+        """The columns that have a value beyond their fences."""
+        if len(numbers) == 1 and numbers.size <= _SHORT_ROW:  # NumPy's calls would cost more.
+            (row,), (lows, highs) = numbers.tolist(), self._listed_fences
+            if not any(map(lt, row, lows)) and not any(map(gt, row, highs)):
+                return []
+        (least, greatest), (floor, ceiling) = column_ranges(numbers), self.fences
+        outside = (least < floor) | (greatest > ceiling)
+        return np.flatnonzero(outside).tolist() if np.count_nonzero(outside) else []
 
 
 class Numbers(DenseTerm):
@@ -82,10 +98,8 @@ class Numbers(DenseTerm):
     def unseen(self, features: Features) -> Iterator[Finding]:
         if self.ranges is None:
             return
-        numbers, (floor, ceiling) = features.numbers, self.ranges.fences
-        least, greatest = column_ranges(numbers)
-        outside = (least < floor) | (greatest > ceiling)
-        for place in np.flatnonzero(outside).tolist() if np.count_nonzero(outside) else ():
+        numbers = features.numbers
+        for place in self.ranges.columns_outside(numbers):
             values, low, high = numbers[:, place], self.ranges.low[place], self.ranges.high[place]
             lengths = np.maximum(values - low, high - values) / (high - low)
             far = np.sort(lengths[lengths > 1 + _FAR])[::-1]
