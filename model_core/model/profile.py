@@ -14,22 +14,24 @@ from model_core.terms.term import OneHotTerm
 
 # The mean of fewer rows would give those rows away to anyone who can fetch the model file.
 _FEWEST_ROWS = 5
-_MOST_FACTORS = 24
-_MOST_CORRELATED = 300
+_MOST_CORRELATED = 128
 _COMMON = 0.02
 
 
 class Profile(Saved):
-    """Each class as a Gaussian over the dense terms that are not derived, and rates of the rest."""
+    """A Gaussian for each class over the dense terms, all of one shape, and rates of the rest.
+
+    Derived terms follow from those, and are left out.
+    """
 
     counts: Array
     """The rows that the model has seen of each class."""
     means: list[Array]
     """For each `Term`, classes × what it remembers."""
-    spreads: Array
-    """Classes × the Gaussian's terms."""
-    loadings: Array
-    """Factors × the common terms: the correlations within a class, which all classes share."""
+    variances: Array
+    """Of the Gaussian's terms, within a class."""
+    covariances: Array
+    """Of the common terms, within a class; empty if they are not known."""
     fingerprint: str
     """Of the latest training's rows."""
     sketch: list[Annotated[int, Field(ge=0, lt=2**64)]]
@@ -37,17 +39,16 @@ class Profile(Saved):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        tables = [*self.means, self.spreads]
-        require(self.counts.ndim == 1 and all(t.ndim == 2 for t in tables), "not a table")
-        require(all(len(table) == len(self.counts) for table in tables), "classes differ")
+        require(self.counts.ndim == 1 and all(t.ndim == 2 for t in self.means), "not a table")
+        require(all(len(table) == len(self.counts) for table in self.means), "classes differ")
         require(bool((self.counts >= 0).all() and 0 < self.counts.sum() < 1e15), "no rows")
         return self
 
     def fits(self, encoding: Encoding) -> bool:
         widths = [0 if term.derived else term.width for term in encoding.terms]
         alike = widths == [means.shape[1] for means in self.means]
-        alike &= not len(self.loadings) or self.loadings.shape[1:] == _common_terms(encoding).shape
-        return alike and self.spreads.shape[1] == np.count_nonzero(_gaussian_terms(encoding))
+        alike &= self.covariances.shape in ((0, 0), 2 * _common_terms(encoding).shape)
+        return alike and self.variances.shape == (np.count_nonzero(_gaussian_terms(encoding)),)
 
     @classmethod
     def of(cls, encoding: Encoding, sample: Block, counts: Indices, rows: Fingerprint) -> "Profile":
@@ -57,17 +58,15 @@ class Profile(Saved):
         known, own = sizes >= _FEWEST_ROWS, _gaussian_terms(encoding)
         means = np.where(known, sample.matrix.weighted_sums(members), encoding.average)
         residuals = (sample.matrix.numbers - means[sample.labels, : encoding.dense])[:, own]
-        overall = np.sqrt(np.square(residuals).mean(axis=0))
-        spreads = np.where(known, np.sqrt(members @ np.square(residuals)), overall)
         common = _common_terms(encoding)
-        residuals = _columns(sample.matrix, common) - means[:, common][sample.labels]
-        residuals /= np.maximum(np.linalg.norm(residuals, axis=0), 1e-150)
         placed = zip(encoding.terms, encoding.spans, strict=True)
         return cls(
             counts=counts.astype(np.float64),
             means=[term.remembered(means[:, span]) for term, span in placed],
-            spreads=spreads,
-            loadings=_main_factors(residuals, len(sample) // _FEWEST_ROWS),
+            variances=np.square(residuals).mean(axis=0),
+            covariances=_covariances(
+                _columns(sample.matrix, common) - means[:, common][sample.labels]
+            ),
             fingerprint=str(rows),
             sketch=rows.sketch,
         )
@@ -80,8 +79,8 @@ class Profile(Saved):
             wide[places] = array
             return wide
 
-        counts, spreads, *means = map(spread_out, (self.counts, self.spreads, *self.means))
-        return self.model_copy(update={"counts": counts, "spreads": spreads, "means": means})
+        counts, *means = map(spread_out, (self.counts, *self.means))
+        return self.model_copy(update={"counts": counts, "means": means})
 
     def merge(self, encoding: Encoding, later: "Profile") -> "Profile":
         counts = self.counts + later.counts
@@ -89,41 +88,37 @@ class Profile(Saved):
         telling = (later.counts >= _FEWEST_ROWS) | (self.counts < _FEWEST_ROWS)
         share = (later.counts * telling / np.maximum(counts, 1))[:, None]
         share[(self.counts < _FEWEST_ROWS) & (later.counts >= _FEWEST_ROWS)] = 1
-        between = share * (1 - share) * (later._centres() - self._centres()) ** 2
-        parts = np.sqrt([self.counts.sum(), later.counts.sum()] / counts.sum())
-        factors = self._factors(encoding) * parts[0], later._factors(encoding) * parts[1]
+        later_share = (later.counts * telling).sum() / counts.sum()
+        covariances = self.covariances if self.covariances.size else later.covariances
         means = zip(encoding.terms, self.means, later.means, strict=True)
         return Profile(
             counts=counts,
             means=[term.remembered(old + share * (new - old)) for term, old, new in means],
-            spreads=np.sqrt((1 - share) * self.spreads**2 + share * later.spreads**2 + between),
-            loadings=_main_factors(np.vstack(factors), sum(map(len, factors))),
+            variances=self.variances + later_share * (later.variances - self.variances),
+            covariances=covariances + later_share * (later.covariances - covariances),
             fingerprint=later.fingerprint,
             sketch=join_sketches(self.sketch, later.sketch),
         )
 
-    def _factors(self, encoding: Encoding) -> Floats:
-        return self.loadings.reshape(len(self.loadings), len(_common_terms(encoding)))
-
-    def _centres(self) -> Floats:
-        """Dense terms come first, and derived ones remember nothing."""
-        return np.hstack(self.means)[:, : self.spreads.shape[1]]
+    def correlated_terms(self, encoding: Encoding) -> Indices:
+        """Those whose covariances are known, so that synthesized rows show them faithfully."""
+        return _common_terms(encoding)[: len(self.covariances)]
 
     def synthesize(self, encoding: Encoding, each: int, random: np.random.Generator) -> Block:
         """That many made-up rows like each class's, weighted to stand for all the rows seen."""
-        own, centres, blocks = _gaussian_terms(encoding), self._centres(), []
-        common, loadings = _common_terms(encoding).tolist(), self._factors(encoding)
-        unshared = np.sqrt(np.maximum(1 - np.square(loadings).sum(axis=0), 0))
-        gaussian = centres.shape[1]
+        own, gaussian, blocks = _gaussian_terms(encoding), len(self.variances), []
+        common = self.correlated_terms(encoding).tolist()
+        root, spreads = _square_root(self.covariances), np.sqrt(np.abs(self.variances))
         for label in np.flatnonzero(self.counts).tolist():
             noise = random.standard_normal((each // 2, max(gaussian, len(common))))
-            shared = random.standard_normal((len(noise), len(loadings))) @ loadings
-            noise[:, : len(common)] = shared + noise[:, : len(common)] * unshared
+            noise[:, : len(common)] = noise[:, : len(common)] @ root
+            noise[:, len(common) : gaussian] *= spreads[len(common) :]
             noise = np.vstack([noise, -noise])  # Antithetic pairs have exactly the class's mean.
-            numbers = np.zeros((len(noise), encoding.dense))
-            numbers[:, own] = centres[label] + noise[:, :gaussian] * self.spreads[label]
+            means, numbers = [m[label] for m in self.means], np.zeros((len(noise), encoding.dense))
+            # Dense terms come first, and derived ones remember nothing.
+            numbers[:, own] = np.concatenate(means)[:gaussian] + noise[:, :gaussian]
             latent = dict(zip(common[gaussian:], noise.T[gaussian:], strict=True))
-            matrix = encoding.synthesize(numbers, [m[label] for m in self.means], latent, random)
+            matrix = encoding.synthesize(numbers, means, latent, random)
             weights = np.full(len(matrix), self.counts[label] / len(matrix))
             blocks.append(Block(matrix, labels=np.full(len(matrix), label), weights=weights))
         block = Block.join(blocks)
@@ -155,8 +150,16 @@ def _columns(matrix: Matrix, terms: Indices) -> Floats:
     return columns[:, :-1]
 
 
-def _main_factors(rows: Floats, most: int) -> Floats:
-    """A few rows whose Gram matrix is close to that of `rows`."""
-    variances, axes = np.linalg.eigh(rows.T @ rows)
-    factors: Floats = (axes * np.sqrt(variances.clip(0))).T[::-1]
-    return factors[: min(most, _MOST_FACTORS)]
+def _covariances(residuals: Floats) -> Floats:
+    """A term that varies in only a few rows gets none, as they would spell out those rows."""
+    squares = np.square(residuals / np.maximum(np.abs(residuals).max(axis=0), 1e-300))
+    shared = squares.sum(axis=0) ** 2 >= _FEWEST_ROWS * np.square(squares).sum(axis=0)
+    kept = np.outer(shared, shared) | np.eye(len(shared), dtype=bool)
+    return np.where(kept, residuals.T @ (residuals / len(residuals)), 0)
+
+
+def _square_root(covariances: Floats) -> Floats:
+    """From the correlations, so that terms of unlike scales lose no digits."""
+    spreads = np.maximum(np.sqrt(np.abs(covariances.diagonal())), 1e-150)
+    variances, axes = np.linalg.eigh((covariances / spreads / spreads[:, None]).clip(-1, 1))
+    return np.asarray((axes * np.sqrt(variances.clip(0))).T * spreads)

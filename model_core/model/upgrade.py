@@ -15,7 +15,8 @@ def upgrade(old: Json) -> tuple[Json, Json]:
     """The fields of `Contents`, and the report."""
     schema, layer, profile, report = (old[k] for k in ("columns", "layer", "profile", "report"))
     terms, places = _terms(layer["encoding"], schema)
-    weights, means, spreads = map(_array, (layer["weights"], profile["means"], profile["spreads"]))
+    weights, means = _array(layer["weights"]), _array(profile["means"])
+    spreads = _array(profile.pop("spreads"))
     kept = [at[:0] if "sources" in term else at for term, at in zip(terms, places, strict=True)]
 
     del schema["labels"]
@@ -31,8 +32,8 @@ def upgrade(old: Json) -> tuple[Json, Json]:
     profile |= {
         "counts": _array(profile["counts"]),
         "means": [means[:, at] for at in kept],
-        "spreads": spreads[:, np.concatenate(places[:2])],
-        "loadings": np.zeros((0, 0)),
+        "variances": np.square(spreads[:, np.concatenate(places[:2])]).mean(axis=0),
+        "covariances": np.zeros((0, 0)),
         "fingerprint": report["fingerprint"],
     }
     # Which of these were given, and which chosen, was not kept.

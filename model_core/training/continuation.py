@@ -80,7 +80,9 @@ class Base:
                 encoding.crosses.squares + 1 / encoding.crosses.cells
             ) * encoding.crosses.count
         variances = (rates * (1 - rates))[task.criterion.units]
-        return np.outer(variances, np.concatenate([*squares, [0]]))
+        diagonal = np.concatenate([*squares, [0]])
+        diagonal[self.profile.correlated_terms(encoding)] = 0
+        return np.outer(variances, diagonal)
 
     def _rehearsal(self, seed: int) -> Block:
         layer, counts, crosses = self.layer, self.profile.counts, self.layer.encoding.crosses

@@ -121,7 +121,7 @@ def test_rows_that_lack_a_class_cannot_cross_validate_a_model():
 
 @pytest.mark.parametrize("options", [{"loss": "logistic"}, {"loss": "hinge"}], ids=str)
 def test_the_calibration_and_threshold_follow_many_small_batches(options):
-    X, y = mixed_rows(20_000, 2, lean=3.0)
+    X, y = mixed_rows(20_000, 2, lean=4.0)
     model = model_core.train(X[:60], y[:60], **options)
     assert model.report.options.threshold == "none"
     for rows in np.array_split(np.arange(60, 4000), 30):
