@@ -20,7 +20,6 @@ from model_core.errors import ModelFileError
 from model_core.model.file import damaged_file
 from model_core.options import Limits
 from model_core.perceptron import Perceptron, restore
-from model_core.tables.body import check_bytes
 
 # None of these can ask for more memory than the file's own size.
 _PLAIN_OPCODES = frozenset(
@@ -54,7 +53,7 @@ def dumps(model: Perceptron) -> bytes:
 
 
 def loads(data: bytes, limits: Limits | None = None) -> Perceptron:
-    """Safe on any bytes: they give a model, a `ModelFileError`, or unpack past `limits`."""
+    """Safe on any bytes: they give a model or a `ModelFileError`."""
     data = _decompressed(data, limits or Limits())
     try:
         opcodes = [code.name for code, _, _ in islice(pickletools.genops(data), _MOST_OPCODES)]
@@ -80,7 +79,9 @@ def _decompressed(data: bytes, limits: Limits) -> bytes:
                 plain: bytes = decompressor().decompress(data, limits.max_bytes + 1)
             except (zlib.error, lzma.LZMAError, OSError) as error:
                 raise damaged_file("it is damaged, or is another kind of file") from error
-            check_bytes(len(plain), limits)
+            if len(plain) > limits.max_bytes:
+                detail = f"The model file unpacks past `max_bytes`, which is {limits.max_bytes:,}."
+                raise ModelFileError("invalid_model_file", detail)
             return plain
     return data
 

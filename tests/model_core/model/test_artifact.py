@@ -9,7 +9,7 @@ import pytest
 
 import model_core
 from model_core import artifact
-from model_core.errors import ModelFileError, PerceptronError, TooLargeError
+from model_core.errors import ModelFileError, PerceptronError
 from model_core.options import Limits
 from model_core.perceptron import restore
 from model_core.saved_fields import Array, Saved
@@ -153,7 +153,7 @@ def test_a_file_that_joblib_compressed_opens_within_the_limit(tmp_path, method):
     joblib.dump(model, path, compress=(method, 3))
     assert (model_core.load(path).decision_function(X) == model.decision_function(X)).all()
     data = path.read_bytes()
-    with pytest.raises(TooLargeError):
+    with pytest.raises(ModelFileError, match="max_bytes"):
         artifact.loads(data, Limits(max_bytes=len(data)))
     for damaged in (data[: len(data) // 2], data[:20] + bytes(50) + data[70:]):
         with pytest.raises(ModelFileError):
