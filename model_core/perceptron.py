@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from model_core.arrays import Floats
 from model_core.columns.dataset import Source
-from model_core.columns.schema import Schema, read_features
+from model_core.columns.schema import read_features
 from model_core.errors import Notice, PerceptronWarning
 from model_core.measures.evaluation import evaluate_model
 from model_core.model.contents import Contents
@@ -31,7 +31,6 @@ from model_core.tables.objects import as_table
 from model_core.tables.table import Table
 from model_core.terms.matrix import Matrix
 
-Outline = Schema
 _USUAL_LIMITS = Limits()
 _NO_OPTIONS = PredictOptions()
 
@@ -135,10 +134,6 @@ class Perceptron:
         scored = self.score(as_table(X), parsed)
         warn(scored.warnings, depth=2)
         return scored, parsed
-
-    @property
-    def outline(self) -> Schema:
-        return self.schema
 
     @cached_property
     def labels(self) -> NDArray[Any]:

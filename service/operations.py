@@ -16,10 +16,9 @@ from model_core.columns.dataset import Source
 from model_core.errors import InputError, Notice
 from model_core.model.scoring import Scored
 from model_core.options import Limits, ReadOptions
-from model_core.perceptron import Outline, Perceptron
-from model_core.reports import Answer, Progress, Report
+from model_core.reports import Answer, Progress
 from model_core.tables.table import Table
-from service.records import LIVE, Candidate, Loaded, ModelFile, Outcome
+from service.records import Earlier, Loaded, Outcome
 from service.schemas import (
     CompareRequest,
     CrossValidateRequest,
@@ -28,9 +27,6 @@ from service.schemas import (
     PredictRequest,
     TrainRequest,
 )
-
-# On fewer test rows, a useful model often cannot be told from the baseline.
-FEWEST_TO_RATE = 200
 
 Json = dict[str, Any]
 Listener = Callable[[Progress], None]
@@ -76,27 +72,13 @@ def train(
     options: TrainRequest,
     limits: Limits,
     progress: Listener | None = None,
-    base: Loaded | None = None,
-    live: Outline | None = None,
+    base: Earlier | None = None,
+    live: Earlier | None = None,
 ) -> Outcome:
     """A model to be stored, and its report."""
-    from model_core.training.train import train_model
+    from service.retraining import train_candidate
 
-    start = base.model if base else None
-    model = train_model(rows, options, limits=limits, progress=progress, base=start, live=live)
-    follows = base.version if base and options.promote and options.continue_from == LIVE else None
-    file = ModelFile.of(model)
-    if start and _is_small_batch(model.report, start):
-        file = file.rated(None)
-    return Outcome(model.report.model_dump(mode="json"), Candidate(file, options.promote, follows))
-
-
-def _is_small_batch(report: Report, base: Perceptron) -> bool:
-    """Whether a model rests mostly on earlier rows, and has too few test rows to be rated by."""
-    rows = report.rows
-    return (
-        rows.test < FEWEST_TO_RATE and rows.train + rows.test < base.contents.profile.counts.sum()
-    )
+    return train_candidate(rows, options, limits, progress, base, live)
 
 
 def cross_validate(
@@ -104,15 +86,15 @@ def cross_validate(
     options: CrossValidateRequest,
     limits: Limits,
     progress: Listener | None = None,
-    base: Loaded | None = None,
-    live: Outline | None = None,
+    base: Earlier | None = None,
+    live: Earlier | None = None,
 ) -> Outcome:
     """The folds' metrics, and nothing to store."""
     from model_core.training.cross_validation import cross_validate_rows
 
-    start = base.model if base else None
+    start, schema = base.model if base else None, live.model.schema if live else None
     found = cross_validate_rows(
-        rows, options, limits=limits, progress=progress, base=start, live=live
+        rows, options, limits=limits, progress=progress, base=start, live=schema
     )
     return Outcome(found.model_dump(mode="json"))
 

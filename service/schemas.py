@@ -33,6 +33,7 @@ from service.records import (
     ModelInfo,
     Page,
     Promote,
+    PromoteTrained,
     Promotion,
     VersionInfo,
     check_name,
@@ -89,8 +90,9 @@ class TrainRequest(Noted, FromSource, TrainOptions, OfModel):
 
     continue_from: Version | None = None
     """A version or alias to go on learning from, with its encoding and near its weights."""
-    promote: Promote = "auto"
-    """Make it `live`. `auto` does, unless it is no better than the baseline and `live` is."""
+    promote: PromoteTrained = "auto"
+    """Make it `live`. `auto` does, unless it is no better than the baseline and `live` is.
+    `if_better` does only if it beats `live` on held-out rows that trained neither."""
     wait: bool = True
     """`false` answers at once, with a job to follow."""
 

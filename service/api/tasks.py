@@ -10,14 +10,14 @@ from model_core.artifact import loads
 from model_core.columns.dataset import Source
 from model_core.columns.inspection import InspectOptions, inspect_table
 from model_core.options import Limits, ReadOptions
-from model_core.perceptron import Outline, Perceptron
+from model_core.perceptron import Perceptron
 from model_core.tables.table import Table
 from service import operations
 from service.api.http.replies import Reply
 from service.api.uploads.bodies import IN_MEMORY, Upload
 from service.errors import disk_errors
 from service.operations import Listener, SourceSettings, to_json
-from service.records import Loaded, ModelFile, Outcome
+from service.records import Earlier, Loaded, ModelFile, Outcome
 from service.schemas import CompareRequest, EvaluateRequest, TrainRequest
 
 Scorer = Callable[[Perceptron, Table, Any, Limits], Any]
@@ -76,8 +76,8 @@ def learn(
     options: TrainRequest,
     limits: Limits,
     sources: SourceSettings,
-    base: Loaded | None,
-    live: Outline | None,
+    base: Earlier | None,
+    live: Earlier | None,
     progress: Listener,
 ) -> Outcome:
     with _rows(upload, options, limits, sources) as rows:

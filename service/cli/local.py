@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from model_core.artifact import loads
-from model_core.perceptron import Outline
 from model_core.reports import Report
 from model_core.tables.formats import read_rows
 from service import operations, schemas
@@ -17,6 +16,7 @@ from service.csv_answer import predictions_csv
 from service.errors import ServiceError
 from service.records import (
     LIVE,
+    Earlier,
     JobKind,
     Loaded,
     ModelFile,
@@ -61,7 +61,7 @@ class Local:
     def learn(self, kind: JobKind, rows: Rows, given: Given, progress: Listener) -> Json:
         with self._read(kind, rows, given) as (table, options):
             start = options.continue_from
-            base = None if start is None else self._load(options.model, start)
+            base = None if start is None else self._earlier(options.model, start)
             # Also fails now if the store is away, and not once the training is done.
             deletions = self._store.history.deletions(options.model) if kind == "train" else 0
             live = self._live(options.model)
@@ -136,8 +136,11 @@ class Local:
         version, artifact = self._store.models.artifact(name, reference)
         return Loaded(name, version, open_version(name, version, artifact))
 
-    def _live(self, name: str) -> Outline | None:
+    def _earlier(self, name: str, reference: Reference) -> Earlier:
+        return self._store.models.as_earlier(self._load(name, reference))
+
+    def _live(self, name: str) -> Earlier | None:
         """The version that a training replaces. One that cannot be opened is no obstacle."""
         with suppress(ServiceError):
-            return self._load(name, LIVE).model.outline
+            return self._earlier(name, LIVE)
         return None

@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from model_core.columns.inspection import InspectOptions
 from model_core.errors import InputError
-from model_core.perceptron import Outline
 from service import operations
 from service.api import tasks
 from service.api.http.call import Call
@@ -18,7 +17,7 @@ from service.api.uploads.receiving import receive_labelled, receive_upload
 from service.api.uploads.spool import discard
 from service.audit import Origin
 from service.errors import ServiceError
-from service.records import LIVE, Idempotency, Job, JobKind, Outcome
+from service.records import LIVE, Earlier, Idempotency, Job, JobKind, Outcome, Reference
 from service.schemas import CrossValidateRequest, TrainRequest
 
 MAX_KEY = 255
@@ -54,7 +53,7 @@ async def _submit(
     idempotency = await _idempotency(call, upload, options)
     base = None
     if options.continue_from is not None:
-        base = await service.load(options.model, options.continue_from)
+        base = await _earlier(service, options.model, options.continue_from)
     live = await _live(service, options.model)
     task = partial(
         tasks.learn, operation, upload, options, service.limits, service.sources, base, live
@@ -81,9 +80,14 @@ async def _idempotency(call: Call, upload: Upload, options: TrainRequest) -> Ide
     return Idempotency(key, await asyncio.to_thread(tasks.digest, upload, options))
 
 
-async def _live(service: Service, name: str) -> Outline | None:
+async def _earlier(service: Service, name: str, reference: Reference) -> Earlier:
+    loaded = await service.load(name, reference)
+    return await asyncio.to_thread(service.store.models.as_earlier, loaded)
+
+
+async def _live(service: Service, name: str) -> Earlier | None:
     try:
-        return (await service.load(name, LIVE)).model.outline
+        return await _earlier(service, name, LIVE)
     except ServiceError as error:
         # Training again is the way out of a live version that cannot be opened.
         if error.status == 404 or error.code == "unreadable_model":
