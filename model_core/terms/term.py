@@ -236,4 +236,4 @@ class SparseTerm(Term):
         cells = random.integers(rows, size=len(terms)) * self.width + terms
         cells, counts = np.unique(cells, return_counts=True)
         places, terms = np.divmod(cells, self.width)
-        return Entries.from_cells(places, terms, counts * sizes[terms], rows)
+        return Entries.from_cells(places, terms, sizes[terms] * counts, rows)
