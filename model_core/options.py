@@ -106,6 +106,8 @@ class ReadOptions(Options):
     """The character between cells, or `tab` or `space`. Worked out when not given."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Worked out when not given."""
+    day_first: bool | None = None
+    """Whether `03/04/2026` is the 3rd of April. Worked out, or as in training, when not given."""
     charset: str | None = Field(None, max_length=40)
     """The text encoding, such as `cp1252`, where Content-Type does not declare it."""
     sheet: str | None = None

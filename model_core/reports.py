@@ -255,9 +255,10 @@ class Term(Answer):
 
     name: str
     column: str
-    kind: Literal["number", "segment", "missing", "category", "other", "cross"]
+    kind: Literal["number", "segment", "missing", "category", "other", "cross", "date"]
     """The value; the value clipped to `segment`; or 1 if missing, `category`, any other category,
-    or in the cell of a cross that `name` spells out."""
+    or in the cell of a cross that `name` spells out; or the part of a `date` that `name` says,
+    clipped to `segment`."""
     category: str | None = None
     segment: Interval | None = None
     std: float

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats
-from model_core.columns.examples import Categories
+from model_core.columns.examples import Categories, Dates
 from model_core.columns.notation import TRUTH, Notation
 from model_core.columns.number_cells import NumberCells, Parsed
 from model_core.errors import InputError, Notice
@@ -28,27 +28,30 @@ _TRUTH_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "
 class Cells:
     """A table, and how its cells are to be read."""
 
+    notations: Mapping[int, Notation] = {}
+    """By place, how the model's training rows were written."""
+    percentages = False
+    """Whether any of those is in percent."""
+
     def __init__(
         self,
         table: Table,
         names: Sequence[str],
         missing_values: Sequence[str] | None,
         decimal: DecimalMark | None,
-        notations: Mapping[int, Notation] | None = None,
-        percentages: bool = False,
+        day_first: bool | None = None,
     ) -> None:
         self.table = table
         self.names = names
         self.marks = marks_of(missing_values)
         self.decimal = decimal
-        self.notations = {} if notations is None else notations
-        """By place, how the model's training rows were written."""
-        self._percentages = percentages
+        self.day_first = day_first
         self.learned: dict[int, Notation] = {}
         """By place, how these rows are written, where their kind was judged from text."""
         # By place, what was read to tell a column's kind, until it is asked for.
         self.known_categories: dict[int, Categories] = {}
         self.known_numbers: dict[int, Floats] = {}
+        self.known_dates: dict[int, Dates] = {}
         self.notices: dict[int, Notice] = {}
 
     def fault(self, place: int, row: int, cell: Any, what: str) -> InputError:
@@ -151,7 +154,7 @@ class Cells:
         """The same columns, and whether their cells are already known to be finite."""
         table = self.table
         by_column = booleans or (self.known_numbers and self.known_numbers.keys() >= set(places))
-        if self._percentages or table.form == "sheet":
+        if self.percentages or table.form == "sheet":
             by_column = by_column or any(map(self._needs_text, places))
         numbers = None if by_column else table.numbers(places)
         finite = numbers is not None and table.finite

@@ -20,6 +20,15 @@ class Categories:
 
 
 @dataclass(slots=True)
+class Dates:
+    """A column as seconds since 1970; NaN is missing."""
+
+    seconds: Floats
+    day_first: bool | None
+    """None where nothing has shown whether the day is written before the month."""
+
+
+@dataclass(slots=True)
 class Features:
     """The columns that a model uses, in its schema's order."""
 
@@ -34,6 +43,8 @@ class Features:
     """Of each row, kept once they have been worked out."""
     moments: Moments | None = None
     """Of `numbers`, where reading the rows has worked them out."""
+    dates: Sequence[Floats] = ()
+    """The `Dates.seconds` of each date column."""
 
     def __len__(self) -> int:
         return len(self.numbers if self.picked is None else self.picked)
@@ -43,9 +54,10 @@ class Features:
 
     def take(self, rows: Indices | slice, copy: bool = True) -> Self:
         categories = [Categories(column.codes[rows], column.values) for column in self.categories]
+        dates = [seconds[rows] for seconds in self.dates]
         if copy or isinstance(rows, slice) or self.picked is not None:
-            return type(self)(self.numbers_at(rows), categories, self.complete)
-        return type(self)(self.numbers, categories, self.complete, rows)
+            return type(self)(self.numbers_at(rows), categories, self.complete, dates=dates)
+        return type(self)(self.numbers, categories, self.complete, rows, dates=dates)
 
 
 @dataclass(kw_only=True)

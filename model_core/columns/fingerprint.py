@@ -39,7 +39,7 @@ def row_hashes(features: Features) -> Hashes:
     if features.hashes is not None:
         return features.hashes
     count = features.numbers.shape[1]
-    multipliers = _multipliers(count + len(features.categories))
+    multipliers = _multipliers(count + len(features.categories) + len(features.dates))
 
     def of_chunk(rows: slice) -> Hashes:
         numbers = features.numbers[rows]
@@ -50,8 +50,10 @@ def row_hashes(features: Features) -> Hashes:
         return hashes
 
     hashes = np.concatenate(in_parallel(of_chunk, chunk_slices(len(features), count)))
-    for column, multiplier in zip(features.categories, multipliers[count:], strict=True):
+    for column, multiplier in zip(features.categories, multipliers[count:], strict=False):
         hashes += (_text_hashes([*column.values, ""]) * multiplier)[column.codes]
+    for seconds, multiplier in zip(features.dates, multipliers[::-1], strict=False):
+        hashes += np.where(np.isnan(seconds), np.inf, seconds).view(">u8") * multiplier
     features.hashes = hashes
     return hashes
 

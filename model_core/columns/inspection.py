@@ -7,6 +7,7 @@ from pydantic import Field
 
 from model_core.arrays import Indices
 from model_core.columns.cells import Cells
+from model_core.columns.dates import read_dates
 from model_core.columns.kinds import kinds_of
 from model_core.columns.matching import filled_width
 from model_core.columns.names import Names
@@ -43,7 +44,7 @@ class InspectedColumn(Answer):
 
     name: str
     kind: ColumnKind
-    """Training uses a `number`, `boolean` or `category`, and by default leaves out the rest."""
+    """Training uses a `number`, `boolean`, `category` or `date`, and leaves out the rest."""
     missing: int
     """Cells with no value."""
     distinct: int
@@ -87,7 +88,7 @@ def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Insp
     if not table.rows:
         raise table.explain(InputError("no_rows", "The table has no rows. Send some."))
     names = Names(table.column_names()[: filled_width(table)]).names
-    cells = Cells(table, names, options.missing_values, options.decimal)
+    cells = Cells(table, names, options.missing_values, options.decimal, options.day_first)
     # Given marks are not asked about, as they would be once the column is named as the target.
     cells.marks = cells.marks._replace(given=True)
     size = min(options.sample, table.rows, MOST_SAMPLE_CELLS // max(len(names), 1))
@@ -134,6 +135,8 @@ def _inspect_column(
         if isinstance(judged, InputError):
             raise judged
         kind = judged
+        if kind == "date":
+            read_dates(cells, place)
         reading = _read(cells, place, kind, case_sensitive)
     except InputError as error:
         problem, reading = error.detail, _spellings(cells, place)

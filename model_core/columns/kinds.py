@@ -41,6 +41,10 @@ def kinds_of(cells: Cells, places: Sequence[int], bare: bool) -> list[ColumnKind
 def _kind_of(cells: Cells, place: int, bare: bool) -> ColumnKind:
     column = cells.table.column(place)
     numbers = cells.plain_numbers(place)
+    if numbers is None and (seconds := column.seconds()) is not None:
+        known = seconds[~np.isnan(seconds)]
+        if len(known) and known.min() < known.max():
+            return "date"
     if numbers is None or _are_codes(cells, column.written(_SAMPLE), bare):
         kind = _unique_kind(column) or _written_kind(cells, place, column.distinct(), bare)
         if kind != "number":

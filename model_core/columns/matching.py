@@ -8,8 +8,9 @@ from model_core.columns.column import KnownColumn
 from model_core.columns.names import Names
 from model_core.columns.notation import Notation
 from model_core.errors import InputError
+from model_core.spelling.dates import looks_like_date
 from model_core.spelling.numbers import is_number
-from model_core.spelling.units import PERCENT
+from model_core.spelling.units import PERCENT, parse_quantity
 from model_core.spelling.words import Matcher, listing, spell
 from model_core.tables.table import Table
 
@@ -25,6 +26,7 @@ class Match(NamedTuple):
     numeric: Sequence[int]
     booleans: Sequence[int]
     categorical: Sequence[int]
+    dates: Sequence[int]
     target: int | None
     """The place of the model's target, where only its place says that it is."""
     ids: int | None
@@ -40,17 +42,19 @@ class ColumnFinder:
         feature_names: list[str],
         numeric: list[str],
         categorical: list[str],
+        dates: list[str],
         target: str | None,
         named: bool,
     ) -> None:
-        self._used = [*numeric, *categorical]
+        self._used = [*numeric, *categorical, *dates]
+        self._first_date = len(numeric) + len(categorical)
         self._count = len(numeric)
         self._booleans = {column.name for column in columns if column.kind == "boolean"}
         self._columns = columns
         notations = {column.name: column.notation for column in columns}
         self._notations = [notations.get(name, Notation()) for name in self._used]
         self.percentages = any(notation.unit == PERCENT for notation in self._notations)
-        self.plain = not categorical and not self.percentages
+        self.plain = len(self._used) == len(numeric) and not self.percentages
         """Whether a vector of numbers is scored as it is."""
         self._all = [column.name for column in columns]
         self._known = Matcher(self._all)
@@ -86,20 +90,15 @@ class ColumnFinder:
         return len(names)
 
     def _is_data(self, row: list[str], alone: bool) -> bool:
-        """Whether a row has a number, or a known category, where the model takes one."""
+        """Whether a row has a number, a date or a known category, where the model takes one."""
         layout = next((names for names in self._layouts() if len(names) == len(row)), None)
         if layout is None:
             return False
         cells = dict(zip(layout, row, strict=True))
         if not self._count and (alone or not self._named):
             return True  # Nothing shows it to be a header, and a row must not be lost.
-        return any(
-            is_number(cells[column.name])
-            if column.kind == "number"
-            else Matcher(column.categories or ()).find(cells[column.name]) is not None
-            for column in self._columns
-            if column.use == "feature"
-        )
+        used = set(self._used)
+        return any(_fits(cells[c.name], c) for c in self._columns if c.name in used)
 
     def _layouts(self) -> list[list[str]]:
         return [self._features, [name for name in self._all if name != self._target], self._all]
@@ -136,7 +135,8 @@ class ColumnFinder:
         if numeric == list(range(table.width)):
             numeric = range(table.width)
         notations = dict(zip(places, self._notations, strict=True))
-        return Match(names, numeric, booleans, places[self._count :], target, ids, notations)
+        categorical, dates = places[self._count : self._first_date], places[self._first_date :]
+        return Match(names, numeric, booleans, categorical, dates, target, ids, notations)
 
     def _places(self, names: Names) -> list[int]:
         places, absent = [], []
@@ -182,6 +182,14 @@ class ColumnFinder:
             f"Row 1 has {table.width:,} value{'s' * (table.width != 1)}, but the model takes "
             f"{count:,}: {listing(self._features)}. {way_out}",
         )
+
+
+def _fits(cell: str, column: KnownColumn) -> bool:
+    if column.kind == "date":
+        return looks_like_date(cell) or is_number(cell)
+    if column.kind == "number":
+        return is_number(cell) or parse_quantity(cell, ".", column.notation.unit) is not None
+    return Matcher(column.categories or ()).find(cell) is not None
 
 
 def _own_place(table: Table, name: str) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 
 from model_core.columns.cells import Cells
 from model_core.columns.column import KnownColumn
+from model_core.columns.dates import read_dates
 from model_core.columns.kinds import kinds_of
 from model_core.columns.names import Names
 from model_core.columns.numeric_kinds import names_codes
@@ -13,7 +14,7 @@ from model_core.options import TrainOptions
 from model_core.reports import ColumnKind, ColumnUse
 from model_core.spelling.words import listing, quote
 
-_USABLE = ("number", "boolean", "category")
+_USABLE = ("number", "boolean", "category", "date")
 _KIND_BY_USE: dict[ColumnUse, ColumnKind] = {
     "target": "category",
     "group": "category",
@@ -22,7 +23,6 @@ _KIND_BY_USE: dict[ColumnUse, ColumnKind] = {
 _WHY_LEFT_OUT = {
     "identifier": "looks like an identifier or a row counter. Name it in `keep` to use it",
     "text": "holds free text",
-    "date": "holds dates. Name it in `order_by` to test on later rows",
     "constant": "never varies",
 }
 
@@ -47,6 +47,18 @@ def given_uses(names: Names, options: TrainOptions) -> dict[int, ColumnUse]:
     return uses
 
 
+def dated_order(
+    cells: Cells, names: Names, uses: dict[int, ColumnUse], options: TrainOptions
+) -> list[int]:
+    """The `order_by` column, if it holds dates and no option rules their cycles out."""
+    ruled_out = set(map(names.find, [*options.ignore, *options.categorical]))
+    orders = [place for place, use in uses.items() if use == "order" and place not in ruled_out]
+    dated = [place for place in orders if _unused_kind(cells, place) == "date"]
+    for place in dated:
+        read_dates(cells, place)
+    return dated
+
+
 def judge_features(
     cells: Cells, names: Names, places: Sequence[int], options: TrainOptions
 ) -> tuple[dict[int, ColumnKind], list[Notice]]:
@@ -58,12 +70,17 @@ def judge_features(
     kinds: dict[int, ColumnKind] = dict.fromkeys(places, "category")
     kinds.update(zip(judged, kinds_of(cells, judged, bare), strict=True))
 
+    unread = _unread_dates(cells, [place for place, kind in kinds.items() if kind == "date"])
     doubtful = [place for place, kind in kinds.items() if kind == "identifier"]
     if bare or not (keep or any(kind in _USABLE for kind in kinds.values())):
         keep.update(doubtful)
     for place in keep:
         padded = kinds.get(place) == "category" and not names_codes(names.names[place])
-        if kinds.get(place) in ("identifier", "date") or (padded and place not in categorical):
+        if (
+            unread.pop(place, None)
+            or kinds.get(place) == "identifier"
+            or (padded and place not in categorical)
+        ):
             kinds[place] = _as_feature(cells, place)
 
     left_out = {place: kind for place, kind in kinds.items() if kind not in _USABLE}
@@ -71,14 +88,26 @@ def judge_features(
         _left_out([names.names[place] for place in left_out if left_out[place] == kind], kind)
         for kind in dict.fromkeys(left_out.values())
     ]
-    notices = [*cells.notices.values(), *notices]
-    if len(left_out) == len(kinds):
+    notices = [*cells.notices.values(), *unread.values(), *notices]
+    if len(left_out) + len(unread) == len(kinds):
         why = " ".join(notice.message for notice in notices) or "The table has no other column."
         raise InputError(
             "no_features",
-            f"No column is left to learn from. {why} Send columns of numbers or categories.",
+            f"No column is left to learn from. {why} Send columns of numbers, categories or dates.",
         )
     return kinds, notices
+
+
+def _unread_dates(cells: Cells, places: list[int]) -> dict[int, Notice]:
+    """Read these columns into `known_dates`. One that has a fault is left out."""
+    unread = {}
+    for place in places:
+        try:
+            read_dates(cells, place)
+        except InputError as error:
+            message = f"The column {quote(cells.names[place])} is left out. {error.detail}"
+            unread[place] = Notice(code="column_left_out", message=message)
+    return unread
 
 
 def _as_feature(cells: Cells, place: int) -> ColumnKind:

@@ -1,6 +1,6 @@
 """From a table to features and labels: by working out a schema, or by following one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,13 @@ from pydantic import BaseModel, ConfigDict
 
 from model_core.columns.cells import Cells
 from model_core.columns.column import KnownColumn
-from model_core.columns.examples import Categories, Examples, Features
+from model_core.columns.dates import late_dates, read_dates
+from model_core.columns.examples import Examples, Features
+from model_core.columns.facts import category_facts, date_facts, number_facts
 from model_core.columns.matching import ColumnFinder, Match, filled_width
-from model_core.columns.moments import Moments, moments_of
+from model_core.columns.moments import moments_of
 from model_core.columns.names import Names
-from model_core.columns.notation import Notation, category_notation
-from model_core.columns.roles import given_uses, judge_features, known_column
+from model_core.columns.roles import dated_order, given_uses, judge_features, known_column
 from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
 from model_core.errors import InputError, Notice
@@ -36,6 +37,8 @@ class Schema(BaseModel):
     """The columns of `Features.numbers`. A boolean is 0 or 1 there."""
     categorical: list[str]
     """The columns of `Features.categories`."""
+    dates: list[str] = []
+    """The columns of `Features.dates`."""
     case_sensitive: bool = False
     named: bool = True
     """Whether the training table gave its columns' names."""
@@ -50,6 +53,11 @@ class Schema(BaseModel):
     def positive_label(self) -> Label | None:
         return None if self.positive is None else self.classes[self.positive]
 
+    @property
+    def used(self) -> list[str]:
+        """The columns that later rows must have."""
+        return [*self.numeric, *self.categorical, *self.dates]
+
     @cached_property
     def finder(self) -> ColumnFinder:
         return ColumnFinder(
@@ -57,6 +65,7 @@ class Schema(BaseModel):
             self.feature_names,
             self.numeric,
             self.categorical,
+            self.dates,
             self.target,
             self.named,
         )
@@ -80,7 +89,7 @@ def _read_training(
     if table.fault:
         raise table.fault
     names = Names(table.column_names()[: filled_width(table)])
-    cells = Cells(table, names.names, options.missing_values, options.decimal)
+    cells = Cells(table, names.names, options.missing_values, options.decimal, options.day_first)
     target = find_target(table, names, options.target)
     uses = given_uses(names, options)
     as_classes = target in [names.find(name) for name in options.categorical]
@@ -88,23 +97,28 @@ def _read_training(
     labels, classes = label_column.learn(options.case_sensitive, as_classes, limits)
 
     places = [place for place in range(len(names.names)) if place not in uses]
+    places = sorted(places + dated_order(cells, names, uses, options))
     kinds, notices = judge_features(cells, names, places, options)
     numeric = [place for place in places if kinds[place] in ("number", "boolean")]
     categorical = [place for place in places if kinds[place] == "category"]
+    dates = {place: cells.known_dates[place] for place in places if place in cells.known_dates}
     numbers, _ = cells.unchecked_matrix(numeric, [p for p in numeric if kinds[p] == "boolean"])
     # Training needs these anyway, and they spare a pass in search of cells that are not finite.
     moments = moments_of(numbers)
     complete = moments.covers(table.rows) or cells.are_complete(numbers, numeric)
     categories = [cells.merged_categories(place, options.case_sensitive) for place in categorical]
     features = Features(numbers, categories, complete, moments=moments)
+    features.dates = [column.seconds for column in dates.values()]
+    notices += late_dates(cells, dates, labels, classes)
     if not as_classes:
         label_column.refuse_measurement(features, labels, classes)
     examples = Examples(features, classes, labels=labels)
     day_first = add_splitting(examples, cells, names, options, None)
 
-    facts = dict(zip(numeric, _number_facts(cells, numeric, moments), strict=True))
-    facts.update(zip(categorical, map(_category_facts, categories), strict=True))
-    uses |= dict.fromkeys(facts, "feature")
+    facts = dict(zip(numeric, number_facts(cells, numeric, moments), strict=True))
+    facts.update(zip(categorical, map(category_facts, categories), strict=True))
+    facts.update(zip(dates, map(date_facts, dates.values()), strict=True))
+    uses = {place: uses.get(place, "feature") for place in (*uses, *facts)}
     if target is not None:
         facts[target] = {"missing": int(np.count_nonzero(labels < 0))}
     columns = [
@@ -117,6 +131,7 @@ def _read_training(
         columns=columns,
         numeric=[names.names[place] for place in numeric],
         categorical=[names.names[place] for place in categorical],
+        dates=[names.names[place] for place in dates],
         case_sensitive=bool(options.case_sensitive),
         named=table.names is not None,
         classes=classes,
@@ -126,24 +141,6 @@ def _read_training(
     table.release()
     examples, dropped = labelled(examples)
     return schema, examples, [*table.notices, *notices, *dropped]
-
-
-def _number_facts(cells: Cells, places: list[int], moments: Moments) -> Iterator[dict[str, Any]]:
-    usual = Notation(cells.decimal or cells.table.decimal)
-    columns = (array.tolist() for array in (moments.count, moments.low, moments.high))
-    for place, count, low, high in zip(places, *columns, strict=True):
-        notation = cells.learned.get(place, usual)._replace(span=(low, high) if count else None)
-        yield {"missing": cells.table.rows - int(count), "notation": notation}
-
-
-def _category_facts(column: Categories) -> dict[str, Any]:
-    counts = np.bincount(column.codes[:10_000] + 1, minlength=len(column.values) + 1)[1:]
-    codes = np.argsort(-counts, kind="stable")[:32].tolist()
-    return {
-        "missing": int(np.count_nonzero(column.codes < 0)),
-        "categories": [column.values[code] for code in codes if counts[code] > 2],
-        "notation": category_notation(column.values),
-    }
 
 
 def read_features(
@@ -181,7 +178,7 @@ def read_examples(
                 "columns. Add it, name another in `target`, or send `labels`.",
             )
         target = find_target(table, match.names, name)
-        if target in (*match.numeric, *match.categorical):
+        if target in match.notations:
             raise InputError(
                 "invalid_option", f"The `target` {quote(name)} is one of the model's features."
             )
@@ -206,13 +203,19 @@ def _follow(
     if table.fault:
         raise table.fault
     marks = schema.missing_values if options.missing_values is None else options.missing_values
-    names = match.names.names
-    return Cells(table, names, marks, options.decimal, match.notations, finder.percentages), match
+    cells = Cells(table, match.names.names, marks, options.decimal, options.day_first)
+    cells.notations, cells.percentages = match.notations, finder.percentages
+    return cells, match
 
 
 def _features(cells: Cells, match: Match) -> Features:
     numbers, complete = cells.matrix(match.numeric, match.booleans)
-    return Features(numbers, list(map(cells.categories, match.categorical)), complete)
+    features = Features(numbers, list(map(cells.categories, match.categorical)), complete)
+    if match.dates:
+        features.dates = [
+            read_dates(cells, at, match.notations[at].day_first).seconds for at in match.dates
+        ]
+    return features
 
 
 def _require_rows(table: Table) -> None:

@@ -60,10 +60,13 @@ def _digest(data: bytes) -> bytes:
 def _read_order(cells: Cells, place: int, day_first: bool | None) -> tuple[Floats, bool | None]:
     """Each row's number, time of day or date, and whether days come before months."""
     column = cells.table.column(place)
+    if place in cells.known_dates:
+        return cells.known_dates[place].seconds, cells.known_dates[place].day_first
     if column.numbers() is None:
         texts = [text for text in cells.texts(column.head(1000).distinct()) if text]
         if unit := unit_of(texts):
             cells.learned[place] = Notation(unit=unit)
         elif any(map(looks_like_date, texts)):
-            return read_dates(cells, place, day_first)
+            dates = read_dates(cells, place, day_first)
+            return dates.seconds, dates.day_first
     return cells.matrix([place], ())[0][:, 0], day_first

@@ -30,7 +30,7 @@ class _Census:
     labels: Counter[Label]
     unlabelled: int
     missing: Indices
-    """The cells with no value in each numeric column, then in each categorical one."""
+    """The cells with no value in each of `Schema.used`."""
 
     def __add__(self, other: "_Census") -> "_Census":
         unlabelled = self.unlabelled + other.unlabelled
@@ -49,9 +49,7 @@ class FileSource:
             dataset, census = self._read(schema, examples.classes, options)
             if len(dataset.classes) == len(examples.classes):
                 break
-        missing = dict(
-            zip(schema.numeric + schema.categorical, census.missing.tolist(), strict=True)
-        )
+        missing = dict(zip(schema.used, census.missing.tolist(), strict=True))
         missing[schema.target or ""] = census.unlabelled
         columns = [c.model_copy(update={"missing": missing.get(c.name, 0)}) for c in schema.columns]
         # The survey's own count of rows without labels is not the source's.
@@ -138,6 +136,7 @@ def _count(limits: Limits, parsed: _Parsed) -> _Census:
         raise TooLargeError("too_many_classes", detail)
     numbers = features.numbers[:0] if features.complete else features.numbers
     missing = [*np.isnan(numbers).sum(axis=0), *((c.codes < 0).sum() for c in features.categories)]
+    missing += [np.isnan(seconds).sum() for seconds in features.dates]
     labels = Counter(dict(zip(examples.classes, class_counts(examples).tolist(), strict=True)))
     return _Census(+labels, parsed.unlabelled, np.array(missing))
 

@@ -6,7 +6,7 @@ than most requests do. So buffers are read directly here.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import Any
 
 import numpy as np
@@ -85,8 +85,8 @@ class ArrowColumn(Column):
         return None
 
     def seconds(self) -> Floats | None:
-        chunks = list(map(_microseconds, self.array.chunks))
-        if any(chunk is None for chunk in chunks):
+        chunks = list(takewhile(lambda c: c is not None, map(_microseconds, self.array.chunks)))
+        if len(chunks) < self.array.num_chunks:
             return None
         seconds: Floats = _filled(chunks, np.float64, np.nan) / 1e6
         return seconds

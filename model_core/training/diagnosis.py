@@ -106,6 +106,7 @@ def _count_copies(marked: tuple[Examples, Mask, Mask]) -> Indices:
     )
     if copies >= _MANY_COPIES * len(asked):
         columns = [*features.numbers[:5000].T, *(column.codes for column in features.categories)]
+        columns += [seconds[:5000] for seconds in features.dates]
         # Columns of a few common values repeat by themselves.
         tallies = (np.unique(column, return_counts=True)[1] for column in columns)
         alike = np.prod([rows @ (rows - 1.0) / rows.sum() ** 2 for rows in tallies])

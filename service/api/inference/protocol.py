@@ -129,7 +129,7 @@ def _inputs(model: Perceptron) -> list[TensorMetadata]:
     schema = model.schema
     if schema.numeric == schema.feature_names:
         return [TensorMetadata(name="features", datatype="FP64", shape=[-1, len(schema.numeric)])]
-    numeric, used = set(schema.numeric), {*schema.numeric, *schema.categorical}
+    numeric, used = set(schema.numeric), set(schema.used)
     return [
         TensorMetadata(name=name, datatype="FP64" if name in numeric else "BYTES", shape=[-1])
         for name in schema.feature_names

@@ -120,11 +120,11 @@ DATES = [
 
 
 @pytest.mark.parametrize("spelling", DATES)
-def test_dates_are_left_out_and_can_order(spelling):
+def test_dates_are_features_and_can_order(spelling):
     days = np.random.default_rng(0).permutation(40) * 17
     cells = (pd.Timestamp("2023-01-02 15:04") + pd.to_timedelta(days, "D")).strftime(spelling)
     learned = learn(beside(cells), target="y")
-    assert (learned.kinds["it"], learned.schema.numeric) == ("date", ["x"])
+    assert (learned.kinds["it"], learned.schema.dates) == ("date", ["it"])
     order = learn(beside(cells), target="y", order_by="it").examples.order
     assert order.argsort().tolist() == days.argsort().tolist()
 

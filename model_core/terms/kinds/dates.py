@@ -1,0 +1,168 @@
+"""The parts of dates: their cycles, their place in time, and the days between them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import combinations, islice
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from model_core import reports
+from model_core.arrays import Floats, chunk_slices
+from model_core.columns.examples import Examples, Features
+from model_core.columns.moments import Moments, moments_of
+from model_core.columns.schema import Schema
+from model_core.parts import Parts, add_up
+from model_core.saved_fields import Array
+from model_core.spelling.dates import DAY
+from model_core.spelling.words import quote
+from model_core.terms.summary import Summary
+from model_core.terms.term import DenseTerm, Finding, Inputs, Source
+
+Unit = Literal["days", "hour", "weekday", "weekend", "day", "month", "missing"]
+
+_MOST_GAPS = 30
+_CYCLE_DAYS: dict[Unit, int] = {"hour": 1, "weekday": 7, "weekend": 7, "day": 30, "month": 365}
+_FEWEST_CYCLES = 1.9
+
+
+def _calendar(seconds: Floats, unit: str) -> Floats:
+    """The day of the month (`D`) or the month of the year (`M`), counted from 1."""
+    days = np.floor(seconds / DAY).astype("M8[D]")
+    months = days.astype("M8[M]")
+    counted = (days - months).view(np.int64) if unit == "D" else months.view(np.int64) % 12
+    return np.where(np.isnan(seconds), np.nan, counted + 1)
+
+
+def _weekday(seconds: Floats) -> Floats:
+    """From 1 on Monday to 7 on Sunday. 1970 began on a Thursday."""
+    weekday: Floats = (np.floor(seconds / DAY) + 3) % 7 + 1
+    return weekday
+
+
+_OF_SECONDS: dict[Unit, Callable[[Floats], Floats]] = {
+    "days": lambda seconds: seconds / DAY,
+    "hour": lambda seconds: seconds % DAY / 3600,
+    "weekday": _weekday,
+    "weekend": lambda seconds: np.floor(_weekday(seconds) / 6),
+    "day": partial(_calendar, unit="D"),
+    "month": partial(_calendar, unit="M"),
+    "missing": lambda seconds: np.isnan(seconds).astype(np.float64),
+}
+_WORDS = {"days": "days since 1970", "day": "day of month"}
+
+
+class Part(NamedTuple):
+    unit: Unit
+    place: int
+    """In `Features.dates`."""
+    since: int | None = None
+    """The place of the date from which `days` are counted, if not from 1970."""
+
+    def of(self, dates: Sequence[Floats]) -> Floats:
+        seconds = dates[self.place]
+        return _OF_SECONDS[self.unit](
+            seconds if self.since is None else seconds - dates[self.since]
+        )
+
+
+class DateParts(DenseTerm):
+    """Each part is held within its training range, so that time cannot carry a score away.
+
+    A part of a missing date counts as the mean.
+    """
+
+    rank = 2
+    kind: Literal["date"] = "date"
+    columns: list[str]
+    parts: list[Part]
+    low: Array
+    high: Array
+
+    @classmethod
+    def fit(cls, schema: Schema, summary: Summary, examples: Parts[Examples]) -> list[Self]:
+        if not schema.dates:
+            return []
+        orders = {column.name for column in schema.columns if column.use == "order"}
+        parts = _candidates([name in orders for name in schema.dates])
+        moments = examples.total(partial(_moments, parts))
+        ranges = moments.high - moments.low
+        kept = ranges > 0
+        if orders:
+            spans = {
+                p.place: ranges[at] for at, p in enumerate(parts) if p == Part("days", p.place)
+            }
+            dated = not orders.isdisjoint(schema.dates)
+            kept &= [_recurs(part, spans[part.place], dated) for part in parts]
+        return [
+            cls(
+                columns=schema.dates,
+                parts=[parts[at] for at in np.flatnonzero(kept).tolist()],
+                mean=moments.mean[kept],
+                std=np.sqrt(moments.squares[kept] / summary.rows),
+                low=moments.low[kept],
+                high=moments.high[kept],
+            )
+        ]
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(self._name, self.parts))
+
+    def _name(self, part: Part) -> str:
+        column = self.columns[part.place]
+        if part.since is not None:
+            return f"days from {self.columns[part.since]} to {column}"
+        if part.unit == "missing":
+            return f"{column} is missing"
+        return f"{column}: {_WORDS.get(part.unit, part.unit)}"
+
+    @property
+    def owners(self) -> list[tuple[str, ...]]:
+        return [tuple(self.columns[at] for at in part[1:] if at is not None) for part in self.parts]
+
+    @property
+    def spread(self) -> Floats:
+        return np.where([part.unit == "missing" for part in self.parts], 1, self.std)
+
+    def encode(self, inputs: Inputs) -> Floats:
+        values = _values(self.parts, inputs.features.dates)
+        held = np.minimum(np.maximum(values, self.low), self.high)
+        return np.where(np.isnan(values), self.mean, held)
+
+    def describe(self) -> list[reports.Term]:
+        return self._described("date", segment=list(zip(self.low, self.high, strict=True)))
+
+    def fits(self, schema: Schema, numbers: list[Source], choices: list[Source]) -> bool:
+        places = {at for part in self.parts for at in part[1:] if at is not None}
+        alike = self.low.shape == self.high.shape == self.mean.shape
+        return alike and self.columns == schema.dates and places <= set(range(len(self.columns)))
+
+    def unseen(self, features: Features) -> Iterator[Finding]:
+        for place, seconds in enumerate(features.dates):
+            if np.isnan(seconds).any() and Part("missing", place) not in self.parts:
+                yield "unseen_missing", quote(self.columns[place])
+
+
+def _candidates(is_order: list[bool]) -> list[Part]:
+    places = sorted(range(len(is_order)), key=lambda place: not is_order[place])
+    gaps = [Part("days", to, since) for since, to in islice(combinations(places, 2), _MOST_GAPS)]
+    return [*(Part(unit, place) for place in sorted(places) for unit in _OF_SECONDS), *gaps]
+
+
+def _recurs(part: Part, span: float, dated: bool) -> bool:
+    """Whether later rows will repeat a part's values, where its column covers `span` days."""
+    if part.unit in _CYCLE_DAYS:  # Seen only once, a cycle is the place in time by another name.
+        return bool(span >= _FEWEST_CYCLES * _CYCLE_DAYS[part.unit])
+    # Where the rows have dates of their own, other dates are measured from those.
+    return not (dated and part == Part("days", part.place))
+
+
+def _values(parts: Sequence[Part], dates: Sequence[Floats]) -> Floats:
+    return np.array([part.of(dates) for part in parts]).T
+
+
+def _moments(parts: Sequence[Part], examples: Examples) -> Moments:
+    dates = examples.features.dates
+    chunks = chunk_slices(len(examples), len(parts))
+    return add_up(moments_of(_values(parts, [d[rows] for d in dates])) for rows in chunks)
