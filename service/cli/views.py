@@ -17,7 +17,8 @@ _FIGURES = (
 
 def training(answer: Json) -> str:
     train, test = answer["metrics"]["train"], answer["metrics"]["test"]
-    features = sum(column["use"] == "feature" for column in answer["columns"])
+    left_out = sum(column["use"] == "left_out" for column in answer["columns"])
+    features = len(answer["feature_names"]) - left_out
     rows = answer["rows"]["train"] + answer["rows"]["test"]
     heading = (
         f"Trained {_named(answer)} in {answer['seconds']:.2f} s. "

@@ -6,7 +6,7 @@ import { sentence } from "./feedback.js";
 import { select } from "./fields.js";
 import { table } from "./table.js";
 
-const USABLE = ["number", "boolean", "category"];
+const USABLE = ["number", "boolean", "category", "date"];
 const LISTS = ["ignore", "keep", "categorical"];
 const SINGLES = [
   ["id_column", "Row id"],

@@ -18,18 +18,19 @@ const MOST_UNSCROLLED = 40;
 const MISSING = ["", "(missing)"];
 
 const choicesOf = ({ kind, categories }) => (kind === "boolean" ? [true, false] : categories);
+const isTyped = ({ kind }) => kind === "number" || kind === "date";
+const text = (properties) => h("input", { type: "text", ...properties });
 
 function controlFor(column) {
-  const control =
-    column.kind === "number"
-      ? number({ placeholder: MISSING[1] })
-      : select([...choicesOf(column).map((each) => [each, each]), MISSING]);
+  const control = isTyped(column)
+    ? (column.kind === "number" ? number : text)({ placeholder: MISSING[1] })
+    : select([...choicesOf(column).map((each) => [each, each]), MISSING]);
   setValue(control, column, usualValue(column));
   return control;
 }
 
 function setValue(control, column, cell) {
-  if (column.kind === "number" || cell === null) {
+  if (isTyped(column) || cell === null) {
     control.value = cell ?? "";
     return;
   }
