@@ -48,7 +48,7 @@ def cross_validate(
 def compare(
     model: Perceptron, baseline: Perceptron, X: Any, y: Any = None, **options: Any
 ) -> Comparison:
-    """Measure two models on the same labelled rows, with intervals for their differences."""
+    """Where two models' decisions differ and, with labels, their metrics, paired by row."""
     return comparison.compare(
         model.contents, baseline.contents, as_table(X, y), EvaluateOptions.parse(options)
     )

@@ -91,7 +91,7 @@ class TrainRequest(Noted, FromSource, TrainOptions, OfModel):
     continue_from: Version | None = None
     """A version or alias to go on learning from, with its encoding and near its weights."""
     promote: PromoteTrained = "auto"
-    """Make it `live`. `auto` does, unless it is no better than the baseline and `live` is.
+    """Make it `live`. `auto` does, unless `live` beats the baseline and this version does not.
     `if_better` does only if it beats `live` on held-out rows that trained neither."""
     wait: bool = True
     """`false` answers at once, with a job to follow."""
@@ -128,7 +128,7 @@ class ImportRequest(Noted):
     """The options of importing a model file."""
 
     promote: Promote = "auto"
-    """Make it `live`. `auto` does, unless it is no better than the baseline and `live` is."""
+    """Make it `live`. `auto` does, unless `live` beats the baseline and this version does not."""
 
 
 class AliasRequest(Noted):

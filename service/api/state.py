@@ -38,7 +38,7 @@ class Service:
         self.request_log = RequestLog()
         self.store = Store(settings.store)
         self.registry = Registry(self.store, settings.cache_size)
-        preload = ["service.api.tasks", "model_core.training.train"]
+        preload = ["service.api.tasks", "service.retraining"]
         self.runner = Runner(self.store, settings, preload=preload, on_finish=self._job_ended)
         self.request_ids = map(f"{os.urandom(6).hex()}-%x".encode().__mod__, count(1))
 

@@ -123,7 +123,7 @@ class Client:
         return self._connection.parse(schemas.EvaluateAnswer, response)
 
     def compare(self, X: Any, y: Any = None, **options: Any) -> schemas.CompareAnswer:
-        """Measure `version` and `baseline` on the same labelled rows."""
+        """The decisions that differ from `baseline`'s and, with labels, the paired metrics."""
         response = self._post("/compare", schemas.CompareRequest, X, y, options)
         return self._connection.parse(schemas.CompareAnswer, response)
 

@@ -11,8 +11,8 @@ def decide(candidate: Candidate, live: int | None, summary: Summary | None) -> P
         return Promotion(reason="not_asked", message="`promote=false` was given.")
     if summary and _is_useless_beside(candidate.file.summary, summary):
         message = (
-            f"It is no better than always answering the commonest class, and version {live} is, "
-            "so that one stays live. Check the rows and their labels, or promote it by hand."
+            f"Unlike version {live}, which stays live, it is no better than always answering the "
+            "commonest class. Check the rows and their labels, or promote it by hand."
         )
         return Promotion(reason="no_better_than_baseline", message=message)
     if candidate.promote == "if_better" and live is not None:

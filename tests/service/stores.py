@@ -105,13 +105,21 @@ class Cluster:
             )
 
 
-@pytest.fixture(scope="session")
-def postgres():
+@contextlib.contextmanager
+def running_cluster():
     cluster = Cluster()
     cluster.start()
-    yield cluster
-    cluster.crash()
-    shutil.rmtree(cluster.folder)
+    try:
+        yield cluster
+    finally:
+        cluster.crash()
+        shutil.rmtree(cluster.folder)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_cluster() as cluster:
+        yield cluster
 
 
 class Place:

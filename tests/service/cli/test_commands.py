@@ -183,14 +183,15 @@ def test_a_version_that_is_held_back_is_a_failure_for_a_script(run, anywhere, na
     options = ("--target", "species", "--model", name)
     assert run("train", IRIS, *options, "--note", "The first").code == 0
     held = run("train", "mixed.csv", *options)
-    assert held.code == 4 and "version 1 is, so that one stays live" in held.out
+    assert held.code == 4 and "Unlike version 1, which stays live" in held.out
     assert run("train", "mixed.csv", *options, "--no-promote").code == 0
     run("export", "useless.joblib", "--version", 2, "--model", name)
     assert run("import", "useless.joblib", "--model", name, "--promote", "auto").code == 4
     assert run("train", "--promote", "mixed.csv", *options, "--json").json()["promoted"]
+    assert run("train", IRIS, "--promote", "if_better", *options).code == 4
     run("promote", 1, "--model", name, "--note", "Back again")
     events = run("history", name, "--json").json()["items"]
-    assert [event["note"] for event in events] == ["Back again", *[None] * 4, "The first"]
+    assert [event["note"] for event in events] == ["Back again", *[None] * 5, "The first"]
     assert "set_alias" in run("history", "--model", name).out
     assert "its recall" in run("models", name).out
 

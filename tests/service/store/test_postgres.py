@@ -1,6 +1,5 @@
 """URLs as libpq reads them, schemas, and failovers."""
 
-import shutil
 import tempfile
 from urllib.parse import quote
 
@@ -10,7 +9,7 @@ from service.store import Store
 from service.store.transfer import copy
 from tests.service.model_files import model_file
 from tests.service.servers import free_port, wait_for
-from tests.service.stores import PASSWORD, Cluster, refused
+from tests.service.stores import PASSWORD, refused, running_cluster
 
 
 @pytest.fixture(autouse=True)
@@ -20,11 +19,8 @@ def own_temporary_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def second():
-    cluster = Cluster()
-    cluster.start()
-    yield cluster
-    cluster.crash()
-    shutil.rmtree(cluster.folder)
+    with running_cluster() as cluster:
+        yield cluster
 
 
 def set_read_only(cluster, value):
