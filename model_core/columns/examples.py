@@ -70,6 +70,8 @@ class Labelled:
     """A hash of the `group` column's value that is the same in every process."""
     order: Floats | None = None
     """The `order_by` column; larger is later."""
+    identities: Hashes | None = None
+    """A hash of the columns in `Schema.identifying`."""
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,17 +1,21 @@
 """Hashes of rows: cheap, the same in every format, and no defence against forgery."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from hashlib import shake_128
+from typing import Annotated
 from zlib import crc32
 
 import numpy as np
+from pydantic import Field
 
-from model_core.arrays import Hashes, Indices, chunk_slices
+from model_core.arrays import Floats, Hashes, chunk_slices
 from model_core.columns.examples import Examples, Features
 from model_core.parts import Parts
+from model_core.saved_fields import Saved
 from model_core.threads import in_parallel
 
+Hash = Annotated[int, Field(ge=0, lt=2**64)]
 _SKETCH = 256
 _FEWEST_SKETCHED = 20
 _MOST_ASKED = 50_000
@@ -31,7 +35,7 @@ def _multipliers(count: int) -> Hashes:
     return words | np.uint64(1)
 
 
-def _text_hashes(texts: list[str]) -> Hashes:
+def text_hashes(texts: list[str]) -> Hashes:
     return np.array([crc32(text.casefold().encode(errors="replace")) for text in texts], np.uint64)
 
 
@@ -51,7 +55,7 @@ def row_hashes(features: Features) -> Hashes:
 
     hashes = np.concatenate(in_parallel(of_chunk, chunk_slices(len(features), count)))
     for column, multiplier in zip(features.categories, multipliers[count:], strict=False):
-        hashes += (_text_hashes([*column.values, ""]) * multiplier)[column.codes]
+        hashes += (text_hashes([*column.values, ""]) * multiplier)[column.codes]
     for seconds, multiplier in zip(features.dates, multipliers[::-1], strict=False):
         hashes += np.where(np.isnan(seconds), np.inf, seconds).view(">u8") * multiplier
     features.hashes = hashes
@@ -59,28 +63,47 @@ def row_hashes(features: Features) -> Hashes:
 
 
 def _labelled_hashes(examples: Examples) -> Hashes:
-    hashes = _text_hashes([str(label) for label in examples.classes]).take(examples.labels)
+    hashes = text_hashes([str(label) for label in examples.classes]).take(examples.labels)
     hashes += row_hashes(examples.features)
     return scramble(hashes)
 
 
-def join_sketches(first: list[int], second: list[int]) -> list[int]:
-    return sorted(first + second)[:_SKETCH]
+def _smallest(hashes: Hashes) -> list[int]:
+    # Nearly always enough, and far fewer to sort.
+    low = hashes[hashes <= min(2**64 * 2 * _SKETCH // (len(hashes) + 1), 2**64 - 1)]
+    return list(np.sort(low)[:_SKETCH].tolist())
 
 
-def share_known(sketch: list[int], examples: Parts[Examples]) -> float:
-    """About what share of the rows are among those of `sketch`; 0 where that cannot be told."""
-    # Rows that mostly repeat each other would be met again in any new table.
-    if len(set(sketch)) <= len(sketch) * 0.6 or len(sketch) < _FEWEST_SKETCHED:
-        return 0.0
-    known, asked = examples.total(partial(_count_known, np.array(sketch, np.uint64))).tolist()
-    return known / asked if known >= 3 else 0.0
+class Sketch(Saved):
+    """The smallest hashes of some rows, rising: a random sample by which to know them again."""
 
+    plain: list[Hash]
+    identified: list[Hash] = Field(default_factory=list)
+    """Of the rows with their `identities`, where they had those."""
 
-def _count_known(sketch: Hashes, examples: Examples) -> Indices:
-    hashes = _labelled_hashes(examples.take(slice(None, None, len(examples) // _MOST_ASKED + 1)))
-    asked = np.unique(hashes[hashes <= sketch[-1]])
-    return np.array([np.isin(asked, sketch).sum(), len(asked)])
+    def __add__(self, other: "Sketch") -> "Sketch":
+        plain, identified = self.plain + other.plain, self.identified + other.identified
+        return Sketch(plain=sorted(plain)[:_SKETCH], identified=sorted(identified)[:_SKETCH])
+
+    def share_known(self, examples: Parts[Examples]) -> float:
+        """About what share of the rows are among the sketched ones; 0 if that cannot be told."""
+        known, by_chance, asked = examples.total(self._count_known).tolist()
+        surplus = known - by_chance
+        return surplus / (asked - by_chance) if surplus >= 3 + 3 * np.sqrt(by_chance) else 0.0
+
+    def _count_known(self, examples: Examples) -> Floats:
+        examples = examples.take(slice(None, None, len(examples) // _MOST_ASKED + 1))
+        hashes, sketch = _labelled_hashes(examples), np.array(self.plain, np.uint64)
+        if examples.identities is not None and self.identified:
+            hashes = scramble(hashes + examples.identities)
+            sketch = np.array(self.identified, np.uint64)
+        if len(sketch) < _FEWEST_SKETCHED:
+            return np.zeros(3)
+        # Good and Turing: a fresh row repeats a sketched one as often as those repeat each other.
+        counts = np.unique(sketch, return_counts=True)[1]
+        chance = counts[counts > 1].sum() / len(sketch)
+        asked = hashes[hashes <= sketch[-1]] if chance < 0.6 else hashes[:0]
+        return np.array([np.isin(asked, sketch).sum(), chance * len(asked), len(asked)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,19 +112,19 @@ class Fingerprint:
 
     rows: int
     total: int
-    sketch: list[int]
-    """The smallest hashes, rising: a random sample of the rows by which to know them again."""
+    sketch: Sketch
 
     @classmethod
     def of(cls, examples: Examples) -> "Fingerprint":
         hashes = _labelled_hashes(examples)
-        # Nearly always enough, and far fewer to sort.
-        low = hashes[hashes <= min(2**64 * 2 * _SKETCH // (len(hashes) + 1), 2**64 - 1)]
-        return cls(len(examples), int(hashes.sum()), np.sort(low)[:_SKETCH].tolist())
+        identities = examples.identities
+        identified = [] if identities is None else _smallest(scramble(hashes + identities))
+        sketch = Sketch(plain=_smallest(hashes), identified=identified)
+        return cls(len(examples), int(hashes.sum()), sketch)
 
     def __add__(self, other: "Fingerprint") -> "Fingerprint":
         total = (self.total + other.total) % 2**64
-        return Fingerprint(self.rows + other.rows, total, join_sketches(self.sketch, other.sketch))
+        return Fingerprint(self.rows + other.rows, total, self.sketch + other.sketch)
 
     def __str__(self) -> str:
         return f"{self.rows}-{self.total:016x}"

@@ -12,6 +12,12 @@ from model_core.columns.column import KnownColumn
 from model_core.columns.dates import late_dates, read_dates
 from model_core.columns.examples import Examples, Features
 from model_core.columns.facts import category_facts, date_facts, number_facts
+from model_core.columns.identity import (
+    SMALL_TABLE,
+    identifying_columns,
+    often_repeat,
+    read_identities,
+)
 from model_core.columns.matching import ColumnFinder, Match, filled_width
 from model_core.columns.moments import moments_of
 from model_core.columns.names import Names
@@ -39,6 +45,8 @@ class Schema(BaseModel):
     """The columns of `Features.categories`."""
     dates: list[str] = []
     """The columns of `Features.dates`."""
+    identifying: list[str] = []
+    """Columns besides the features in which rows must agree to be the same row."""
     case_sensitive: bool = False
     named: bool = True
     """Whether the training table gave its columns' names."""
@@ -138,6 +146,10 @@ def _read_training(
         missing_values=options.missing_values,
         day_first=day_first,
     )
+    identifying = identifying_columns(columns, schema.used)
+    if identifying and (table.rows <= SMALL_TABLE or often_repeat(features)):
+        schema = schema.model_copy(update={"identifying": identifying})
+        examples.identities = read_identities(cells, names, identifying)
     table.release()
     examples, dropped = labelled(examples)
     return schema, examples, [*table.notices, *notices, *dropped]
@@ -185,6 +197,7 @@ def read_examples(
         label_column = Labels(cells, target)
         labels, found = label_column.match(classes, schema.case_sensitive)
         examples = Examples(_features(cells, match), found, labels=labels)
+        examples.identities = read_identities(cells, match.names, schema.identifying)
         if isinstance(options, TrainOptions):
             add_splitting(examples, cells, match.names, options, schema.day_first)
         examples, dropped = labelled(examples)

@@ -1,7 +1,7 @@
 """Measure a model on labelled rows."""
 
 from model_core.columns.dataset import Dataset, Source, for_model
-from model_core.columns.fingerprint import Fingerprint, share_known
+from model_core.columns.fingerprint import Fingerprint
 from model_core.errors import InputError, Notice
 from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.model.contents import Contents
@@ -62,8 +62,13 @@ def read_for_measuring(
         dataset.notices.append(Notice(code="unseen_label", message=message))
     # Only rows of the right number are worth hashing.
     as_many = Fingerprint.rows_in(profile.fingerprint) == str(dataset.counts.sum())
-    same = as_many and str(dataset.parts.total(Fingerprint.of)) == profile.fingerprint
-    share = 1 if same else share_known(profile.sketch, dataset.parts)
+    found = dataset.parts.total(Fingerprint.of) if as_many else None
+    same = (
+        found
+        and str(found) == profile.fingerprint
+        and found.sketch.identified in ([], profile.sketch.identified)
+    )
+    share = 1 if same else profile.sketch.share_known(dataset.parts)
     if share >= _MANY_KNOWN:
         which = "These are the" if same else f"About {share:.0%} of these are"
         message = (

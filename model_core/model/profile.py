@@ -1,12 +1,12 @@
 """What each class's rows looked like, so that a model can go on learning without them."""
 
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from model_core.arrays import Floats, Indices, Mask
-from model_core.columns.fingerprint import Fingerprint, join_sketches
+from model_core.columns.fingerprint import Fingerprint, Sketch
 from model_core.saved_fields import Array, Saved, require
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block, Matrix
@@ -34,8 +34,8 @@ class Profile(Saved):
     """Of the common terms, within a class; empty if they are not known."""
     fingerprint: str
     """Of the latest training's rows."""
-    sketch: list[Annotated[int, Field(ge=0, lt=2**64)]]
-    """As in `Fingerprint`, of all the rows."""
+    sketch: Sketch
+    """Of all the rows."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -97,7 +97,7 @@ class Profile(Saved):
             variances=self.variances + later_share * (later.variances - self.variances),
             covariances=covariances + later_share * (later.covariances - covariances),
             fingerprint=later.fingerprint,
-            sketch=join_sketches(self.sketch, later.sketch),
+            sketch=self.sketch + later.sketch,
         )
 
     def correlated_terms(self, encoding: Encoding) -> Indices:

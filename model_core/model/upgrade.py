@@ -34,6 +34,7 @@ def upgrade(old: Json) -> tuple[Json, Json]:
         "means": [means[:, at] for at in kept],
         "variances": np.square(spreads[:, np.concatenate(places[:2])]).mean(axis=0),
         "covariances": np.zeros((0, 0)),
+        "sketch": {"plain": profile["sketch"]},
         "fingerprint": report["fingerprint"],
     }
     # Which of these were given, and which chosen, was not kept.

@@ -10,6 +10,7 @@ import numpy as np
 from model_core.arrays import Indices
 from model_core.columns.dataset import Dataset, for_model, for_training
 from model_core.columns.examples import Examples, class_counts
+from model_core.columns.identity import often_repeat
 from model_core.columns.schema import Schema, read_examples, read_training
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Label, LabelledOptions, Limits, TrainOptions
@@ -46,6 +47,8 @@ class FileSource:
     def for_training(self, options: TrainOptions, limits: Limits) -> Dataset:
         for table in surveys(self.shards, self.reader, options, limits):
             schema, examples, notices = self._judge(table, options, limits)
+            if not often_repeat(examples.features):  # Ids would be hashed on every pass.
+                schema = schema.model_copy(update={"identifying": []})
             dataset, census = self._read(schema, examples.classes, options)
             if len(dataset.classes) == len(examples.classes):
                 break

@@ -6,7 +6,7 @@ import numpy as np
 
 from model_core.arrays import Floats, Indices, Mask
 from model_core.columns.examples import Examples
-from model_core.columns.fingerprint import row_hashes, share_known
+from model_core.columns.fingerprint import row_hashes
 from model_core.columns.schema import Schema
 from model_core.errors import Notice
 from model_core.options import Label
@@ -100,6 +100,7 @@ def _count_copies(marked: tuple[Examples, Mask, Mask]) -> Indices:
     """The test rows that equal a training row, where chance would not explain it; and all."""
     examples, train, test = marked
     features, hashes = examples.features, row_hashes(examples.features)
+    hashes = hashes if examples.identities is None else hashes + examples.identities
     seen, asked = np.sort(hashes[train]), np.sort(hashes[test])
     copies = (
         int((seen.take(seen.searchsorted(asked), mode="clip") == asked).sum()) if len(seen) else 0
@@ -107,6 +108,7 @@ def _count_copies(marked: tuple[Examples, Mask, Mask]) -> Indices:
     if copies >= _MANY_COPIES * len(asked):
         columns = [*features.numbers[:5000].T, *(column.codes for column in features.categories)]
         columns += [seconds[:5000] for seconds in features.dates]
+        columns += [] if examples.identities is None else [examples.identities[:5000]]
         # Columns of a few common values repeat by themselves.
         tallies = (np.unique(column, return_counts=True)[1] for column in columns)
         alike = np.prod([rows @ (rows - 1.0) / rows.sum() ** 2 for rows in tallies])
@@ -126,7 +128,7 @@ def copied_rows(split: Split[Examples]) -> list[Notice]:
 
 
 def seen_by_base(base: Base | None, examples: Parts[Examples]) -> list[Notice]:
-    share = share_known(base.profile.sketch, examples) if base else 0
+    share = base.profile.sketch.share_known(examples) if base else 0
     message = (
         f"The model in `continue_from` has already learned from about {share:.0%} of these rows, "
         "so none of them can test it fairly. Send only new rows, or train afresh on them all."
