@@ -33,8 +33,6 @@ def chunk_slices(rows: int, cells_per_row: int) -> list[slice]:
 def column_ranges(numbers: Floats) -> tuple[Floats, Floats]:
     """Each column's least and greatest value, passing over NaN. There must be a row."""
     rows, width = numbers.shape
-    if rows == 1:
-        return numbers[0], numbers[0]
     # NumPy is slow along short rows, so lay many side by side first.
     abreast = min(math.isqrt(rows), 2048 // max(width, 1)) if numbers.flags.c_contiguous else 0
     if abreast < 8 or not width:

@@ -22,6 +22,7 @@ from model_core.terms.term import DenseTerm, Finding, Inputs, Source
 _FAR = 2
 # Far values must be this many times as frequent as a Pareto tail of index 1 would make them.
 _BEYOND_CHANCE = 100
+_FEW_ROWS = 64
 _SHORT_ROW = 50
 
 
@@ -48,9 +49,9 @@ class Ranges(Saved):
             (row,), (lows, highs) = numbers.tolist(), self._listed_fences
             if not any(map(lt, row, lows)) and not any(map(gt, row, highs)):
                 return []
-        (least, greatest), (floor, ceiling) = column_ranges(numbers), self.fences
-        outside = (least < floor) | (greatest > ceiling)
-        return np.flatnonzero(outside).tolist() if np.count_nonzero(outside) else []
+        ends = numbers if len(numbers) <= _FEW_ROWS else np.array(column_ranges(numbers))
+        outside = (ends < self.fences[0]) | (ends > self.fences[1])
+        return np.flatnonzero(outside.any(axis=0)).tolist() if np.count_nonzero(outside) else []
 
 
 class Numbers(DenseTerm):
