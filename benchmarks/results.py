@@ -15,7 +15,17 @@ from benchmarks.environments import ROOT, pinned_versions
 from benchmarks.rows import Row
 from benchmarks.run import Run
 
-SUITES = ("training", "quality", "evaluation", "files", "serving", "interfaces", "load", "scale")
+SUITES = (
+    "training",
+    "quality",
+    "dates",
+    "evaluation",
+    "files",
+    "serving",
+    "interfaces",
+    "load",
+    "scale",
+)
 FOLDER = ROOT / "benchmarks" / "results"
 PACKAGES = ("perceptron-service", "numpy", "numba", "scikit-learn", "pandas", "fastapi", "dask")
 

@@ -81,6 +81,17 @@ def test_a_dropped_file_of_many_classes_lists_its_mistakes(console, http, name):
     assert int(count) == matrix[place(truth), place(said)] == matrix.max()
 
 
+def test_a_date_can_be_tried(console, name):
+    days = [[f"{day:02}/03/2026", "shut" if day % 7 < 2 else "open"] for day in range(1, 29)]
+    console.choose_file(as_csv([["day", "shop"], *days * 5]))
+    console.train(name)
+    console.follow("Try a row")
+    for day, label in (("14/03/2026", "shut"), ("2026-03-11", "open")):
+        console.field("day").fill(day)
+        console.button("Predict").click()
+        expect(console.page.locator(".prediction")).to_have_text(label)
+
+
 def test_labels_and_names_stay_text(console, name):
     page = console.page
     names = ("<img src=x>", "__proto__", "<i>'가게'</i>", "<u>y</u>")

@@ -9,17 +9,18 @@ const AUTO = ["", "Work it out"];
 
 function readingFields() {
   const text = (name) => h("input", { name, placeholder: AUTO[1], autocapitalize: "off" });
-  const header = [AUTO, [true, "Yes"], [false, "No"]];
+  const yesOrNo = [AUTO, [true, "Yes"], [false, "No"]];
   const delimiter = [AUTO, [",", "Comma"], [";", "Semicolon"], ["tab", "Tab"], ["|", "Bar"]];
   const decimal = [AUTO, [".", "Point"], [",", "Comma"]];
   return [
-    field("First row holds names", select(header, { name: "header" }), h("code", "header")),
+    field("First row holds names", select(yesOrNo, { name: "header" }), h("code", "header")),
     field(
       "Separator",
       select([...delimiter, ["space", "Space"]], { name: "delimiter" }),
       h("code", "delimiter"),
     ),
     field("Decimal mark", select(decimal, { name: "decimal" }), h("code", "decimal")),
+    field("Day before month", select(yesOrNo, { name: "day_first" }), h("code", "day_first")),
     field("Text encoding", text("charset"), [h("code", "charset"), ", such as cp1252"]),
     field("Sheet", text("sheet"), [h("code", "sheet"), ", in a workbook"]),
     field("Marks of no value", text("missing_values"), [

@@ -1,0 +1,23 @@
+"""Gradient boosting, as a careful user would run it."""
+
+from importlib import import_module
+from typing import Any
+
+from sklearn.model_selection import train_test_split
+
+
+def stopped_lightgbm(X: Any, y: Any) -> Any:
+    """At rate 0.05, stopped early on a fifth of the rows, then refitted on them all.
+
+    The caller adds an environment that holds LightGBM.
+    """
+    lightgbm = import_module("lightgbm")
+    settings = {"learning_rate": 0.05, "n_jobs": 1, "verbose": -1}
+    X_fit, X_stop, y_fit, y_stop = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
+    trial = lightgbm.LGBMClassifier(n_estimators=3000, **settings).fit(
+        X_fit,
+        y_fit,
+        eval_set=[(X_stop, y_stop)],
+        callbacks=[lightgbm.early_stopping(50, verbose=False)],
+    )
+    return lightgbm.LGBMClassifier(n_estimators=trial.best_iteration_, **settings).fit(X, y)
