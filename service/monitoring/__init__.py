@@ -1,0 +1,1 @@
+"""Live traffic, recorded decisions and late labels."""
