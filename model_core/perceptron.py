@@ -50,7 +50,7 @@ class Perceptron:
         self.threshold = self.report.threshold
 
     def __repr__(self) -> str:
-        features = len(self.layer.encoding.columns)
+        features = self.schema.sparse_width or len(self.layer.encoding.columns)
         loss = self.report.options.loss
         return f"<Perceptron: {loss}, {features} features, {len(self.classes)} classes>"
 
@@ -108,11 +108,10 @@ class Perceptron:
         chosen = scored.indices(options.threshold)
         base, shares = column_shares(self.layer, matrix, chosen)
         base -= self.layer.shift(options.threshold)
-        names = self.layer.encoding.columns
         return Explanation.model_construct(
             predictions=[self.classes[index] for index in chosen.tolist()],
             base=base.tolist(),
-            contributions=[dict(zip(names, row, strict=True)) for row in shares.tolist()],
+            contributions=shares,
             ids=scored.ids,
             warnings=scored.warnings,
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from model_core.arrays import Codes, Floats, Hashes, Indices, take_rows
 from model_core.columns.moments import Moments
+from model_core.entries import Entries
 from model_core.options import Label
 
 
@@ -45,6 +46,8 @@ class Features:
     """Of `numbers`, where reading the rows has worked them out."""
     dates: Sequence[Floats] = ()
     """The `Dates.seconds` of each date column."""
+    sparse: Entries | None = None
+    """The rows of a sparse matrix, by their columns' places."""
 
     def __len__(self) -> int:
         return len(self.numbers if self.picked is None else self.picked)
@@ -55,9 +58,12 @@ class Features:
     def take(self, rows: Indices | slice, copy: bool = True) -> Self:
         categories = [Categories(column.codes[rows], column.values) for column in self.categories]
         dates = [seconds[rows] for seconds in self.dates]
+        sparse = None if self.sparse is None else self.sparse.take(rows)
         if copy or isinstance(rows, slice) or self.picked is not None:
-            return type(self)(self.numbers_at(rows), categories, self.complete, dates=dates)
-        return type(self)(self.numbers, categories, self.complete, rows, dates=dates)
+            return type(self)(
+                self.numbers_at(rows), categories, self.complete, dates=dates, sparse=sparse
+            )
+        return type(self)(self.numbers, categories, self.complete, rows, dates=dates, sparse=sparse)
 
 
 @dataclass(kw_only=True)

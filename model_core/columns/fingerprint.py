@@ -11,6 +11,7 @@ from pydantic import Field
 
 from model_core.arrays import Floats, Hashes, chunk_slices
 from model_core.columns.examples import Examples, Features
+from model_core.entries import Entries
 from model_core.parts import Parts
 from model_core.saved_fields import Saved
 from model_core.threads import in_parallel
@@ -58,8 +59,17 @@ def row_hashes(features: Features) -> Hashes:
         hashes += (text_hashes([*column.values, ""]) * multiplier)[column.codes]
     for seconds, multiplier in zip(features.dates, multipliers[::-1], strict=False):
         hashes += np.where(np.isnan(seconds), np.inf, seconds).view(">u8") * multiplier
+    if (entries := features.sparse) is not None:
+        runs = chunk_slices(len(entries), len(entries.values) // max(len(entries), 1))
+        hashes += np.concatenate([_entry_hashes(entries.take(rows)) for rows in runs])
     features.hashes = hashes
     return hashes
+
+
+def _entry_hashes(entries: Entries) -> Hashes:
+    multipliers = scramble(entries.indices.astype(np.uint64) + _GOLDEN) | np.uint64(1)
+    totals = np.cumsum(np.append(np.uint64(0), entries.values.view(">u8") * multipliers))
+    return np.asarray(np.diff(totals[entries.indptr]))
 
 
 def _labelled_hashes(examples: Examples) -> Hashes:

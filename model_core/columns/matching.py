@@ -1,12 +1,14 @@
 """Finding a model's columns in later rows, by name or by place."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from model_core.columns.cells import Cells
 from model_core.columns.column import KnownColumn
 from model_core.columns.names import Names
 from model_core.columns.notation import Notation
+from model_core.entries import Entries
 from model_core.errors import InputError
 from model_core.spelling.dates import looks_like_date
 from model_core.spelling.numbers import is_number
@@ -14,7 +16,7 @@ from model_core.spelling.units import PERCENT, parse_quantity
 from model_core.spelling.words import Matcher, listing, spell
 from model_core.tables.table import Table
 
-_PLACE_NAME = re.compile(r"[cC]([1-9]\d{0,8})")
+PLACE_NAME = re.compile(r"[cC]([1-9]\d{0,8})")
 _REMEMBERED, _REMEMBERED_TEXT = 8, 2**18
 
 
@@ -31,6 +33,8 @@ class Match(NamedTuple):
     """The place of the model's target, where only its place says that it is."""
     ids: int | None
     notations: dict[int, Notation]
+    sparse: Callable[[Cells], Entries] | None = None
+    """Reads the features of a model that was trained on a sparse matrix."""
 
 
 class ColumnFinder:
@@ -197,7 +201,7 @@ def _own_place(table: Table, name: str) -> int:
     if table.names:
         place = Matcher(table.names).find(name)
         return -1 if place is None else place
-    found = _PLACE_NAME.fullmatch(name.strip())
+    found = PLACE_NAME.fullmatch(name.strip())
     return int(found[1]) - 1 if found else -1
 
 

@@ -22,11 +22,13 @@ from model_core.columns.matching import ColumnFinder, Match, filled_width
 from model_core.columns.moments import moments_of
 from model_core.columns.names import Names
 from model_core.columns.roles import dated_order, given_uses, judge_features, known_column
+from model_core.columns.sparse import SparseColumns, stays_sparse
 from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
 from model_core.errors import InputError, Notice
 from model_core.options import Label, LabelledOptions, Limits, ReadOptions, TrainOptions
 from model_core.spelling.words import listing, quote
+from model_core.tables.sparse import SparseTable
 from model_core.tables.table import Table, check_size
 
 
@@ -47,6 +49,8 @@ class Schema(BaseModel):
     """The columns of `Features.dates`."""
     identifying: list[str] = []
     """Columns besides the features in which rows must agree to be the same row."""
+    sparse_width: int = 0
+    """The columns of `Features.sparse`. They are not in `columns`."""
     case_sensitive: bool = False
     named: bool = True
     """Whether the training table gave its columns' names."""
@@ -67,7 +71,9 @@ class Schema(BaseModel):
         return [*self.numeric, *self.categorical, *self.dates]
 
     @cached_property
-    def finder(self) -> ColumnFinder:
+    def finder(self) -> ColumnFinder | SparseColumns:
+        if self.sparse_width:
+            return SparseColumns(self.sparse_width, self.feature_names if self.named else [])
         return ColumnFinder(
             self.columns,
             self.feature_names,
@@ -83,11 +89,36 @@ def read_training(
     table: Table, options: TrainOptions, limits: Limits
 ) -> tuple[Schema, Examples, list[Notice]]:
     """Work out what each column holds, and read the rows that have a label."""
+    if isinstance(table, SparseTable) and stays_sparse(table, options):
+        return _read_sparse_training(table, options, limits)
     check_size(table.rows, table.width, limits)
     try:
         return _read_training(table, options, limits)
     except InputError as error:
         raise table.explain(error) from None
+
+
+def _read_sparse_training(
+    table: SparseTable, options: TrainOptions, limits: Limits
+) -> tuple[Schema, Examples, list[Notice]]:
+    _require_rows(table)
+    cells = Cells(table, Names(table.names or []).names, None, None)
+    labels, classes = Labels(cells, None).learn(options.case_sensitive, False, limits)
+    features = Features(np.empty((table.rows, 0)), sparse=table.entries)
+    schema = Schema.model_construct(
+        feature_names=table.column_names()
+        if table.width <= limits.max_columns
+        else table.names or [],
+        target=None,
+        columns=[],
+        numeric=[],
+        categorical=[],
+        sparse_width=table.width,
+        case_sensitive=bool(options.case_sensitive),
+        named=table.names is not None,
+        classes=classes,
+    )
+    return schema, *labelled(Examples(features, classes, labels=labels))
 
 
 def _read_training(
@@ -224,6 +255,8 @@ def _follow(
 def _features(cells: Cells, match: Match) -> Features:
     numbers, complete = cells.matrix(match.numeric, match.booleans)
     features = Features(numbers, list(map(cells.categories, match.categorical)), complete)
+    if match.sparse:
+        features.sparse = match.sparse(cells)
     if match.dates:
         features.dates = [
             read_dates(cells, at, match.notations[at].day_first).seconds for at in match.dates

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from model_core.errors import InputError
 from model_core.spelling.words import clean, loose_key, quote, spell
+from model_core.tables.sparse import SparseTable
 from model_core.tables.storage import CodedColumn, Column, ListColumn, array_column
 from model_core.tables.table import MatrixTable, RecordTable, RowTable, Table
 
@@ -70,8 +71,8 @@ def _from_object(X: Any) -> Table:
         from model_core.tables.arrow_table import from_frame
 
         return from_frame(X)
-    if hasattr(X, "toarray"):
-        return _from_array(X.toarray())
+    if hasattr(X, "tocsr"):
+        return SparseTable(X)
     if hasattr(X, "__array__"):
         return _from_array(np.asarray(X))
     raise InputError(
