@@ -69,6 +69,8 @@ class Layer(Saved):
     """The probability at `cut`."""
     likeliest: bool = False
     """With more than two classes: predict the most probable, not the largest raw score."""
+    costs: Array | None = None
+    """Of missing a row of each class, where the class of least expected cost is predicted."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -77,6 +79,8 @@ class Layer(Saved):
         require(self.bias.shape == lines.slope.shape == lines.intercept.shape == (units,), "units")
         require(bool((lines.slope > 0).all()), "a slope is not positive")
         require(self.positive in ((0, 1) if units == 1 else (None,)), "no such positive class")
+        if self.costs is not None:
+            require(self.costs.shape == (self.classes,) and self.costs.min() > 0, "wrong costs")
         return self
 
     @field_serializer("weights")
@@ -92,9 +96,28 @@ class Layer(Saved):
     def folded(self) -> Folded:
         slope, intercept = self.calibration.slope, self.calibration.intercept
         if self.likeliest:
-            weights, bias = self.weights * slope[:, None], self.bias * slope + intercept
-            return Folded(weights, bias, np.ones_like(slope), np.zeros_like(slope))
+            # The least expected cost is at the largest probability × cost.
+            tilt = np.zeros_like(slope) if self.costs is None else np.log(self.costs)
+            weights, bias = self.weights * slope[:, None], self.bias * slope + intercept + tilt
+            return Folded(weights, bias, np.ones_like(slope), -tilt)
         return Folded(self.weights, self.bias - self.cut, slope, intercept + slope * self.cut)
+
+    def at_threshold(self, threshold: float) -> "Layer":
+        """The same weights and probabilities, with another cut."""
+        self._require_two_classes()
+        return self._with(cut=self.calibration.score_at(threshold), threshold=threshold, costs=None)
+
+    def at_least_cost(self, costs: Floats) -> "Layer":
+        """The same weights and probabilities, predicting the class of least expected cost."""
+        if self.positive is None:
+            return self._with(likeliest=True, costs=costs)
+        miss, alarm = costs[self.positive], costs[1 - self.positive]
+        cut = (np.log(alarm / miss) - self.calibration.intercept[0]) / self.calibration.slope[0]
+        return self._with(cut=cut, threshold=alarm / (alarm + miss), costs=costs)
+
+    def _with(self, **changes: Any) -> "Layer":
+        """Unlike `model_copy`, this leaves the cached properties behind."""
+        return Layer(**{name: getattr(self, name) for name in Layer.model_fields} | changes)
 
     def scores(self, matrix: Matrix) -> Floats:
         """Units × rows: above 0 for the positive class, or largest for the predicted one."""
@@ -133,11 +156,14 @@ class Layer(Saved):
         """The score above which another threshold than its own predicts the positive class."""
         if threshold is None or threshold == self.threshold:
             return 0.0
+        self._require_two_classes()
+        # Scores are refused from 1e150 on, so this is as good as infinite, and JSON can hold it.
+        return min(max(self.calibration.score_at(threshold) - self.cut, -1e150), 1e150)
+
+    def _require_two_classes(self) -> None:
         if self.positive is None:
             detail = f"`threshold` is for two classes, and this model has {self.classes}. Drop it."
             raise InputError("invalid_option", detail)
-        # Scores are refused from 1e150 on, so this is as good as infinite, and JSON can hold it.
-        return min(max(self.calibration.score_at(threshold) - self.cut, -1e150), 1e150)
 
 
 def choose_classes(scores: Floats, positive: int | None) -> Indices:
