@@ -8,6 +8,7 @@ PerceptronError
 └── UnavailableError     the Dask cluster, or a source's storage, is away
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -67,6 +68,9 @@ NoticeCode = Literal[
     "training_rows",
     "schema_changed",
     "binned_metrics",
+    "rows_skipped",
+    "worse_segment",
+    "no_ranges",
 ]
 
 
@@ -79,12 +83,29 @@ class Notice(BaseModel):
     message: str = Field(description="What happened, in plain words.")
 
 
+class BadRow(BaseModel):
+    """A row that cannot be scored, and its first fault."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+    row: int
+    """Counted from 1."""
+    column: str | None
+    """Null if the fault is the whole row's."""
+    code: ErrorCode
+    detail: str
+    id: bool | int | float | str | None = None
+    """The row's value in the id column, if there is one."""
+
+
 class PerceptronWarning(UserWarning):
     """A `Notice` about rows that the library scored, as a Python warning."""
 
-    def __init__(self, notice: Notice) -> None:
+    def __init__(self, notice: Notice, errors: Sequence[BadRow] = ()) -> None:
         super().__init__(notice)
         self.code, self.detail = notice.code, notice.message
+        self.errors = list(errors)
+        """Of `rows_skipped`: those rows."""
 
     def __str__(self) -> str:
         return self.detail
@@ -93,10 +114,12 @@ class PerceptronWarning(UserWarning):
 class PerceptronError(Exception):
     """Carries a stable `code`, and a `detail` that names the cause, the place and the way out."""
 
-    def __init__(self, code: ErrorCode, detail: str) -> None:
+    def __init__(self, code: ErrorCode, detail: str, errors: Sequence[BadRow] = ()) -> None:
         super().__init__(code, detail)
         self.code = code
         self.detail = detail
+        self.errors = list(errors)
+        """The first bad rows, where rows to be scored are refused for them."""
 
     def __str__(self) -> str:
         return self.detail

@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from model_core.errors import Notice
+from model_core.errors import BadRow, Notice
 from model_core.options import Label, TrainOptions
 
 Interval = tuple[float, float]
+Value = Label | float | None
 ColumnKind = Literal["number", "boolean", "category", "date", "identifier", "text", "constant"]
 ColumnUse = Literal["feature", "left_out", "target", "ignored", "id", "group", "order"]
 
@@ -170,10 +171,27 @@ class Report(Answer):
     warnings: list[Notice]
 
 
+class Segment(Answer):
+    """The rows that share a value, or a range of values, of one column of `by`."""
+
+    column: str
+    value: Value
+    """Null for a missing value, `(other)` for rare values pooled, or a bin such as `[18, 25)`."""
+    range: Interval | None = None
+    """The ends of a bin of numbers. Only a column's last bin holds its upper end."""
+    metrics: Metrics
+    predicted_positive: float | None
+    """Two classes only: the share of these rows that is given the positive label."""
+    predicted_positive_interval: Interval | None
+    """95%."""
+
+
 class Evaluation(Answer):
     """Metrics on labelled rows."""
 
     metrics: Metrics
+    segments: list[Segment] | None = None
+    """With `by`."""
     warnings: list[Notice]
 
 
@@ -223,6 +241,14 @@ class Trial(Answer):
     difference: Difference
 
 
+class ComparedSegment(Segment):
+    """Two models on the rows of one segment."""
+
+    baseline_metrics: Metrics
+    baseline_predicted_positive: float | None
+    difference: dict[str, Difference]
+
+
 class Comparison(Answer):
     """Two models on the same rows."""
 
@@ -235,18 +261,49 @@ class Comparison(Answer):
     """Null if the rows have no labels; so is `baseline_metrics`, and `difference` is empty."""
     baseline_metrics: Metrics | None = None
     difference: dict[str, Difference] = {}
+    segments: list[ComparedSegment] | None = None
+    """With `by`."""
     warnings: list[Notice]
+
+
+class Reason(Answer):
+    """A column that speaks for a row's predicted class."""
+
+    column: str
+    value: Value
+    """The row's own, as the model read it."""
+    share: float
+    """As in `contributions`: with two classes, below 0 where it speaks for the negative label."""
+
+
+class Flip(Answer):
+    """The nearest change of one column that changes a row's prediction."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    column: str
+    from_: Value = Field(alias="from")
+    to: Value
+    prediction: Label
+    """What the changed row is given."""
 
 
 class Explanation(Answer):
     """Each row's score, as a base plus one share for each input column."""
 
-    predictions: list[Label]
-    base: list[float]
+    predictions: list[Label | None]
+    """Null for a skipped row, as it is in each list of rows."""
+    base: list[float | None]
     """For each row, the score of an average training row."""
-    contributions: list[dict[str, float]]
+    contributions: list[dict[str, float] | None]
     """For each row, column → share of the score (the predicted class's, with more than two)."""
-    ids: list[Label | float | None] | None = None
+    reasons: list[list[Reason] | None] | None = None
+    """With `top`: for each row, strongest first."""
+    flips: list[list[Flip] | None] | None = None
+    """With `flips=true`: for each row, one for each column that has one, nearest first."""
+    ids: list[Value] | None = None
+    errors: list[BadRow] | None = None
+    """With `on_error=skip`: the rows that were skipped."""
     warnings: list[Notice]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
-from model_core.errors import Notice
+from model_core.errors import BadRow, Notice
 from model_core.options import (
     CrossValidateOptions,
     EvaluateOptions,
@@ -156,13 +156,16 @@ class TrainAnswer(Report, VersionAnswer):
 class PredictAnswer(VersionAnswer):
     """A label for each row, in the rows' order."""
 
-    predictions: list[Label]
+    predictions: list[Label | None]
+    """Null for a skipped row, as its probabilities are."""
     classes: list[Label] | None = None
     """With `probabilities=true`: the order of each row's probabilities."""
-    probabilities: list[list[float]] | None = None
+    probabilities: list[list[float] | None] | None = None
     """With `probabilities=true`: rows × classes, calibrated to the true class rates."""
     ids: Ids | None = None
     """The values of the id column, as sent."""
+    errors: list[BadRow] | None = None
+    """With `on_error=skip`: the rows that were skipped."""
     warnings: list[Notice]
 
 
@@ -171,10 +174,12 @@ class DecisionAnswer(VersionAnswer):
 
     classes: list[Label]
     positive_label: Label | None
-    scores: list[float] | list[list[float]]
+    scores: list[float | None] | list[list[float] | None]
     """Two classes: one a row, above zero for the positive label. More: rows × classes."""
     ids: Ids | None = None
     """The values of the id column, as sent."""
+    errors: list[BadRow] | None = None
+    """With `on_error=skip`: the rows that were skipped."""
     warnings: list[Notice]
 
 
@@ -252,5 +257,7 @@ class Problem(Answer):
     """The cause, the place and the way out."""
     request_id: str
     """Finds this request in the server's log."""
+    errors: list[BadRow] | None = None
+    """The first bad rows, where rows to be scored are refused for them."""
     error: str | None = None
     """Under `/v2` only: `detail` again, where the inference protocol's clients look for it."""
