@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from model_core import reports
-from model_core.arrays import Floats, chunk_slices
+from model_core.arrays import Floats, Indices, chunk_slices
 from model_core.columns.examples import Examples, Features
 from model_core.columns.moments import Moments, moments_of
 from model_core.columns.schema import Schema
@@ -16,14 +16,13 @@ from model_core.parts import Parts, add_up
 from model_core.saved_fields import Array
 from model_core.spelling.dates import DAY
 from model_core.spelling.words import quote
+from model_core.terms.recurrence import count_halves, recurs
 from model_core.terms.summary import Summary
 from model_core.terms.term import DenseTerm, Finding, Inputs, Source
 
 Unit = Literal["days", "hour", "weekday", "weekend", "day", "month", "missing"]
 
 _MOST_GAPS = 30
-_CYCLE_DAYS: dict[Unit, int] = {"hour": 1, "weekday": 7, "weekend": 7, "day": 30, "month": 365}
-_FEWEST_CYCLES = 1.9
 
 
 def _calendar(seconds: Floats, unit: str) -> Floats:
@@ -86,14 +85,9 @@ class DateParts(DenseTerm):
         orders = {column.name for column in schema.columns if column.use == "order"}
         parts = _candidates([name in orders for name in schema.dates])
         moments = examples.total(partial(_moments, parts))
-        ranges = moments.high - moments.low
-        kept = ranges > 0
+        kept = moments.high > moments.low
         if orders:
-            spans = {
-                p.place: ranges[at] for at, p in enumerate(parts) if p == Part("days", p.place)
-            }
-            dated = not orders.isdisjoint(schema.dates)
-            kept &= [_recurs(part, spans[part.place], dated) for part in parts]
+            kept &= _lasting(parts, moments, examples)
         return [
             cls(
                 columns=schema.dates,
@@ -150,12 +144,25 @@ def _candidates(is_order: list[bool]) -> list[Part]:
     return [*(Part(unit, place) for place in sorted(places) for unit in _OF_SECONDS), *gaps]
 
 
-def _recurs(part: Part, span: float, dated: bool) -> bool:
-    """Whether later rows will repeat a part's values, where its column covers `span` days."""
-    if part.unit in _CYCLE_DAYS:  # Seen only once, a cycle is the place in time by another name.
-        return bool(span >= _FEWEST_CYCLES * _CYCLE_DAYS[part.unit])
-    # Where the rows have dates of their own, other dates are measured from those.
-    return not (dated and part == Part("days", part.place))
+def _lasting(parts: Sequence[Part], moments: Moments, examples: Parts[Examples]) -> list[bool]:
+    """Which parts may tell of later rows. A place in time, or a cycle seen once, does not."""
+    middle = float(examples.total(lambda rows: moments_of(_order(rows)[:, None])).mean[0])
+    ranges = np.maximum(moments.high - moments.low, 1e-9)
+
+    def count(rows: Examples) -> Indices:
+        shares = (_values(parts, rows.features.dates) - moments.low) / ranges
+        return count_halves(shares, _order(rows) > middle, rows.labels, len(rows.classes))
+
+    # Gaps and missing marks are like any other number.
+    return [
+        part.since is not None or part.unit == "missing" or recurs(counts)
+        for part, counts in zip(parts, examples.total(count), strict=True)
+    ]
+
+
+def _order(examples: Examples) -> Floats:
+    assert examples.order is not None
+    return examples.order
 
 
 def _values(parts: Sequence[Part], dates: Sequence[Floats]) -> Floats:

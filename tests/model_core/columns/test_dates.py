@@ -163,9 +163,21 @@ def test_order_by_gives_only_the_cycles_that_recur():
     at = moments(600, days=40)
     rows = pd.DataFrame({"at": at, "x": np.arange(600) % 5})
     model = model_core.train(rows, at.dt.day_of_week > 4, order_by="at")
-    assert list(terms_of(model, rows)) == ["at: hour", "at: weekday", "at: weekend"]
+    assert list(terms_of(model, rows)) == ["at: weekday", "at: weekend"]
     assert model.report.metrics.test.accuracy == 1
     assert model_core.train(rows, rows.x > 2, order_by="at", ignore="at").schema.used == ["x"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_order_by_drops_what_held_only_for_a_while(seed):
+    at, random = moments(3000, days=300, seed=seed), np.random.default_rng(seed + 10)
+    born = moments(3000, days=9000, seed=seed + 20) - pd.Timedelta(days=20_000)
+    stormy = random.random(400)[at.dt.day_of_year] < 0.2
+    chance = 0.1 + 0.3 * stormy + 0.2 * (at.dt.hour > 17) + 0.2 * (at.dt.month > 6)
+    rows = pd.DataFrame({"at": at, "born": born})
+    kept = terms_of(model_core.train(rows, random.random(3000) < chance, order_by="at"), rows)
+    assert {"at: hour", "days from at to born"} <= set(kept)
+    assert not {"at: month", "at: days since 1970"} & set(kept)
 
 
 @pytest.mark.parametrize(
