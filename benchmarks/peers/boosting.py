@@ -17,7 +17,8 @@ def stopped_lightgbm(X: Any, y: Any) -> Any:
     trial = lightgbm.LGBMClassifier(n_estimators=3000, **settings).fit(
         X_fit,
         y_fit,
-        eval_set=[(X_stop, y_stop)],
+        eval_X=X_stop,
+        eval_y=y_stop,
         callbacks=[lightgbm.early_stopping(50, verbose=False)],
     )
     return lightgbm.LGBMClassifier(n_estimators=trial.best_iteration_, **settings).fit(X, y)

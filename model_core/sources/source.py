@@ -24,6 +24,7 @@ from model_core.tables.table import Table
 class _Parsed:
     examples: Examples
     unlabelled: int
+    respelled: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,17 @@ class _Census:
     unlabelled: int
     missing: Indices
     """The cells with no value in each of `Schema.used`."""
+    respelled: list[Notice]
+    """The first part's warning of labels that were matched in another spelling."""
 
     def __add__(self, other: "_Census") -> "_Census":
         unlabelled = self.unlabelled + other.unlabelled
-        return _Census(self.labels + other.labels, unlabelled, self.missing + other.missing)
+        return _Census(
+            self.labels + other.labels,
+            unlabelled,
+            self.missing + other.missing,
+            self.respelled or other.respelled,
+        )
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,7 @@ class FileSource:
         counts = np.array([census.labels[label] for label in classes])
         message = f"Rows that have no label are left out: {census.unlabelled:,}."
         notices = [Notice(code="missing_labels", message=message)] if census.unlabelled else []
-        return Dataset(schema, classes, counts, parts, notices), census
+        return Dataset(schema, classes, counts, parts, notices + census.respelled), census
 
 
 @dataclass(frozen=True)
@@ -129,7 +137,8 @@ def _parse(
 ) -> _Parsed:
     examples, notices = read_examples(table, schema, known, options)
     dropped = any(notice.code == "missing_labels" for notice in notices)
-    return _Parsed(examples, (len(table) - len(examples)) * dropped)
+    respelled = [notice for notice in notices if notice.code == "labels_respelled"]
+    return _Parsed(examples, (len(table) - len(examples)) * dropped, respelled)
 
 
 def _count(limits: Limits, parsed: _Parsed) -> _Census:
@@ -141,7 +150,7 @@ def _count(limits: Limits, parsed: _Parsed) -> _Census:
     missing = [*np.isnan(numbers).sum(axis=0), *((c.codes < 0).sum() for c in features.categories)]
     missing += [np.isnan(seconds).sum() for seconds in features.dates]
     labels = Counter(dict(zip(examples.classes, class_counts(examples).tolist(), strict=True)))
-    return _Census(+labels, parsed.unlabelled, np.array(missing))
+    return _Census(+labels, parsed.unlabelled, np.array(missing), parsed.respelled)
 
 
 def _in_common(classes: Sequence[Label], parsed: _Parsed) -> Examples:

@@ -6,6 +6,7 @@ import pytest
 import model_core
 from model_core.columns.labels import find_label
 from model_core.options import EvaluateOptions, Limits
+from model_core.sources import open_source, shards
 from model_core.tables.objects import as_table
 from tests.model_core.tables.helpers import (
     as_csv,
@@ -123,6 +124,18 @@ def test_later_labels_that_all_end_in_a_full_stop():
     assert "labels_respelled" in [warning.code for warning in dotted.warnings]
     learned = learn(in_file(["low", "high"]), target="y")
     assert learned.later(in_file(["low.", "other."])).classes == ["high", "low", "low.", "other."]
+
+
+def test_a_streamed_file_whose_labels_end_in_a_full_stop(tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_BYTES", 0)
+    (tmp_path / "later.csv").write_text(in_file(["low.", "high."] * 5))
+    schema, options = learn(in_file(["low", "high"]), target="y").schema, EvaluateOptions()
+    with open_source(
+        "*.csv", root=str(tmp_path), options=options, limits=Limits(), scheduler=None
+    ) as source:
+        dataset = source.for_model(schema, schema.classes, options)
+    assert dataset.counts.tolist() == [5, 5]
+    assert [notice.code for notice in dataset.notices] == ["labels_respelled"]
 
 
 def test_one_class_is_named():
