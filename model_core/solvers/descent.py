@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from model_core.arrays import Floats
 
-_MEMORY = 20
+_MEMORY, _MEMORY_CELLS = 20, 2**21
 _MOST_STEPS = 1000
 # A step that leaves more than this share of the expected gain is slow.
 _SLOW = 0.2
@@ -98,7 +99,9 @@ def descend(
     """
     age = 0 if hessian is None else 1
     hessian = hessian or point.hessian()
-    pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    pairs: deque[tuple[Floats, Floats, float]] = deque(
+        maxlen=min(max(_MEMORY_CELLS // len(point.theta), 2), _MEMORY)
+    )
     curvature, values = None, list[float]()
     expected, length, caution = np.inf, 1.0, 0.0
     for _ in range(_MOST_STEPS):
@@ -114,7 +117,8 @@ def descend(
         if (slow and age > hessian.patience) or (hessian.guessed and expected <= enough):
             hessian, age = point.hessian(), 0
             curvature = _Curvature(hessian, damping)
-            pairs.clear()
+            if curvature.factors:  # A diagonal does not replace what the steps have shown.
+                pairs.clear()
             direction = _direction(point.gradient, pairs, curvature)
             expected = -float(point.gradient @ direction) / 2
         if expected <= enough and (gap is None or gap(point) <= enough):
@@ -144,14 +148,14 @@ def _direction(
     direction, shares = -gradient, []
     for step, change, inverse in reversed(pairs):
         shares.append(inverse * float(step @ direction))
-        direction -= shares[-1] * change
+        direction = daxpy(change, direction, a=-shares[-1])
     direction = curvature.divide(direction)
     if pairs and len(curvature.diagonal) > 1:
         # A Hessian with parts left out has the right shape at best, so take its size from a step.
         _, change, inverse = pairs[-1]
         direction /= inverse * float(change @ curvature.divide(change))
     for (step, change, inverse), share in zip(pairs, reversed(shares), strict=True):
-        direction += (share - inverse * float(change @ direction)) * step
+        direction = daxpy(step, direction, a=share - inverse * float(change @ direction))
     return direction
 
 
@@ -164,7 +168,7 @@ def _search_line(
     high, high_slope, high_value = np.inf, np.nan, np.nan
     length = 1.0
     for _ in range(40):
-        trial = evaluate(point.theta + length * direction)
+        trial = evaluate(daxpy(direction, point.theta.copy(), a=length))
         slope = float(trial.gradient @ direction)
         lower = trial.value < min(point.value + 1e-4 * length * first_slope, best.value)
         # Near the optimum, rounding hides a gain from the value but not from the slope.

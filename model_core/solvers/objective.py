@@ -1,5 +1,6 @@
 """The objective, its gradient and its Hessian, as sums over blocks of rows."""
 
+from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
 
@@ -24,6 +25,7 @@ class Objective:
     def __init__(self, problem: Problem, loss: SmoothLoss) -> None:
         self.problem, self.loss = problem, loss
         units, terms = problem.penalty.shape
+        self._is_anchored = bool(problem.anchor.any())
         # The Hessian's blocks: all of it, one for each unit, or its diagonal.
         categories = np.count_nonzero(problem.scaling.rarity)
         if units * terms**2 > 4 * LARGEST_HESSIAN**2 or categories > _MOST_CATEGORIES:
@@ -50,6 +52,10 @@ class Objective:
             blocks = visits.total(partial(hessian_blocks, self.loss, problem.scaling, share, side))
         factor = np.resize(np.append(problem.scaling.factor, 1), (len(blocks), side))
         blocks *= factor[:, :, None] * (factor[:, None] / problem.mass)
+        if side == 1 and problem.rows < problem.penalty.shape[1]:
+            # Rare terms move together with the rest of their rows, and share those rows' curvature.
+            diagonal = blocks.reshape(problem.penalty.shape)[:, :-1]
+            diagonal += diagonal.sum(axis=1, keepdims=True) / problem.rows
         np.einsum("kii->ki", blocks)[:] += problem.penalty.reshape(len(blocks), -1)
         # Few rows are near the hinge's corner, and only those have curvature.
         rows = min(self._hessian_rows, problem.rows) / (4 if isinstance(self.loss, Hinge) else 1)
@@ -58,38 +64,53 @@ class Objective:
         if len(blocks) == 1:
             return Hessian(blocks, 1.5 * price)
         units = len(problem.penalty)
-        alike = not problem.anchor.any() and (problem.penalty == problem.penalty[0]).all()
+        alike = not self._is_anchored and (problem.penalty == problem.penalty[0]).all()
         return Hessian(blocks, max(1.5 * price, 10), units if units > 1 and alike else 0)
 
     def __call__(self, flat: Floats) -> Point:
         problem, scaling = self.problem, self.problem.scaling
         theta = flat.reshape(problem.penalty.shape)
-        weights, bias = scaling.to_weights(theta)
-        passes = problem.blocks.map(partial(_visit, self.loss, weights, bias))
-        sums = passes.total(lambda seen: seen[1]) / problem.mass
-        gradient = scaling.standardise(sums[:, :-1])
-        offset = theta - problem.anchor
+        passes = problem.blocks.map(partial(_visit, self.loss, *scaling.to_weights(theta)))
+        sums = passes.total(itemgetter(1))
+        gradient = np.empty_like(theta)
+        gradient[:, :-1], gradient[:, -1] = sums.by_weight, sums.by_bias
+        gradient = scaling.standardise(gradient)
+        gradient *= 1 / problem.mass
+        offset = theta - problem.anchor if self._is_anchored else theta
         pull = problem.penalty * offset
-        value = float(sums[0, -1] + np.vdot(pull, offset) / 2)
+        gradient += pull
+        value = float(sums.loss / problem.mass + np.vdot(pull, offset) / 2)
         hessian = partial(self._hessian, passes.map(itemgetter(0)))
-        return Point(flat, value, (gradient + pull).reshape(-1), hessian)
+        return Point(flat, value, gradient.reshape(-1), hessian)
+
+
+@dataclass(slots=True)
+class _Sums:
+    """The loss and its gradient. Adding is in place, as they may be very wide."""
+
+    loss: float
+    by_weight: Floats
+    by_bias: Floats
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        self.by_weight += other.by_weight
+        return _Sums(self.loss + other.loss, self.by_weight, self.by_bias + other.by_bias)
 
 
 def _visit(
     loss: SmoothLoss, weights: Floats, bias: Floats, block: Block
-) -> tuple[list[Visit], Floats]:
-    """The sums are units × (terms + 2): the gradient by the weights and the bias, then the loss."""
+) -> tuple[list[Visit], _Sums]:
+    if block.matrix.entries is not None:
+        weights = np.asfortranarray(weights)  # Or SciPy would copy them for each chunk.
 
-    def visit(chunk: Block) -> tuple[Visit, Floats]:
+    def visit(chunk: Block) -> tuple[Visit, _Sums]:
         # A trial step may overflow; the line search then steps back.
         with np.errstate(all="ignore"):
             scores = chunk.matrix.scores(weights, bias, use_scipy=True)
             values, slopes = loss.evaluate(scores, chunk.labels)
             factors = slopes if chunk.weights is None else slopes * chunk.weights
-            sums = np.empty((len(weights), chunk.matrix.width + 2))
-            sums[:, :-2] = chunk.matrix.weighted_sums(factors)
-            sums[:, -2] = factors.sum(axis=1)
-            sums[:, -1] = values.sum() if chunk.weights is None else values @ chunk.weights
+            total = values.sum() if chunk.weights is None else values @ chunk.weights
+            sums = _Sums(total, chunk.matrix.weighted_sums(factors), factors.sum(axis=1))
         return Visit(chunk, slopes), sums
 
     visits, sums = zip(*in_parallel(visit, block.chunks(len(weights))), strict=True)

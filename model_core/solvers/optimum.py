@@ -13,6 +13,10 @@ from model_core.solvers.problem import Problem, Solution, Watcher
 from model_core.solvers.start import warm_start
 
 
+_MANY_WEIGHTS = 100_000
+"""With more, and fewer rows, the last digits take most of the time and change no prediction."""
+
+
 def _unwatched(value: float) -> None:
     pass
 
@@ -42,6 +46,8 @@ def _tolerance(problem: Problem, rough: bool) -> float:
     cells = problem.rows * problem.penalty.size
     if problem.criterion.name == "hinge":
         return 1e-3 if rough else min(max(cells**3 * 1e-21, 1e-8), 1e-5)
+    if problem.penalty.size > max(problem.rows, _MANY_WEIGHTS):
+        return 1e-3 if rough else 1e-4
     return 1e-5 if rough else min(max(cells * 2e-14, 1e-13), 1e-7)
 
 

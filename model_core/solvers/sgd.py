@@ -48,11 +48,12 @@ class Schedule:
         # A step of 1/length would fit a single row outright; more steps can each be smaller.
         ease = min(1.0, 300 / np.sqrt(len(block) * epochs)) * min(batch, 32)
         rate = min(ease / length, 0.5 / max(float(problem.penalty.max()), 1e-12))
+        decays = options.learning_rate is None and not rosenblatt
         return cls(
             options.epochs or epochs,
             batch,
             options.learning_rate or (1.0 if rosenblatt else max(float(rate), 1e-300)),
-            decays=options.learning_rate is None and not rosenblatt,
+            decays=decays if options.decay is None else options.decay,
             open_ended=options.epochs is None and rosenblatt,
         )
 
