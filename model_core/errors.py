@@ -35,6 +35,7 @@ ErrorCode = Literal[
     "invalid_source",
     "invalid_model_file",
     "newer_model_file",
+    "not_exportable",
     "unknown_format",
     "too_many_bytes",
     "too_many_columns",

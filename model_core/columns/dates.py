@@ -16,7 +16,7 @@ from model_core.spelling.words import quote, spell
 from model_core.tables.storage import Distinct
 
 # Databases write the years 1 and 9999 for no date. These are the years 100 and 9000.
-_EARLIEST, _LATEST = -59_011_459_200, 221_845_392_000
+EARLIEST, LATEST = -59_011_459_200, 221_845_392_000
 _FEWEST_FOR_A_LEAK = 20
 _LEAK_SHARE = 0.98
 _ORDERS = {True: "with the day first", False: "with the month first", None: "like the others"}
@@ -26,7 +26,7 @@ def read_dates(cells: Cells, place: int, trained: bool | None = None) -> Dates:
     """Whether the day is first is for the option to say, else for training, else for the cells."""
     if place not in cells.known_dates:
         dates = _read(cells, place, trained if cells.day_first is None else cells.day_first)
-        real = (dates.seconds > _EARLIEST) & (dates.seconds < _LATEST)
+        real = (dates.seconds > EARLIEST) & (dates.seconds < LATEST)
         cells.known_dates[place] = Dates(np.where(real, dates.seconds, np.nan), dates.day_first)
     return cells.known_dates[place]
 

@@ -1,13 +1,15 @@
 """The numbers that a cross's tests compare with their cuts. Each is made of earlier terms."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from model_core.arrays import Codes, Floats, Indices
 from model_core.saved_fields import Array, IndexArray, Saved, require
+from model_core.terms.formula import Formula, Formulas, take
+from model_core.terms.perfect_hash import sparse_take
 from model_core.terms.term import Source
 
 RADIX = 2**20
@@ -25,6 +27,9 @@ class Value(Saved):
     @property
     def name(self) -> str:
         return self.sources[0].name
+
+    def express(self, inputs: Formulas) -> Formula:
+        return inputs.numbers[self.sources[0].place]
 
 
 class Pair(Saved):
@@ -46,6 +51,11 @@ class Pair(Saved):
         sign = {"sum": added, "product": "*", "ratio": "/"}[self.kind]
         return f"{self.sources[0].name} {sign} {self.sources[1].name}"
 
+    def express(self, inputs: Formulas) -> Formula:
+        first, second = (inputs.numbers[source.place] for source in self.sources)
+        combined: Formula = combine(self.kind, first, second, self.constant)
+        return combined
+
 
 class Lookup(Saved):
     """A number for each term of a one-hot group. Terms past the end have the last number."""
@@ -59,6 +69,11 @@ class Lookup(Saved):
     def _agree(self) -> Self:
         require(self.values.ndim == 1 and len(self.values) > 0, "a lookup is empty")
         return self
+
+    def express(self, inputs: Formulas) -> Formula:
+        return take(
+            self.values, inputs.choices[self.sources[0].place].clip(0, len(self.values) - 1)
+        )
 
 
 class PairLookup(Saved):
@@ -85,11 +100,19 @@ class PairLookup(Saved):
         values *= self.keys.take(found, mode="clip") == keys
         return values
 
+    def express(self, inputs: Formulas) -> Formula:
+        first, second = (inputs.choices[source.place] for source in self.sources)
+        firsts, seconds = np.divmod(self.keys.astype(np.intp), RADIX)
+        radix = int(seconds.max()) + 2  # Smaller keys make a smaller table.
+        key = first * radix + second.clip(0, radix - 1)
+        return sparse_take(firsts * radix + seconds, self.values, key)
+
 
 Operand = Annotated[Value | Pair | Lookup | PairLookup, Field(discriminator="kind")]
 
 
-def combine(operation: Operation, first: Floats, second: Floats, constant: Floats) -> Floats:
+def combine(operation: Operation, first: Any, second: Any, constant: Any) -> Any:
+    """Of arrays, or of formulas."""
     if operation == "sum":
         return first + constant * second
     return first * second if operation == "product" else first / np.maximum(second, constant)

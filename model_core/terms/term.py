@@ -14,9 +14,11 @@ from model_core.arrays import Codes, Floats, Indices
 from model_core.columns.examples import Examples, Features
 from model_core.columns.schema import Schema
 from model_core.entries import Entries
-from model_core.errors import NoticeCode
+from model_core.errors import InputError, NoticeCode
 from model_core.parts import Parts
 from model_core.saved_fields import Array, Saved
+from model_core.spelling.words import listing
+from model_core.terms.formula import Formula, Formulas
 from model_core.terms.summary import Summary
 
 
@@ -91,6 +93,15 @@ class Term(Saved):
     @abstractmethod
     def fits(self, schema: Schema, numbers: list[Source], choices: list[Source]) -> bool:
         """Whether a term from a file can encode rows of `schema`, after these earlier terms."""
+
+    def express(self, inputs: Formulas) -> list[Formula]:
+        """`encode` for an export: a formula for each dense term, or for each one-hot group."""
+        columns = dict.fromkeys(column for owner in self.owners for column in owner)
+        raise InputError(
+            "not_exportable",
+            f"SQL and ONNX cannot express the {self.kind.replace('_', ' ')} terms of "
+            f"{listing(columns, 5)}. Train without them, or use the model's `.joblib` file.",
+        )
 
     def unseen(self, features: Features) -> Iterable[Finding]:
         """What these rows hold that the training rows did not."""

@@ -8,6 +8,7 @@ from model_core import reports
 from model_core.arrays import Indices
 from model_core.columns.schema import Schema
 from model_core.saved_fields import Array
+from model_core.terms.formula import Formula, Formulas, match
 from model_core.terms.term import Inputs, OneHotTerm, Source
 
 
@@ -32,6 +33,10 @@ class NumberCodes(OneHotTerm):
         numbers = inputs.numbers[:, self.source.place, None]
         found = self.values.searchsorted(numbers)
         return np.where(self.values.take(found, mode="clip") == numbers, found, len(self.values))
+
+    def express(self, inputs: Formulas) -> list[Formula]:
+        places = {value: place for place, value in enumerate(self.values.tolist())}
+        return [match(inputs.numbers[self.source.place], places, len(places))]
 
     def describe(self) -> list[reports.Term]:
         stds = np.sqrt(np.abs(self.mean * (1 - self.mean))).tolist()

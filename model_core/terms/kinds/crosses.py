@@ -12,6 +12,7 @@ from model_core import reports
 from model_core.arrays import Floats, Indices, chunk_slices
 from model_core.columns.schema import Schema
 from model_core.saved_fields import Array, IndexArray, require
+from model_core.terms.formula import Formula, Formulas
 from model_core.terms.matrix import SCORED_APART
 from model_core.terms.operands import Lookup, Operand, OperandReader, PairLookup
 from model_core.terms.shapley import shapley_tables
@@ -91,6 +92,11 @@ class Crosses(Term):
         for operand, run in runs:
             np.greater(values[operand], cuts[run], out=answers[run])
         return cells_of(answers, which)
+
+    def express(self, inputs: Formulas) -> list[Formula]:
+        """One formula, of the term that is 1 in each cross."""
+        operands = (operand.express(inputs) for operand in self.operands)
+        return [Formula("cells", self.tested, self.cuts, *operands)]
 
     def scores(self, inputs: Inputs, table: Floats) -> Floats:
         """Units × rows, from weights that are terms × units."""

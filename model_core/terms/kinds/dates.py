@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, islice
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -16,11 +16,14 @@ from model_core.parts import Parts, add_up
 from model_core.saved_fields import Array
 from model_core.spelling.dates import DAY
 from model_core.spelling.words import quote
+from model_core.terms.formula import Formula, Formulas, where
 from model_core.terms.recurrence import count_halves, recurs
 from model_core.terms.summary import Summary
 from model_core.terms.term import DenseTerm, Finding, Inputs, Source
 
 Unit = Literal["days", "hour", "weekday", "weekend", "day", "month", "missing"]
+
+Seconds = TypeVar("Seconds", Floats, Formula)
 
 _MOST_GAPS = 30
 
@@ -31,6 +34,15 @@ def _calendar(seconds: Floats, unit: str) -> Floats:
     months = days.astype("M8[M]")
     counted = (days - months).view(np.int64) if unit == "D" else months.view(np.int64) % 12
     return np.where(np.isnan(seconds), np.nan, counted + 1)
+
+
+def _calendar_formula(seconds: Formula, unit: str) -> Any:
+    """`_calendar` by arithmetic alone, on years that begin in March and so end on the leap day."""
+    days = np.floor(seconds / DAY) + 719_468  # Since 0000-03-01.
+    for cycle in (146_097, 1461):  # The days in four centuries, then in four years.
+        days = np.floor((4 * days + 3) % cycle / 4)
+    month = np.floor((5 * days + 2) / 153)
+    return days - np.floor((153 * month + 2) / 5) + 1 if unit == "D" else (month + 2) % 12 + 1
 
 
 def _weekday(seconds: Floats) -> Floats:
@@ -48,6 +60,10 @@ _OF_SECONDS: dict[Unit, Callable[[Floats], Floats]] = {
     "month": partial(_calendar, unit="M"),
     "missing": lambda seconds: np.isnan(seconds).astype(np.float64),
 }
+_AS_FORMULAS: dict[Unit, Callable[[Any], Any]] = _OF_SECONDS | {
+    "day": partial(_calendar_formula, unit="D"),
+    "month": partial(_calendar_formula, unit="M"),
+}
 _WORDS = {"days": "days since 1970", "day": "day of month"}
 
 
@@ -58,11 +74,11 @@ class Part(NamedTuple):
     since: int | None = None
     """The place of the date from which `days` are counted, if not from 1970."""
 
+    def seconds(self, dates: Sequence[Seconds]) -> Seconds:
+        return dates[self.place] if self.since is None else dates[self.place] - dates[self.since]
+
     def of(self, dates: Sequence[Floats]) -> Floats:
-        seconds = dates[self.place]
-        return _OF_SECONDS[self.unit](
-            seconds if self.since is None else seconds - dates[self.since]
-        )
+        return _OF_SECONDS[self.unit](self.seconds(dates))
 
 
 class DateParts(DenseTerm):
@@ -123,6 +139,14 @@ class DateParts(DenseTerm):
         values = _values(self.parts, inputs.features.dates)
         held = np.minimum(np.maximum(values, self.low), self.high)
         return np.where(np.isnan(values), self.mean, held)
+
+    def express(self, inputs: Formulas) -> list[Formula]:
+        terms = []
+        for part, low, high, mean in zip(self.parts, self.low, self.high, self.mean, strict=True):
+            seconds = part.seconds(inputs.dates)
+            value = _AS_FORMULAS[part.unit](seconds).clip(low, high)
+            terms.append(value if part.unit == "missing" else where(seconds.missing, mean, value))
+        return terms
 
     def describe(self) -> list[reports.Term]:
         return self._described("date", segment=list(zip(self.low, self.high, strict=True)))

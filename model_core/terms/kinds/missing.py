@@ -12,6 +12,7 @@ from model_core.columns.schema import Schema
 from model_core.parts import Parts
 from model_core.saved_fields import IndexArray
 from model_core.spelling.words import quote
+from model_core.terms.formula import Formula, Formulas
 from model_core.terms.summary import Summary
 from model_core.terms.term import DenseTerm, Finding, Inputs, Source
 
@@ -50,6 +51,9 @@ class MissingMarks(DenseTerm):
 
     def encode(self, inputs: Inputs) -> Mask:
         return np.isnan(inputs.features.numbers.take(self.missing_columns, axis=1))
+
+    def express(self, inputs: Formulas) -> list[Formula]:
+        return [inputs.numeric[place].missing.astype(np.float64) for place in self.missing_columns]
 
     def describe(self) -> list[reports.Term]:
         return self._described("missing")

@@ -15,6 +15,7 @@ from model_core.errors import InputError
 from model_core.parts import Parts
 from model_core.saved_fields import Array, Saved
 from model_core.spelling.words import quote
+from model_core.terms.formula import Formula, Formulas
 from model_core.terms.summary import Summary
 from model_core.terms.term import DenseTerm, Finding, Inputs, Source
 
@@ -88,6 +89,9 @@ class Numbers(DenseTerm):
         if inputs.features.complete:
             return numbers
         return np.where(np.isnan(numbers), self.mean, numbers)
+
+    def express(self, inputs: Formulas) -> list[Formula]:
+        return [x.fill(mean) for x, mean in zip(inputs.numeric, self.mean, strict=True)]
 
     def describe(self) -> list[reports.Term]:
         return self._described("number")
