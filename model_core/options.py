@@ -19,6 +19,7 @@ from pydantic_core import from_json
 from model_core.errors import InputError
 
 Label = StrictBool | StrictInt | str
+Terms = Literal["auto", "linear", "additive", "crossed"]
 Loss = Literal["logistic", "hinge", "perceptron"]
 
 
@@ -153,6 +154,10 @@ class EvaluateOptions(LabelledOptions):
 class TrainOptions(LabelledOptions):
     """Options of a training."""
 
+    terms: Terms = "auto"
+    """`linear` is a hyperplane, `additive` also bends numeric columns, and `crossed` also adds
+    crosses. `auto` takes the simplest that inner held-out rows do not show to be worse, and is
+    `linear` with a classic recipe: hinge, perceptron, `sgd` or a given `l2`."""
     loss: Loss = "logistic"
     """`logistic`, `hinge`, or `perceptron` (Rosenblatt's rule: always by `sgd`, with no `l2`)."""
     solver: Literal["auto", "sgd"] = "auto"
@@ -189,7 +194,7 @@ class TrainOptions(LabelledOptions):
     min_precision: Share | None = None
     """Pick the threshold with the most recall that keeps this precision."""
     tune: bool = False
-    """Search `l2` and piecewise-linear encodings of numeric columns by inner cross-validation."""
+    """Search for longer, within what `terms` allows: for `l2`, and for more and finer crosses."""
     test_size: float = Field(0.2, ge=0, lt=1)
     """The stratified share of rows held out for `metrics.test`; 0 for none."""
     group: str | None = None

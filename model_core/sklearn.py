@@ -17,7 +17,7 @@ from model_core.arrays import Floats
 from model_core.columns.labels import Classes
 from model_core.errors import InputError
 from model_core.library import train
-from model_core.options import Loss
+from model_core.options import Loss, Terms
 from model_core.spelling.words import listing, spell
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
@@ -31,13 +31,15 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     """A single-layer classifier of raw values: it imputes, scales and encodes by itself.
 
     The parameters are those of `TrainOptions`, with `random_state` for `seed`. No rows are held
-    out unless `test_size` is given. After `fit`, `model_` is the `Perceptron`, and `terms_` names
-    the columns of `coef_`: one for a numeric column, and one for each category of another.
+    out unless `test_size` is given, and `terms` is `linear`. After `fit`, `model_` is the
+    `Perceptron`, and `terms_` names the columns of `coef_`: one for a numeric column, one for each
+    category of another, and last the cells of any crosses.
     """
 
     def __init__(
         self,
         *,
+        terms: Terms = "linear",
         loss: Loss = "logistic",
         solver: Literal["auto", "sgd"] = "auto",
         epochs: int | None = None,
@@ -137,12 +139,14 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         }
         # Feature selectors need one weight a column: it is the slope within the usual range.
         weights[:, list(copies.values())] += weights[:, list(copies)]
-        terms: dict[str, list[tuple[str, int]]] = {}
+        terms: dict[str | None, list[tuple[str, int]]] = {}
         for place, term in enumerate(parameters.terms):
             if place not in copies:
-                terms.setdefault(term.column, []).append((term.name, place))
+                column = None if term.kind == "cross" else term.column
+                terms.setdefault(column, []).append((term.name, place))
         names = [column.name for column in self.model_.report.columns]
         laid_out = [term for name in names for term in terms.get(name, [(name, -1)])]
+        laid_out += terms.get(None, [])
         weights = weights[:, [at for _, at in laid_out]]
         bias = np.array(parameters.bias)
         self.terms_ = [name for name, _ in laid_out]

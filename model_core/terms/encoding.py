@@ -210,6 +210,17 @@ class Encoding(Saved):
         cells = self.crosses.encode(self.inputs_of(matrix)).T + starts
         return replace(matrix, term_indices=np.ascontiguousarray(np.c_[matrix.term_indices, cells]))
 
+    def extend(self, earlier: "Encoding", matrix: Matrix) -> Matrix:
+        """Rows under an `earlier` encoding, with the derived terms that this one adds to it."""
+        if self.cells == earlier.cells:
+            return replace(matrix, width=self.width)
+        numbers = np.zeros((len(matrix), self.dense))
+        choices = np.tile(self._group_starts, (len(matrix), 1))
+        numbers[:, : earlier.dense] = matrix.numbers
+        choices[:, : len(earlier._group_starts)] += matrix.term_indices - earlier._group_starts
+        entries = matrix.entries and matrix.entries.shifted(self.dense - earlier.dense)
+        return self.rederive(Matrix(numbers, choices, self.width, entries))
+
     def rederive(self, matrix: Matrix) -> Matrix:
         """These rows, with the derived terms in line with the others, which have changed."""
         inputs = self.inputs_of(replace(matrix, numbers=matrix.numbers.copy()))

@@ -1,11 +1,12 @@
 """From weights to a whole layer: its calibration and its cut, fitted on honest scores."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from model_core.arrays import Floats, Indices
+from model_core.columns.examples import Labelled
 from model_core.errors import Notice
 from model_core.model.layer import Calibration, Layer
 from model_core.parts import Parts
@@ -27,6 +28,15 @@ _FEWEST_TO_TUNE_ON = 10
 # With this many rows outside the largest class for each weight, training scores hardly flatter.
 _ROWS_PER_WEIGHT = 10
 _SAMPLE_CELLS = 2**24
+
+
+class Honest(NamedTuple):
+    """Scores of training rows that do not flatter them, as units × rows."""
+
+    scores: Floats
+    rows: Labelled
+    calibration: Calibration | None = None
+    """Where it is known without a fit."""
 
 
 def resolve_threshold(learner: Learner, learned: Solution, counts: Indices) -> Threshold:
@@ -52,7 +62,9 @@ def decide(
     counts: Indices,
     threshold: Threshold,
     base: Base | None,
+    honest: Honest | None,
 ) -> tuple[Layer, list[Notice]]:
+    """`honest` is given where a search has made such scores already."""
     options, positive = learner.task.options, learner.task.positive
     calibration, cut, notices = Calibration.identity(len(learned.bias)), 0.0, list[Notice]()
     calibrates = not learner.task.is_calibrated_as_trained
@@ -61,23 +73,26 @@ def decide(
     # A small further batch moves the weights too little to flatter its own rows.
     flatters = _flatters(learner, seen) and 5 * counts.sum() > seen.sum()
     # With few rows for its weights, the optimum is too sure.
-    tempers = flatters and options.temper and base is None
+    tempers = flatters and options.temper and base is None and honest is None
     if calibrates or tunes or tempers:
-        most = min(_SAMPLE_CELLS // max(learner.encoding.dense, len(counts)), 100_000)
-        size = max(most if tunes or flatters else min(most, 6000), 30 * len(counts))
-        sample = draw_sample(blocks, counts, size, options.seed)
-        scores, sample = _honest_scores(learner, learned, sample, flatters)
-        if learner.prior:
-            rehearsal = learner.prior.rehearsal
-            rehearsed = rehearsal.matrix.scores(learned.weights, learned.bias)
-            scores, sample = np.hstack([scores, rehearsed]), sample + rehearsal
-        labels, weights = sample.labels, sample.row_weights()
-        if calibrates or (tempers and tunes):
+        if honest is None:
+            most = min(_SAMPLE_CELLS // max(learner.encoding.dense, len(counts)), 100_000)
+            size = max(most if tunes or flatters else min(most, 6000), 30 * len(counts))
+            sample = draw_sample(blocks, counts, size, options.seed)
+            scores, sample = _honest_scores(learner, learned, sample, flatters)
+            if learner.prior and (rehearsal := learner.prior.rehearsal):
+                rehearsed = rehearsal.matrix.scores(learned.weights, learned.bias)
+                scores, sample = np.hstack([scores, rehearsed]), sample + rehearsal
+            honest = Honest(scores, sample)
+        scores, labels, weights = honest.scores, honest.rows.labels, honest.rows.row_weights()
+        if honest.calibration:
+            calibration = honest.calibration
+        elif calibrates or (tempers and tunes):
             calibration = calibrate(scores, labels, weights, positive)
         elif tempers:
             calibration = temper(scores, labels, weights, positive)
         if tunes:
-            cut, notices = _choose_cut(learner.task, threshold, scores[0], sample)
+            cut, notices = _choose_cut(learner.task, threshold, scores[0], honest.rows)
         if tunes and base and base.threshold == threshold:
             share = (base.profile.counts / seen)[seen.argmin()]
             cut += share * _rehearsal_error(learner, base, threshold) / calibration.slope[0]
@@ -101,7 +116,7 @@ def decide(
 
 
 def _choose_cut(
-    task: Task, threshold: Threshold, scores: Floats, rows: Block
+    task: Task, threshold: Threshold, scores: Floats, rows: Labelled
 ) -> tuple[float, list[Notice]]:
     """With no goal given, `auto` is left only where the rare class is the negative one."""
     options, members = task.options, rows.labels == task.positive
@@ -112,7 +127,7 @@ def _choose_cut(
 
 def _rehearsal_error(learner: Learner, base: Base, threshold: Threshold) -> float:
     """The earlier cut less the one that the rehearsal gives it, in log-odds: a control variate."""
-    assert learner.prior is not None
+    assert learner.prior and learner.prior.rehearsal
     layer, rows = base.layer, learner.prior.rehearsal
     cut = _choose_cut(
         learner.task, threshold, rows.matrix.scores(layer.weights, layer.bias)[0], rows

@@ -145,6 +145,7 @@ def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
     """Columns that all but give the label by themselves."""
     sample = sample.take(np.random.default_rng(0).permutation(len(sample)))
     labels, matrix = sample.labels, sample.matrix
+    categories = matrix.term_indices[:, : len(schema.categorical)]
     rates = np.bincount(labels) / len(labels)
     by_chance, classes = 1 - rates @ rates, np.count_nonzero(rates)
 
@@ -157,11 +158,11 @@ def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
     label_changes, _ = changes(matrix.numbers[:, : len(schema.numeric)])
     errors = label_changes.sum(axis=0) - (classes - 1)
     leaks = list(errors <= _LEAK_ERRORS * by_chance * len(labels))
-    label_changes, value_changes = changes(matrix.term_indices.astype(np.float64))
+    label_changes, value_changes = changes(categories.astype(np.float64))
     pairs = (~value_changes).sum(axis=0)
     errors = (label_changes & ~value_changes).sum(axis=0)
     leaks += list((errors <= _LEAK_ERRORS * by_chance * pairs) & (pairs >= len(labels) / 2))
-    flat = np.hstack([matrix.numbers[:, : len(schema.numeric)], matrix.term_indices])
+    flat = np.hstack([matrix.numbers[:, : len(schema.numeric)], categories])
     leaks = list(np.logical_or(leaks, _one_hot_labels(flat, labels)))
     columns = zip(schema.numeric + schema.categorical, leaks, strict=True)
     names = [name for name, leaky in columns if leaky]

@@ -50,6 +50,7 @@ class History:
             return
         if self._block is None:
             self._block = encoding.block(self._test)
+            self._block.matrix = encoding.with_crosses(self._block.matrix)
         with np.errstate(all="ignore"):
             scores = self._block.matrix.scores(*step.weights)
         predicted = choose_classes(scores, self._task.positive)

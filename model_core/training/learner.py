@@ -52,7 +52,7 @@ class Prior:
 
     weights: Floats
     bias: Floats
-    rehearsal: Block
+    rehearsal: Block | None
     """Synthesized rows that stand for the earlier ones."""
     rehearsed_share: float
     """The share of their weight that a fit gives them."""
@@ -123,8 +123,8 @@ class Learner:
 
     def _state_problem(self, blocks: Parts[Block], counts: Indices) -> Problem:
         options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
-        if prior := self.prior:
-            rehearsal = prior.rehearsal
+        prior = self.prior
+        if prior and (rehearsal := prior.rehearsal):
             blocks = blocks.plus(rehearsal.weighted(np.full(len(rehearsal), prior.rehearsed_share)))
             counts = counts + np.bincount(rehearsal.labels, minlength=len(counts))
         if self.balance.copies:

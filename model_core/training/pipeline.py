@@ -19,15 +19,15 @@ from model_core.terms.matrix import Block
 from model_core.terms.summary import Summary
 from model_core.training.balance import Balance
 from model_core.training.continuation import Base
+from model_core.training.crossed import learn_crossed
 from model_core.training.decision import decide, resolve_threshold
 from model_core.training.learner import Learner, Step, Task, default_l2
-from model_core.training.tuning import tune
 from model_core.training.wild_batches import bound_wild_cells
 from model_core.training.wild_values import add_clipped_terms
 
-# With fewer, the best of many settings is luck.
-_FEWEST_TO_TUNE = 30
-_TUNING_SHARE = 0.8
+# With fewer rows outside the largest class, the best of several models is luck.
+_FEWEST_TO_CHOOSE = 20
+_SEARCH_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -76,34 +76,49 @@ def fit_pipeline(
     seen = counts + base.profile.counts.astype(np.intp) if base else counts
     l2 = default_l2(encoding, int(seen.sum())) if options.l2 is None else options.l2
     balance = Balance.plan(options, task.classes, seen, encoding)
-    learner, done = (
-        Learner(task, encoding, balance, l2, base.prior(task, rows) if base else None),
-        0.0,
-    )
-    if options.tune and examples.held is not None and rows >= _FEWEST_TO_TUNE:
-        learner = tune(learner, examples.held, lambda f: watch(f * _TUNING_SHARE, encoding, None))
-        encoding, done = learner.encoding, _TUNING_SHARE
+    learner = Learner(task, encoding, balance, l2, base.prior(task, rows) if base else None)
+    blocks, terms, done, crossed = examples.map(encoding.block), options.terms, 0.0, None
+    if not base and _needs_search(options, counts):
+        from model_core.training.search.choice import search  # Imports numba.
 
-    blocks = examples.map(encoding.block)
+        found = search(learner, blocks, counts, lambda f: watch(f * _SEARCH_SHARE, encoding, None))
+        terms, done, crossed = found.terms, _SEARCH_SHARE, found.crossed
+        if found.encoding is not encoding:
+            encoding = found.encoding
+            blocks = examples.map(encoding.block)
+        learner = replace(learner, encoding=encoding, l2=found.l2 if options.l2 is None else l2)
+
     on_step = partial(_on_step, watch, encoding, done)
-    solved = blocks.map(partial(_with_crosses, encoding)) if encoding.crosses else blocks
-    learned = learner.learn(solved, counts, on_step)
+    solved, honest = blocks, None
+    if crossed:
+        learned, honest = learn_crossed(learner, crossed, blocks, counts, on_step)
+    else:
+        solved = blocks.map(partial(_with_crosses, encoding)) if encoding.crosses else blocks
+        learned = learner.learn(solved, counts, on_step)
 
     # From here on the options stand as resolved, so giving them again gives the same model.
     settled: dict[str, object] = {
         **learned.chosen,
         "solver": "sgd" if options.by_sgd else "auto",
+        "terms": "linear" if terms == "auto" else terms,
         "l2": learner.l2,
     }
     settled["temper"] = options.l2 is None if options.temper is None else options.temper
     options = options.model_copy(update=settled)
     learner = replace(learner, task=replace(task, options=options))
     threshold = resolve_threshold(learner, learned, seen)
-    layer, on_threshold = decide(learner, learned, solved, counts, threshold, base)
+    layer, on_threshold = decide(learner, learned, solved, counts, threshold, base, honest)
     notices += on_threshold
     options = options.model_copy(update={"threshold": threshold})
     as_given = blocks if examples is given else given.map(encoding.block)
     return Fit(layer, as_given, blocks, counts, options, learned.losses, learned.converged, notices)
+
+
+def _needs_search(options: TrainOptions, counts: Indices) -> bool:
+    if options.terms in ("additive", "crossed"):
+        return True
+    has_choice = options.terms == "auto" or (options.tune and options.l2 is None)
+    return has_choice and counts.sum() - counts.max() >= _FEWEST_TO_CHOOSE
 
 
 def _with_crosses(encoding: Encoding, block: Block) -> Block:

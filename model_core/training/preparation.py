@@ -9,7 +9,7 @@ from model_core.arrays import Indices
 from model_core.columns.dataset import Dataset, Source, for_model, for_training
 from model_core.columns.schema import Schema
 from model_core.errors import InputError, TooLargeError
-from model_core.options import Limits, TrainOptions
+from model_core.options import Limits, Terms, TrainOptions
 from model_core.perceptron import Perceptron
 from model_core.tables.table import Table
 from model_core.training.balance import class_index
@@ -43,8 +43,6 @@ def prepare(
     values = {name: getattr(given, name) for name in given.model_fields_set}
     values = {k: v for k, v in values.items() if k in TrainOptions.model_fields and v is not None}
     options = TrainOptions.parse(_inherit(values, base) if base else values)
-    if not isinstance(rows, Table):
-        _check_streamable(options)
     start = None
     if base:
         dataset = for_model(rows, base.schema, base.classes, options)
@@ -58,12 +56,15 @@ def prepare(
     else:
         dataset = for_training(rows, options, limits)
 
+    if dataset.parts.held is None:
+        _check_streamable(options)
     positive = _positive_class(dataset, options, base.schema if base else live)
     if base and positive is not None and positive != base.layer.positive:
         raise _must_stay("positive_label", base.positive_label)
     settled = {
         "multiclass": options.multiclass or ("softmax" if options.loss == "logistic" else "ovr"),
         "positive_label": None if positive is None else dataset.classes[positive],
+        "terms": base.report.options.terms if base else _allowed_terms(options),
         "l2": 0.0 if options.loss == "perceptron" else options.l2,
     }
     task = Task(dataset.classes, positive, options.model_copy(update=settled), limits)
@@ -71,11 +72,19 @@ def prepare(
     return Plan(replace(dataset, schema=schema), task, start, values)
 
 
+def _allowed_terms(options: TrainOptions) -> Terms:
+    """Whoever asks for a classic recipe expects its hyperplane."""
+    classic = options.loss != "logistic" or options.by_sgd or options.l2 is not None
+    return "linear" if options.terms == "auto" and classic else options.terms
+
+
 def _inherit(values: dict[str, object], base: Perceptron) -> dict[str, object]:
     earlier = base.report.options
     if values.get("tune"):
         detail = "`continue_from` keeps the earlier encoding, so it cannot `tune`. Drop one."
         raise InputError("invalid_option", detail)
+    if values.get("terms", "auto") not in ("auto", earlier.terms):
+        raise _must_stay("terms", earlier.terms)
     for name in _FIXED:
         if values.get(name, getattr(earlier, name)) != getattr(earlier, name):
             raise _must_stay(name, getattr(earlier, name))
@@ -88,7 +97,7 @@ def _must_stay(name: str, value: object) -> InputError:
 
 
 def _check_streamable(options: TrainOptions) -> None:
-    needs = {"`sgd`": options.by_sgd, "`noise`": options.noise > 0, "`tune`": options.tune}
+    needs = {"`sgd`": options.by_sgd, "`noise`": options.noise > 0}
     if refused := [name for name, asked in needs.items() if asked]:
         raise InputError(
             "invalid_option",

@@ -64,6 +64,11 @@ class Segments(Clipped):
 
     kind: Literal["segment"] = "segment"
 
+    @property
+    def spread(self) -> Floats:
+        """Wider than it is, so that the penalty holds a bend more firmly than a slope."""
+        return 6 * self.std
+
 
 class ClippedCopies(Clipped):
     """A column within its usual range, so that its wild values do not hide it."""

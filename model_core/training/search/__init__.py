@@ -1,0 +1,1 @@
+"""The search for terms: segments, codes and crosses, and whether held-out rows favour them."""

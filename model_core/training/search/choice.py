@@ -1,0 +1,121 @@
+"""Which terms a model gets: those asked for, or the simplest that held-out rows do not reject."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from model_core.arrays import Indices
+from model_core.options import Terms, TrainOptions
+from model_core.parts import Parts
+from model_core.terms.encoding import Encoding
+from model_core.terms.matrix import Block
+from model_core.terms.sampling import draw_sample
+from model_core.training.balance import Balance
+from model_core.training.crossed import Crossed
+from model_core.training.learner import Learner, Task
+from model_core.training.search.bends import bend
+from model_core.training.search.effort import Bag, Effort, make_bags
+from model_core.training.search.ensemble import cross
+from model_core.training.search.refinement import refine
+from model_core.training.search.trials import Trials
+
+_MOST_ROWS, _MOST_CELLS = 250_000, 2**25
+# On a table several times this large, a first look at this much says whether to search at all.
+_SCOUTED_ROWS, _SCOUTED_CELLS = 20_000, 2**20
+# Segments may add this many cells to the rows' matrix.
+_SEGMENT_CELLS = 2**26
+_FEWEST_HELD_OUT = 20
+
+
+@dataclass(frozen=True)
+class Found:
+    terms: Terms
+    encoding: Encoding
+    l2: float
+    crossed: Crossed | None = None
+
+
+def search(
+    learner: Learner, blocks: Parts[Block], counts: Indices, tell: Callable[[float], None]
+) -> Found:
+    """`blocks` are the training rows under the learner's encoding."""
+    options, rows = learner.task.options, int(counts.sum())
+    cells = max(learner.encoding.cells, len(counts))
+    look = partial(_search_sample, learner, blocks, counts)
+    scouted = int(np.clip(_SCOUTED_CELLS // cells, 2000, _SCOUTED_ROWS))
+    if options.terms == "auto" and not options.tune and rows > 2.5 * scouted:
+        found = look(scouted, True, lambda done: tell(done / 10))
+        if found.terms == "linear":
+            return found
+    size = min(_MOST_ROWS, _MOST_CELLS // cells)
+    found = look(size, False, lambda done: tell(0.1 + 0.9 * done))
+    if found.crossed and rows > size:
+        return replace(found, crossed=refine(found.crossed, learner.encoding, blocks, rows))
+    return found
+
+
+def _search_sample(
+    learner: Learner,
+    blocks: Parts[Block],
+    counts: Indices,
+    size: int,
+    scouts: bool,
+    tell: Callable[[float], None],
+) -> Found:
+    task, encoding, rows = learner.task, learner.encoding, int(counts.sum())
+    options, classes, asked = task.options, len(counts), task.options.terms
+    sample = _evenly_weighted(draw_sample(blocks, counts, size, options.seed))
+    effort = Effort.plan(
+        np.bincount(sample.labels, minlength=classes), encoding.width, options.tune
+    )
+    effort = (
+        replace(effort, bags=2, folds=4, crosses=min(effort.crosses, 150)) if scouts else effort
+    )
+    bags = make_bags(sample, effort, options)
+    if sum(len(bag.test) for bag in bags) < _FEWEST_HELD_OUT:
+        if asked in ("auto", "linear"):
+            return Found("linear", encoding, learner.l2)
+        bags = [Bag(np.arange(len(sample)), np.arange(0))]
+    trials = Trials(_stand_in(learner), sample, bags, rows, lambda: tell(0))
+
+    found, losses = list[Found](), []
+    if asked in ("auto", "linear"):
+        trial = trials.best(encoding, sample)
+        found, losses = [Found("linear", encoding, trial.learner.l2)], [trial.losses]
+    if asked == "linear":
+        return found[0]
+    room = min(task.limits.max_cells // rows - encoding.cells, max(_SEGMENT_CELLS // rows, 24))
+    bent, sample = bend(encoding, sample, classes, room)
+    if bent.width > encoding.width or not found:
+        trial = trials.best(bent, sample)
+    found, losses = [*found, Found("additive", bent, trial.learner.l2)], [*losses, trial.losses]
+    tell(0.3)
+    if asked != "additive" and (
+        model := cross(trials, trial, effort, lambda f: tell(0.3 + 0.7 * f))
+    ):
+        found.append(Found("crossed", model.encoding, trial.learner.l2, model))
+        losses.append(trials.held_out.losses(model.honest_scores))
+    return found[trials.held_out.simplest(losses) if asked == "auto" else -1]
+
+
+def _evenly_weighted(sample: Block) -> Block:
+    """Scaled so that a row of the lightest class weighs 1, as penalties and gains assume."""
+    if sample.weights is None:
+        return sample
+    rows, masses = np.bincount(sample.labels), np.bincount(sample.labels, sample.weights)
+    return replace(
+        sample, weights=sample.weights / (masses / np.maximum(rows, 1))[masses > 0].min()
+    )
+
+
+def _stand_in(learner: Learner) -> Learner:
+    """Terms are sought under the plain log loss, whatever then learns their weights."""
+    task = learner.task
+    kept = task.options.model_dump(include={"l2", "standardize", "tune", "order_by", "seed"})
+    kept["l2"] = None if task.options.loss == "perceptron" else kept["l2"]
+    options = TrainOptions(multiclass="softmax", **kept)
+    plain = Task(task.classes, None if task.positive is None else 1, options, task.limits)
+    even = Balance.plan(options, task.classes, np.ones(len(task.classes), int), learner.encoding)
+    return Learner(plain, learner.encoding, even, learner.l2)

@@ -1,0 +1,94 @@
+"""Compare and blend models by their log loss on the same held-out rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from model_core.arrays import Floats
+from model_core.columns.examples import Labelled
+from model_core.solvers.losses import softmax
+
+# A gain counts if it is this many standard errors, and this share of the class rates' loss.
+_DEVIATIONS, _LEAST_SKILL = 1.3, 0.002
+_DEVIATIONS_FROM_CHANCE = 3
+
+
+def _logits(scores: Floats) -> Floats:
+    """One unit is for the class numbered 1."""
+    return np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else scores.copy()
+
+
+def probabilities_of(scores: Floats) -> Floats:
+    """Classes × rows."""
+    return softmax(_logits(scores))
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows that each model scored without having seen them. Scores are units × rows."""
+
+    rows: Labelled
+    prior: Floats
+    """The scores that give the class rates, as a column."""
+
+    @cached_property
+    def _own(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.rows.labels, np.arange(len(self.rows))
+
+    def _losses(self, probabilities: Floats) -> Floats:
+        return np.asarray(-np.log(probabilities[self._own] + 1e-6) * self.rows.row_weights())
+
+    def blend(self, *parts: Floats) -> tuple[Floats, Floats]:
+        """The best factors, none negative, for adding `parts` to the prior; and each row's loss."""
+        logits, weights = np.array([_logits(part) for part in parts]), self.rows.row_weights()
+
+        def at(factors: Floats) -> tuple[Floats, Floats]:
+            probabilities = softmax(_logits(self.prior) + np.tensordot(factors, logits, 1))
+            return probabilities, self._losses(probabilities)
+
+        factors = np.full(len(parts), 0.8)
+        probabilities, losses = at(factors)
+        for _ in range(10):  # Newton's method, with steps halved until they gain.
+            centred = logits - (logits * probabilities).sum(axis=1, keepdims=True)
+            flat = centred.reshape(len(parts), -1)
+            hessian = (centred * (probabilities * weights)).reshape(flat.shape) @ flat.T
+            step = np.linalg.solve(hessian + np.eye(len(parts)), centred[:, *self._own] @ weights)
+            while np.abs(step).max() > 0.01:
+                tried = np.maximum(factors + step, 0)
+                if (found := at(tried))[1].sum() < losses.sum():
+                    break
+                step /= 2
+            else:
+                break
+            factors, (probabilities, losses) = tried, found
+        return factors, losses
+
+    def total_loss(self, scores: Floats) -> float:
+        return float(self._losses(probabilities_of(scores)).sum())
+
+    def losses(self, scores: Floats) -> Floats:
+        """Of each row, once the scores are scaled as suits them best: a model is not to win by
+        being less sure of itself, which calibration would mend."""
+        return self.blend(scores - self.prior)[1]
+
+    def simplest(self, losses: list[Floats]) -> int:
+        """The first of these models that the rows do not show to be worse than a later one."""
+        chance = self._losses(probabilities_of(self.prior.repeat(len(self.rows), axis=1)))
+        least = _LEAST_SKILL * chance.sum()
+        real = [self._gains(chance - own, _DEVIATIONS_FROM_CHANCE, least) for own in losses]
+        return next(
+            place
+            for place, own in enumerate(losses)
+            if not any(
+                real[later] and self._gains(own - losses[later], _DEVIATIONS, least)
+                for later in range(place + 1, len(losses))
+            )
+        )
+
+    def _gains(self, differences: Floats, deviations: float, least: float) -> bool:
+        if self.rows.groups is not None:  # A group's rows err together.
+            groups = np.unique(self.rows.groups, return_inverse=True)[1]
+            differences = np.bincount(groups, differences).astype(np.float64)
+        error = differences.std() * np.sqrt(len(differences))
+        return bool(differences.sum() > max(deviations * error, least))
