@@ -78,7 +78,7 @@ def fit_pipeline(
     balance = Balance.plan(options, task.classes, seen, encoding)
     learner = Learner(task, encoding, balance, l2, base.prior(task, rows) if base else None)
     blocks, terms, done, crossed = examples.map(encoding.block), options.terms, 0.0, None
-    if not base and _needs_search(options, counts):
+    if not base and encoding.cells and _needs_search(options, counts):
         from model_core.training.search.choice import search  # Imports numba.
 
         found = search(learner, blocks, counts, lambda f: watch(f * _SEARCH_SHARE, encoding, None))
