@@ -42,6 +42,7 @@ ErrorCode = Literal[
     "too_many_cells",
     "too_many_classes",
     "too_deep",
+    "text_too_long",
     "cluster_unavailable",
     "source_unavailable",
 ]

@@ -288,6 +288,15 @@ class Flip(Answer):
     """What the changed row is given."""
 
 
+class Word(Answer):
+    """A word of a text, with the share of the score that the n-grams on it give."""
+
+    column: str
+    word: str
+    """In lower case. In a script with no spaces, a few characters."""
+    weight: float
+
+
 class Explanation(Answer):
     """Each row's score, as a base plus one share for each input column."""
 
@@ -297,6 +306,8 @@ class Explanation(Answer):
     """For each row, the score of an average training row."""
     contributions: list[dict[str, float] | None]
     """For each row, column → share of the score (the predicted class's, with more than two)."""
+    words: list[list[Word] | None] | None = None
+    """With columns of text: for each row, the words that weighed most, strongest first."""
     reasons: list[list[Reason] | None] | None = None
     """With `top`: for each row, strongest first."""
     flips: list[list[Flip] | None] | None = None
@@ -330,6 +341,15 @@ class ProbabilityMap(Answer):
     intercept: list[float]
 
 
+class TellingWords(Answer):
+    """The words of a column of text that speak most for a class."""
+
+    column: str
+    label: Label
+    words: list[str]
+    """Strongest first."""
+
+
 class Parameters(Answer):
     """The model in the caller's units: `weights` · terms + `bias` is `decision_function`."""
 
@@ -338,6 +358,8 @@ class Parameters(Answer):
     """Units × terms: one unit with two classes, else one for each class."""
     bias: list[float]
     probability_map: ProbabilityMap
+    words: list[TellingWords] = []
+    """The n-grams of a text are too many for `terms` and `weights`: these stand for them."""
 
 
 class Progress(Answer):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats
-from model_core.columns.examples import Categories, Dates
+from model_core.columns.examples import Categories, Dates, Texts
 from model_core.columns.notation import TRUTH, Notation
 from model_core.columns.number_cells import NumberCells, Parsed
 from model_core.errors import InputError, Notice
@@ -52,6 +52,7 @@ class Cells:
         self.known_categories: dict[int, Categories] = {}
         self.known_numbers: dict[int, Floats] = {}
         self.known_dates: dict[int, Dates] = {}
+        self.known_texts: dict[int, Texts] = {}
         self.notices: dict[int, Notice] = {}
 
     def fault(self, place: int, row: int, cell: Any, what: str) -> InputError:
@@ -70,13 +71,18 @@ class Cells:
             texts.append(None if text in marks else _TRUTH_SPELLINGS.get(text, text))
         return texts
 
-    def categories(self, place: int) -> Categories:
-        if place in self.known_categories:
-            return self.known_categories.pop(place)
+    def single_values(self, place: int) -> Distinct:
+        """A column in which no cell may be a list or an object."""
         distinct = self.table.column(place).distinct()
         if Nested in map(type, distinct.cells):
             row, cell = distinct.first_row([type(cell) is Nested for cell in distinct.cells])
             raise self.fault(place, row, cell, "is not a single value. Send text or a number.")
+        return distinct
+
+    def categories(self, place: int) -> Categories:
+        if place in self.known_categories:
+            return self.known_categories.pop(place)
+        distinct = self.single_values(place)
         texts = self.texts(distinct)
         notation = self.notations.get(place, _UNKNOWN)
         if notation.truths or notation.digits:

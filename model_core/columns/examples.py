@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model_core.arrays import Codes, Floats, Hashes, Indices, take_rows
 from model_core.columns.moments import Moments
 from model_core.entries import Entries
 from model_core.options import Label
+
+Texts = NDArray[np.object_]
+"""A column of text: in NFKC, case-folded, with single spaces between words. Missing is empty."""
 
 
 @dataclass(slots=True)
@@ -48,6 +52,7 @@ class Features:
     """The `Dates.seconds` of each date column."""
     sparse: Entries | None = None
     """The rows of a sparse matrix, by their columns' places."""
+    texts: Sequence[Texts] = ()
 
     def __len__(self) -> int:
         return len(self.numbers if self.picked is None else self.picked)
@@ -59,11 +64,14 @@ class Features:
         categories = [Categories(column.codes[rows], column.values) for column in self.categories]
         dates = [seconds[rows] for seconds in self.dates]
         sparse = None if self.sparse is None else self.sparse.take(rows)
+        texts = [column[rows] for column in self.texts]
+        taken = type(self)(self.numbers, categories, self.complete)
+        taken.dates, taken.sparse, taken.texts = dates, sparse, texts
         if copy or isinstance(rows, slice) or self.picked is not None:
-            return type(self)(
-                self.numbers_at(rows), categories, self.complete, dates=dates, sparse=sparse
-            )
-        return type(self)(self.numbers, categories, self.complete, rows, dates=dates, sparse=sparse)
+            taken.numbers = self.numbers_at(rows)
+        else:
+            taken.picked = rows
+        return taken
 
 
 @dataclass(kw_only=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from model_core.columns.cells import Cells
-from model_core.columns.examples import Categories, Dates
+from model_core.columns.examples import Categories, Dates, Texts
 from model_core.columns.moments import Moments
 from model_core.columns.notation import Notation, category_notation
 
@@ -32,3 +32,7 @@ def category_facts(column: Categories) -> dict[str, Any]:
 def date_facts(column: Dates) -> dict[str, Any]:
     missing = int(np.count_nonzero(np.isnan(column.seconds)))
     return {"missing": missing, "notation": Notation(day_first=column.day_first)}
+
+
+def text_facts(column: Texts) -> dict[str, Any]:
+    return {"missing": int(np.count_nonzero(column == ""))}

@@ -59,6 +59,8 @@ def row_hashes(features: Features) -> Hashes:
         hashes += (text_hashes([*column.values, ""]) * multiplier)[column.codes]
     for seconds, multiplier in zip(features.dates, multipliers[::-1], strict=False):
         hashes += np.where(np.isnan(seconds), np.inf, seconds).view(">u8") * multiplier
+    for texts in features.texts:
+        hashes = scramble(hashes + text_hashes(texts.tolist()))
     if (entries := features.sparse) is not None:
         runs = chunk_slices(len(entries), len(entries.values) // max(len(entries), 1))
         hashes += np.concatenate([_entry_hashes(entries.take(rows)) for rows in runs])

@@ -35,6 +35,7 @@ class Match(NamedTuple):
     notations: dict[int, Notation]
     sparse: Callable[[Cells], Entries] | None = None
     """Reads the features of a model that was trained on a sparse matrix."""
+    texts: Sequence[int] = ()
 
 
 class ColumnFinder:
@@ -47,11 +48,13 @@ class ColumnFinder:
         numeric: list[str],
         categorical: list[str],
         dates: list[str],
+        texts: list[str],
         target: str | None,
         named: bool,
     ) -> None:
-        self._used = [*numeric, *categorical, *dates]
+        self._used = [*numeric, *categorical, *dates, *texts]
         self._first_date = len(numeric) + len(categorical)
+        self._first_text = self._first_date + len(dates)
         self._count = len(numeric)
         self._booleans = {column.name for column in columns if column.kind == "boolean"}
         self._columns = columns
@@ -139,8 +142,11 @@ class ColumnFinder:
         if numeric == list(range(table.width)):
             numeric = range(table.width)
         notations = dict(zip(places, self._notations, strict=True))
-        categorical, dates = places[self._count : self._first_date], places[self._first_date :]
-        return Match(names, numeric, booleans, categorical, dates, target, ids, notations)
+        categorical = places[self._count : self._first_date]
+        dates, texts = places[self._first_date : self._first_text], places[self._first_text :]
+        return Match(
+            names, numeric, booleans, categorical, dates, target, ids, notations, texts=texts
+        )
 
     def _places(self, names: Names) -> list[int]:
         places, absent = [], []

@@ -11,7 +11,7 @@ from model_core.columns.cells import Cells
 from model_core.columns.column import KnownColumn
 from model_core.columns.dates import late_dates, read_dates
 from model_core.columns.examples import Examples, Features
-from model_core.columns.facts import category_facts, date_facts, number_facts
+from model_core.columns.facts import category_facts, date_facts, number_facts, text_facts
 from model_core.columns.identity import (
     SMALL_TABLE,
     identifying_columns,
@@ -25,6 +25,7 @@ from model_core.columns.roles import dated_order, given_uses, judge_features, kn
 from model_core.columns.sparse import SparseColumns, stays_sparse
 from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
+from model_core.columns.texts import read_texts
 from model_core.errors import InputError, Notice
 from model_core.options import Label, LabelledOptions, Limits, ReadOptions, TrainOptions
 from model_core.spelling.words import listing, quote
@@ -47,6 +48,8 @@ class Schema(BaseModel):
     """The columns of `Features.categories`."""
     dates: list[str] = []
     """The columns of `Features.dates`."""
+    texts: list[str] = []
+    """The columns of `Features.texts`."""
     identifying: list[str] = []
     """Columns besides the features in which rows must agree to be the same row."""
     sparse_width: int = 0
@@ -68,7 +71,7 @@ class Schema(BaseModel):
     @property
     def used(self) -> list[str]:
         """The columns that later rows must have."""
-        return [*self.numeric, *self.categorical, *self.dates]
+        return [*self.numeric, *self.categorical, *self.dates, *self.texts]
 
     @cached_property
     def finder(self) -> ColumnFinder | SparseColumns:
@@ -80,6 +83,7 @@ class Schema(BaseModel):
             self.numeric,
             self.categorical,
             self.dates,
+            self.texts,
             self.target,
             self.named,
         )
@@ -148,6 +152,8 @@ def _read_training(
     categories = [cells.merged_categories(place, options.case_sensitive) for place in categorical]
     features = Features(numbers, categories, complete, moments=moments)
     features.dates = [column.seconds for column in dates.values()]
+    texts = cells.known_texts
+    features.texts = list(texts.values())
     notices += late_dates(cells, dates, labels, classes)
     if not as_classes:
         label_column.refuse_measurement(features, labels, classes)
@@ -157,6 +163,7 @@ def _read_training(
     facts = dict(zip(numeric, number_facts(cells, numeric, moments), strict=True))
     facts.update(zip(categorical, map(category_facts, categories), strict=True))
     facts.update(zip(dates, map(date_facts, dates.values()), strict=True))
+    facts.update(zip(texts, map(text_facts, features.texts), strict=True))
     uses = {place: uses.get(place, "feature") for place in (*uses, *facts)}
     if target is not None:
         facts[target] = {"missing": int(np.count_nonzero(labels < 0))}
@@ -171,6 +178,7 @@ def _read_training(
         numeric=[names.names[place] for place in numeric],
         categorical=[names.names[place] for place in categorical],
         dates=[names.names[place] for place in dates],
+        texts=[names.names[place] for place in texts],
         case_sensitive=bool(options.case_sensitive),
         named=table.names is not None,
         classes=classes,
@@ -255,6 +263,8 @@ def _follow(
 def _features(cells: Cells, match: Match) -> Features:
     numbers, complete = cells.matrix(match.numeric, match.booleans)
     features = Features(numbers, list(map(cells.categories, match.categorical)), complete)
+    if match.texts:
+        features.texts = [read_texts(cells, place) for place in match.texts]
     if match.sparse:
         features.sparse = match.sparse(cells)
     if match.dates:
