@@ -7,11 +7,12 @@ import numpy as np
 
 from model_core.arrays import Floats, Indices
 from model_core.columns.examples import Examples
+from model_core.columns.labels import by_class
 from model_core.columns.schema import read_features
 from model_core.errors import InputError, Notice
 from model_core.measures.differences import count_differences, paired_difference, ranking_influences
 from model_core.measures.evaluation import read_for_measuring
-from model_core.measures.metrics import Verdicts, judge, ranked_classes, tally_verdicts, to_metrics
+from model_core.measures.metrics import Tally, Verdicts, judge, ranked_classes, tally_verdicts, to_metrics
 from model_core.model.contents import Contents
 from model_core.model.scoring import check_cells
 from model_core.model.unseen_values import unseen_values
@@ -25,11 +26,15 @@ class _Side:
     model: Contents
     examples: Examples
     verdicts: Verdicts
-    metrics: Metrics
+    tally: Tally
     notices: list[Notice]
 
     def places(self, labels: dict[str, int]) -> Indices:
         return np.array([labels[_key(label)] for label in self.examples.classes])
+
+    def metrics(self, labels: dict[str, int], costs: Floats | None, curves: bool) -> Metrics:
+        costs = None if costs is None else costs[self.places(labels)]
+        return to_metrics(self.tally, self.examples.classes, self.model.layer, curves, costs)
 
     def positive(self, labels: dict[str, int]) -> int | None:
         """The class that its precision, recall and F1 are of, unless they are macro averages."""
@@ -42,7 +47,8 @@ class _Side:
     def ranking_influences(self) -> Floats:
         ranked = zip(ranked_classes(self.model.layer), self.verdicts.probabilities, strict=True)
         memberships = ((self.examples.labels == label, shares) for label, shares in ranked)
-        each = [ranking_influences(p, m) for m, p in memberships if m.any() and not m.all()]
+        weights = self.examples.row_weights()
+        each = [ranking_influences(p, m, weights) for m, p in memberships if 0 < m.mean() < 1]
         return np.asarray(sum(each) / len(each))
 
 
@@ -77,26 +83,41 @@ def compare(
         )
 
     calls = [(s.places(labels)[s.verdicts.predicted], s.positive(labels)) for s in (ours, theirs)]
-    difference = count_differences(truth, calls[0], calls[1], len(labels))
+    costs, weights = _common_costs([model, baseline], labels, options), ours.examples.weights
+    metrics, baseline_metrics = (s.metrics(labels, costs, options.curves) for s in (ours, theirs))
+    difference = count_differences(truth, calls[0], calls[1], len(labels), weights, costs)
     influences = {"log_loss": ours.verdicts.log_losses - theirs.verdicts.log_losses}
-    if ours.metrics.roc_auc is not None and theirs.metrics.roc_auc is not None:
+    if metrics.roc_auc is not None and baseline_metrics.roc_auc is not None:
         pulls = ours.ranking_influences() - theirs.ranking_influences()
         influences |= {"roc_auc": pulls[0], "average_precision": pulls[1]}
     for name, influence in influences.items():
-        first, second = getattr(ours.metrics, name), getattr(theirs.metrics, name)
+        first, second = getattr(metrics, name), getattr(baseline_metrics, name)
         if first is not None and second is not None:
-            difference[name] = paired_difference(first - second, influence)
+            difference[name] = paired_difference(first - second, influence, weights)
     notices = list(dict.fromkeys(ours.notices + theirs.notices))
     if {*map(_key, model.columns.classes)} != {*map(_key, baseline.columns.classes)}:
         message = "The models have different classes, so only their accuracy compares fairly."
         notices.append(Notice(code="schema_changed", message=message))
     return Comparison(
         **_agreement(model, ours.verdicts.predicted, baseline, theirs.verdicts.predicted),
-        metrics=ours.metrics,
-        baseline_metrics=theirs.metrics,
+        metrics=metrics,
+        baseline_metrics=baseline_metrics,
         difference=difference,
         warnings=notices,
     )
+
+
+def _common_costs(
+    models: list[Contents], labels: dict[str, int], options: EvaluateOptions
+) -> Floats | None:
+    """One price for both models' errors: the call's, or else that of the first that has one."""
+    if options.costs:
+        return by_class(options.costs, list(labels), "costs")
+    for model in models:
+        if model.layer.costs is not None:
+            own = dict(zip(map(_key, model.columns.classes), model.layer.costs, strict=True))
+            return np.array([own.get(label, 1.0) for label in labels])
+    return None
 
 
 def _compare_decisions(
@@ -151,6 +172,5 @@ def _run(model: Contents, table: Table, options: EvaluateOptions, limits: Limits
     block = layer.encoding.block(examples)
     verdicts = judge(layer, block, options.threshold)
     tally = tally_verdicts(block, verdicts, len(dataset.classes))
-    metrics = to_metrics(tally, dataset.classes, layer, options.curves)
     unseen = unseen_values(layer.encoding, examples.features)
-    return _Side(model, examples, verdicts, metrics, dataset.notices + unseen)
+    return _Side(model, examples, verdicts, tally, dataset.notices + unseen)

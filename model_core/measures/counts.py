@@ -15,10 +15,18 @@ def ratio(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, 1), np.float64)
 
 
-def confusion_matrix(truth: Indices, predicted: Indices, classes: int) -> Indices:
+def plain_counts(counts: NDArray[Any]) -> Any:
+    """As nested lists: of integers, unless rows' weights have made them fractions."""
+    is_whole = counts.dtype.kind == "i" or ((counts % 1 == 0) & (counts < 2**53)).all()
+    return (counts.astype(np.int64, copy=False) if is_whole else counts).tolist()
+
+
+def confusion_matrix(
+    truth: Indices, predicted: Indices, classes: int, weights: Floats | None = None
+) -> NDArray[Any]:
     cells = truth * classes
     cells += predicted
-    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+    return np.bincount(cells, weights, classes**2).reshape(classes, classes)
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class Counts:
         total = weights.sum(axis=-1)
         return {name: (s * weights).sum(axis=-1) / total for name, s in self.per_class.items()}
 
-    def headline(self, positive: int | None) -> dict[str, Floats]:
+    def headline(self, positive: int | None, costs: Floats | None = None) -> dict[str, Floats]:
         """Precision, recall and F1 are of class `positive`, or else the macro average."""
         rows, right = self.truths.sum(axis=-1), self.hits.sum(axis=-1)
         agreement = right * rows - (self.truths * self.calls).sum(axis=-1)
@@ -64,5 +72,6 @@ class Counts:
             "accuracy": right / rows,
             **scores,
             "balanced_accuracy": self.per_class["recall"].sum(-1) / (self.truths > 0).sum(-1),
-            "mcc": ratio(agreement, np.sqrt(spreads[0] * spreads[1])),
+            "mcc": ratio(agreement, np.sqrt(np.abs(spreads[0] * spreads[1]))),
+            **({} if costs is None else {"cost": (self.truths - self.hits) @ costs / rows}),
         }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from model_core.arrays import Floats
-from model_core.measures.counts import ratio
+from model_core.measures.counts import plain_counts, ratio
 from model_core.measures.ranking import Ranking
 from model_core.options import Label
 from model_core.reports import Curves
@@ -33,9 +33,9 @@ def draw_curves(
         precision=ratio(hits, hits + alarms).tolist(),
         recall=(hits / members.members).tolist(),
         false_positive_rate=(alarms / others.members).tolist(),
-        true_positives=hits.tolist(),
-        false_positives=alarms.tolist(),
+        true_positives=plain_counts(hits),
+        false_positives=plain_counts(alarms),
         mean_probability=(summed / rows).tolist(),
         observed_rate=(observed / rows).tolist(),
-        bin_rows=rows.astype(int).tolist(),
+        bin_rows=plain_counts(rows),
     )

@@ -1,5 +1,7 @@
 """95% intervals for how two models differ on the same rows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,16 +18,23 @@ _MOST_DRAWS = 2 * 10**7
 
 
 def count_differences(
-    truth: Indices, first: Calls, second: Calls, classes: int
+    truth: Indices,
+    first: Calls,
+    second: Calls,
+    classes: int,
+    weights: Floats | None,
+    costs: Floats | None,
 ) -> dict[str, Difference]:
     """By the bootstrap. Rows with the same three labels are alike, so their counts are drawn."""
     from scipy.sparse import csr_array
 
-    kinds, rows = np.unique((truth * classes + first[0]) * classes + second[0], return_counts=True)
+    triples = (truth * classes + first[0]) * classes + second[0]
+    kinds, masses, squares = _weigh_kinds(triples, weights)
+    rows = masses * (masses / squares)  # Kish's effective number.
     truths, firsts, seconds = np.unravel_index(kinds, (classes,) * 3)
     resamples = int(np.clip(_MOST_DRAWS // len(kinds), 200, _RESAMPLES))
-    drawn = np.random.default_rng(0).multinomial(len(truth), rows / len(truth), resamples)
-    drawn = np.vstack([rows, drawn])
+    drawn = np.random.default_rng(0).multinomial(round(rows.sum()), rows / rows.sum(), resamples)
+    drawn = np.vstack([masses, drawn * (squares / masses)])
 
     def by_class(labels: Indices, counted: NDArray[np.bool_] | bool = True) -> Floats:
         cells = (np.ones(len(kinds)) * counted, (np.arange(len(kinds)), labels))
@@ -33,7 +42,7 @@ def count_differences(
 
     ours, theirs = (
         Counts(by_class(truths, calls == truths), by_class(truths), by_class(calls)).headline(
-            positive
+            positive, costs
         )
         for calls, positive in ((firsts, first[1]), (seconds, second[1]))
     )
@@ -41,8 +50,19 @@ def count_differences(
     return {name: _around(gap[0], gap[1:].std()) for name, gap in gaps.items()}
 
 
-def paired_difference(value: float, influences: Floats) -> Difference:
+def _weigh_kinds(kinds: Indices, weights: Floats | None) -> tuple[Indices, NDArray[Any], NDArray[Any]]:
+    """The different kinds, and for each the sum of its rows' weights, and of their squares."""
+    if weights is None:
+        kinds, rows = np.unique(kinds, return_counts=True)
+        return kinds, rows, rows
+    kinds, places = np.unique(kinds, return_inverse=True)
+    return kinds, np.bincount(places, weights), np.bincount(places, weights**2)
+
+
+def paired_difference(value: float, influences: Floats, weights: Floats | None) -> Difference:
     """From how far each row pulls the difference, scaled as the terms of a mean are."""
+    if weights is not None:
+        influences = (influences - np.average(influences, weights=weights)) * weights / weights.mean()
     return _around(value, influences.std() / np.sqrt(max(len(influences) - 1, 1)))
 
 
@@ -50,10 +70,10 @@ def _around(value: float, error: float) -> Difference:
     return Difference(value=value, interval=(value - Z * error, value + Z * error))
 
 
-def ranking_influences(probabilities: Floats, members: NDArray[np.bool_]) -> Floats:
+def ranking_influences(probabilities: Floats, members: NDArray[np.bool_], weights: Floats) -> Floats:
     """Each row's pull on ROC AUC (DeLong's), and on average precision."""
     _, levels = np.unique(-probabilities, return_inverse=True)
-    gains, costs = np.bincount(levels, members), np.bincount(levels, ~members)
+    gains, costs = np.bincount(levels, members * weights), np.bincount(levels, ~members * weights)
     hits, alarms = np.cumsum(gains), np.cumsum(costs)
     positives, negatives, calls = hits[-1], alarms[-1], hits + alarms
     beats, loses_to = 1 - (alarms - costs / 2) / negatives, (hits - gains / 2) / positives
@@ -65,4 +85,4 @@ def ranking_influences(probabilities: Floats, members: NDArray[np.bool_]) -> Flo
     lifts, drags = (np.cumsum((gains * side / calls**2)[::-1])[::-1] for side in (alarms, hits))
     own = precision - gains @ precision / positives + lifts
     on_precision = np.where(members, own[levels], -drags[levels]) / positives
-    return np.array([on_auc, on_precision], np.float64) * len(members)
+    return np.array([on_auc, on_precision], np.float64) * float(weights.sum())

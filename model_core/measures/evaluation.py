@@ -2,6 +2,7 @@
 
 from model_core.columns.dataset import Dataset, Source, for_model
 from model_core.columns.fingerprint import Fingerprint
+from model_core.columns.labels import by_class
 from model_core.errors import InputError, Notice
 from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.model.contents import Contents
@@ -28,11 +29,12 @@ def evaluate_model(
 ) -> Evaluation:
     layer = model.layer
     dataset = read_for_measuring(model, rows, options, limits)
+    costs = by_class(options.costs, dataset.classes, "costs") if options.costs else None
     blocks, notices = dataset.parts.map(layer.encoding.block), dataset.notices
     held = dataset.parts.held
     notices += [BINNED] if held is None else unseen_values(layer.encoding, held.features)
     tally = tally_blocks(layer, blocks, len(dataset.classes), options.threshold)
-    metrics = to_metrics(tally, dataset.classes, layer, options.curves)
+    metrics = to_metrics(tally, dataset.classes, layer, options.curves, costs)
     return Evaluation(metrics=metrics, warnings=notices)
 
 

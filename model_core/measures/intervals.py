@@ -20,17 +20,17 @@ def wilson(hits: Floats, trials: Floats, z: float = Z) -> Floats:
     return np.stack([np.where(hits > 0, ends[0], 0), np.where(hits < trials, ends[1], 1)])
 
 
-def intervals(confusion: Floats, positive: int | None) -> Intervals:
+def intervals(confusion: Floats, positive: int | None, squares: Floats | None = None) -> Intervals:
+    """`confusion` is in effective rows. `squares` is the same of the weights' squares, if any."""
     counts = Counts.of(confusion)
     hits, truths, calls = counts.hits, counts.truths, counts.calls
     # F1 is 2J / (1 + J) for Jaccard's J = hits / (hits + misses + false alarms), a proportion.
     either = truths + calls - hits
     if positive is not None:
-        found = {
-            "precision": wilson(hits[positive], calls[positive]),
-            "recall": wilson(hits[positive], truths[positive]),
-            "f1": _f1(wilson(hits[positive], either[positive])),
-        }
+        trials = np.array([calls, truths, either])[:, positive]
+        worth = np.ones(3) if squares is None else _relative_worth(confusion, squares, positive)
+        precision, recall, jaccard = wilson(hits[positive] * worth, trials * worth).T
+        found = {"precision": precision, "recall": recall, "f1": _f1(jaccard)}
     else:
         seen = counts.in_play
         found = {
@@ -43,6 +43,16 @@ def intervals(confusion: Floats, positive: int | None) -> Intervals:
             found[name] = np.sort(np.append(found[name], figure))[[0, -1]]
     found["accuracy"] = wilson(hits.sum(), truths.sum())
     return Intervals(**{name: _pair(ends) for name, ends in found.items()})
+
+
+def _relative_worth(confusion: Floats, squares: Floats, positive: int) -> Floats:
+    """Precision, recall and F1 each rest on Kish's effective number of their own rows."""
+
+    def shares(cells: Floats) -> Floats:
+        calls, truths = cells[:, positive].sum(), cells[positive].sum()
+        return np.array([calls, truths, calls + truths - cells[positive, positive]]) / cells.sum()
+
+    return ratio(shares(confusion), shares(squares))
 
 
 def _macro_rate(hits: Floats, trials: Floats, other_side: Floats) -> Floats:

@@ -1,18 +1,20 @@
 """Predictions → a tally that adds up over parts → `Metrics`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Indices, chunk_slices
-from model_core.measures.counts import Counts, confusion_matrix
+from model_core.measures.counts import Counts, confusion_matrix, plain_counts
 from model_core.measures.curves import draw_curves
 from model_core.measures.intervals import intervals
 from model_core.measures.ranking import Binned, Exact
 from model_core.model.layer import Layer
+from model_core.model.score_counts import count_scores
 from model_core.model.scoring import check_scores
 from model_core.options import Label
 from model_core.parts import Parts
@@ -35,20 +37,31 @@ class Verdicts:
 
 @dataclass(slots=True)
 class Tally:
-    confusion: Indices
+    """Each row counts for its weight, except in `rows`."""
+
+    rows: int
+    confusion: NDArray[Any]
     log_loss: float
     """Summed over the rows."""
     evidence: Exact | Binned
     clumping: float = 0.0
     """The variance of the number of errors, judged group by group; 0 with no groups."""
+    squares: Floats | None = None
+    """`confusion` under the squares of the weights, if rows have weights."""
+    by_score: Floats | None = None
+    """What `count_scores` gives, where that was asked for."""
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.confusion + other.confusion,
-            self.log_loss + other.log_loss,
-            self.evidence + other.evidence,
-            self.clumping + other.clumping,
-        )
+        pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
+        sums: list[Any] = [None if ours is None else ours + theirs for ours, theirs in pairs]
+        return Tally(*sums)
+
+    @property
+    def worth(self) -> float:
+        """The effective number of rows for each unit of weight."""
+        mass, right = float(self.confusion.sum()), float(self.confusion.trace())
+        kish = 1 if self.squares is None else mass / float(self.squares.sum())
+        return min(right * (1 - right / mass) / self.clumping, kish) if self.clumping else kish
 
 
 def ranked_classes(layer: Layer) -> list[int]:
@@ -77,39 +90,78 @@ def judge(layer: Layer, block: Block, threshold: float | None = None) -> Verdict
 
 
 def tally_verdicts(block: Block, verdicts: Verdicts, classes: int) -> Tally:
-    labels, clumping = block.labels, 0.0
+    labels, weights, losses = block.labels, block.weights, verdicts.log_losses
+    count = partial(confusion_matrix, labels, verdicts.predicted, classes)
+    log_loss = float(losses.sum() if weights is None else losses @ weights)
+    evidence = Exact(labels, verdicts.probabilities, weights)
+    tally = Tally(len(block), count(weights), log_loss, evidence)
+    if weights is not None:
+        tally.squares = count(weights**2)
     if block.groups is not None and len(block):
         wrong = labels != verdicts.predicted
-        errors = np.bincount(np.unique(block.groups, return_inverse=True)[1], wrong - wrong.mean())
-        clumping = float(errors @ errors) * len(errors) / max(len(errors) - 1, 1)
-    confusion = confusion_matrix(labels, verdicts.predicted, classes)
-    evidence = Exact(labels, verdicts.probabilities)
-    return Tally(confusion, float(verdicts.log_losses.sum()), evidence, clumping)
+        surplus = (wrong - np.average(wrong, weights=weights)) * block.row_weights()
+        errors = np.bincount(np.unique(block.groups, return_inverse=True)[1], surplus)
+        tally.clumping = float(errors @ errors) * len(errors) / max(len(errors) - 1, 1)
+    return tally
 
 
 def tally_blocks(
-    layer: Layer, blocks: Parts[Block], classes: int, threshold: float | None = None
+    layer: Layer,
+    blocks: Parts[Block],
+    classes: int,
+    threshold: float | None = None,
+    by_score: bool = False,
 ) -> Tally:
-    return blocks.total(partial(_tally, layer, classes, threshold, blocks.held is not None))
+    exact = blocks.held is not None
+    return blocks.total(partial(_tally, layer, classes, threshold, exact, by_score))
 
 
-def _tally(layer: Layer, classes: int, threshold: float | None, exact: bool, block: Block) -> Tally:
-    tally = tally_verdicts(block, judge(layer, block, threshold), classes)
+def _tally(
+    layer: Layer, classes: int, threshold: float | None, exact: bool, by_score: bool, block: Block
+) -> Tally:
+    verdicts = judge(layer, block, threshold)
+    tally = tally_verdicts(block, verdicts, classes)
+    if by_score and layer.positive is not None:
+        positives = block.labels == layer.positive
+        tally.by_score = count_scores(verdicts.probabilities[0], positives, block.weights)
     if not exact and isinstance(tally.evidence, Exact):
         tally.evidence = tally.evidence.binned(ranked_classes(layer))
     return tally
 
 
-def to_metrics(
-    tally: Tally, labels: Sequence[Label], layer: Layer, curves: bool = False
-) -> Metrics:
-    """`labels` are the layer's classes, then any others that the rows hold."""
-    counts, closed = Counts.of(tally.confusion), len(labels) == layer.classes
-    positive = layer.positive if closed else None
-    rows, evidence = int(counts.truths.sum()), tally.evidence
+def decision_figures(
+    confusion: NDArray[Any], labels: Sequence[Label], positive: int | None, costs: Floats | None
+) -> dict[str, Any]:
+    """The fields of `Metrics` that follow from a confusion matrix alone."""
+    counts = Counts.of(confusion)
+    per_class = {name: values.tolist() for name, values in counts.per_class.items()}
+    per_class |= {"label": labels, "support": plain_counts(counts.truths)}
+    return {
+        "cost": None,
+        **counts.headline(positive, costs),
+        "baseline_accuracy": counts.truths.max() / counts.truths.sum(),
+        "per_class": [
+            dict(zip(per_class, row, strict=True)) for row in zip(*per_class.values(), strict=True)
+        ],
+        "macro": counts.averages(counts.in_play),
+        "weighted": counts.averages(counts.truths),
+        "confusion_matrix": ConfusionMatrix(labels=list(labels), matrix=plain_counts(confusion)),
+    }
 
-    right = float(counts.hits.sum())
-    worth = min(right * (1 - right / rows) / tally.clumping, 1) if tally.clumping else 1
+
+def to_metrics(
+    tally: Tally,
+    labels: Sequence[Label],
+    layer: Layer,
+    curves: bool = False,
+    costs: Floats | None = None,
+) -> Metrics:
+    """`labels` are the layer's classes, then any others. `costs` are theirs, or else the layer's."""
+    closed, evidence = len(labels) == layer.classes, tally.evidence
+    positive = layer.positive if closed else None
+    rows, mass, worth = tally.rows, float(tally.confusion.sum()), tally.worth
+    if costs is None and layer.costs is not None:
+        costs = np.append(layer.costs, np.ones(len(labels) - layer.classes))
 
     def rank(ranked: tuple[int, int]) -> tuple[float, float, Curves | None] | None:
         ranking = evidence.ranking(*ranked)
@@ -123,23 +175,13 @@ def to_metrics(
 
     ranked = list(enumerate(ranked_classes(layer)))
     found = [r for r in (in_parallel(rank, ranked) if rows > 10_000 else map(rank, ranked)) if r]
-    per_class = {name: values.tolist() for name, values in counts.per_class.items()}
-    per_class |= {"label": labels, "support": counts.truths.astype(int).tolist()}
-    fields: dict[str, Any] = {
-        **counts.headline(positive),
+    figures = decision_figures(tally.confusion, labels, positive, costs) | {
         "rows": rows,
-        "effective_rows": max(round(rows * worth), 1),
+        "effective_rows": max(round(mass * worth), 1),
         "roc_auc": sum(auc for auc, _, _ in found) / len(found) if found else None,
         "average_precision": sum(ap for _, ap, _ in found) / len(found) if found else None,
-        "log_loss": tally.log_loss / rows if closed else None,
-        "baseline_accuracy": counts.truths.max() / rows,
-        "per_class": [
-            dict(zip(per_class, row, strict=True)) for row in zip(*per_class.values(), strict=True)
-        ],
-        "macro": counts.averages(counts.in_play),
-        "weighted": counts.averages(counts.truths),
-        "confusion_matrix": ConfusionMatrix(labels=list(labels), matrix=tally.confusion.tolist()),
-        "intervals": intervals(tally.confusion.astype(np.float64) * worth, positive),
+        "log_loss": tally.log_loss / mass if closed else None,
+        "intervals": intervals(tally.confusion * float(worth), positive, tally.squares),
         "curves": [drawn for _, _, drawn in found] if curves else None,
     }
-    return Metrics.model_validate(fields)
+    return Metrics.model_validate(figures)

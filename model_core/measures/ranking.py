@@ -12,21 +12,24 @@ from model_core.solvers.losses import sigmoid
 _CALIBRATION_BINS = 10
 _LOGIT_RANGE = 20.0
 
+Rows = NDArray[Any]
+"""Counts of rows, or sums of their weights."""
+
 
 @dataclass(slots=True)
 class Ranking:
     """The steps of the ROC curve: one for each probability that a row of the class has, rising."""
 
     thresholds: Floats
-    gains: Indices
+    gains: Rows
     """Rows of the class at the threshold."""
-    hits: Indices
+    hits: Rows
     """Rows of the class at or above it."""
-    alarms: Indices
+    alarms: Rows
     """Other rows at or above it."""
-    ties: int
+    ties: float
     """Pairs of a row of the class and another row with the same probability."""
-    others: int
+    others: float
 
     @classmethod
     def of(cls, probabilities: Floats, members: NDArray[np.bool_]) -> Self:
@@ -51,9 +54,19 @@ class Ranking:
         thresholds = (own >> 1).view(np.float64)
         return cls(thresholds, gains, count - first, alarms, int(level @ gains[tied]), others)
 
+    @classmethod
+    def of_counts(cls, thresholds: Floats, sides: Rows) -> Self:
+        """From (other rows, rows of the class) × rising thresholds."""
+        others, members = sides
+        alarms, hits = np.cumsum(sides[:, ::-1], axis=1)[:, ::-1]
+        steps, ties = np.flatnonzero(members), float(others @ members)
+        return cls(
+            thresholds[steps], members[steps], hits[steps], alarms[steps], ties, float(alarms[0])
+        )
+
     @property
-    def members(self) -> int:
-        return int(self.hits[0]) if len(self.hits) else 0
+    def members(self) -> float:
+        return float(self.hits[0]) if len(self.hits) else 0
 
     @property
     def defined(self) -> bool:
@@ -63,11 +76,11 @@ class Ranking:
     def precision(self) -> Floats:
         return self.hits / (self.hits + self.alarms)
 
-    def hits_at(self, thresholds: Floats) -> Indices:
+    def hits_at(self, thresholds: Floats) -> Rows:
         return np.append(self.hits, 0)[self.thresholds.searchsorted(thresholds)]
 
     def roc_auc(self) -> float:
-        return 1 - (int(self.gains @ self.alarms) - self.ties / 2) / (self.members * self.others)
+        return 1 - (float(self.gains @ self.alarms) - self.ties / 2) / (self.members * self.others)
 
     def average_precision(self) -> float:
         return float((self.precision * self.gains).sum()) / self.members
@@ -87,27 +100,37 @@ class Exact:
     labels: Indices
     probabilities: Floats
     """Ranked classes × rows."""
+    weights: Floats | None = None
 
     def __add__(self, other: Any) -> "Exact":
         labels = np.concatenate([self.labels, other.labels])
-        return Exact(labels, np.concatenate([self.probabilities, other.probabilities], axis=1))
+        weights = None if self.weights is None else np.concatenate([self.weights, other.weights])
+        return Exact(labels, np.hstack([self.probabilities, other.probabilities]), weights)
 
     def ranking(self, place: int, label: int, flipped: bool = False) -> Ranking:
         """`flipped` gives the steps of the other rows."""
         members = self.labels != label if flipped else self.labels == label
-        return Ranking.of(self.probabilities[place], members)
+        if self.weights is None:
+            return Ranking.of(self.probabilities[place], members)
+        thresholds, levels = np.unique(self.probabilities[place], return_inverse=True)
+        return Ranking.of_counts(thresholds, self._count(levels, members, len(thresholds)))
+
+    def _count(self, levels: Indices, members: NDArray[np.bool_], size: int) -> Rows:
+        return np.bincount(levels + size * members, self.weights, 2 * size).reshape(2, size)
 
     def reliability(self, place: int, label: int) -> Floats:
-        return _reliability(self.probabilities[place], None, self.labels == label)
+        members = self.labels == label
+        counted = members if self.weights is None else members * self.weights
+        return _reliability(self.probabilities[place], self.weights, counted)
 
     def binned(self, ranked: list[int]) -> "Binned":
         bins = min(2**15, 2**21 // len(ranked))
-        counts = np.empty((len(ranked), 2, bins), np.intp)
+        counts = np.empty((len(ranked), 2, bins), np.intp if self.weights is None else np.float64)
         for place, label in enumerate(ranked):
             shares = np.clip(self.probabilities[place], 1e-15, 1 - 1e-15)
             spots = (np.log(shares / (1 - shares)) / _LOGIT_RANGE + 1) * (bins / 2)
-            cells = np.clip(spots, 0, bins - 1).astype(np.intp) + bins * (self.labels == label)
-            counts[place] = np.bincount(cells, minlength=2 * bins).reshape(2, bins)
+            levels = np.clip(spots, 0, bins - 1).astype(np.intp)
+            counts[place] = self._count(levels, self.labels == label, bins)
         return Binned(counts)
 
 
@@ -115,7 +138,7 @@ class Exact:
 class Binned:
     """Rows counted in even bins of log-odds, so that streamed rows take fixed memory."""
 
-    counts: Indices
+    counts: Rows
     """Ranked classes × (others, members) × bins."""
 
     def __add__(self, other: Any) -> "Binned":
@@ -126,11 +149,7 @@ class Binned:
         return sigmoid(((np.arange(bins) + through) * 2 / bins - 1) * _LOGIT_RANGE)
 
     def ranking(self, place: int, label: int, flipped: bool = False) -> Ranking:
-        others, members = sides = self.counts[place, :: -1 if flipped else 1]
-        alarms, hits = np.cumsum(sides[:, ::-1], axis=1)[:, ::-1]
-        steps, ties = np.flatnonzero(members), int(others @ members)
-        thresholds = self._probabilities(0)[steps]
-        return Ranking(thresholds, members[steps], hits[steps], alarms[steps], ties, int(alarms[0]))
+        return Ranking.of_counts(self._probabilities(0), self.counts[place, :: -1 if flipped else 1])
 
     def reliability(self, place: int, label: int) -> Floats:
         others, members = self.counts[place]

@@ -6,22 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from model_core.arrays import Floats, Indices
-from model_core.columns.labels import find_label
-from model_core.errors import InputError
+from model_core.columns.labels import by_class
 from model_core.options import Label, TrainOptions
-from model_core.spelling.words import listing, quote
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
 from model_core.training.wild_values import usual_std
-
-
-def class_index(label: Label, classes: Sequence[Label], option: str) -> int:
-    """The place of a label that an option names."""
-    index = find_label(label, classes)
-    if index is None:
-        detail = f"`{option}` names {quote(label)}, but the classes are {listing(classes)}."
-        raise InputError("invalid_option", detail)
-    return index
 
 
 @dataclass(frozen=True)
@@ -38,11 +27,10 @@ class Balance:
 
     @classmethod
     def plan(
-        cls, options: TrainOptions, classes: Sequence[Label], counts: Indices, encoding: Encoding
+        cls, options: TrainOptions, classes: Sequence[Label], counts: Indices | Floats, encoding: Encoding
     ) -> "Balance":
-        factors, present = np.ones(len(classes)), np.maximum(counts, 1)
-        for label, weight in (options.class_weights or {}).items():
-            factors[class_index(label, classes, "class_weights")] = weight
+        factors = by_class(options.class_weights or {}, classes, "class_weights")
+        present = np.where(counts > 0, counts, 1)
         if options.balance == "weights":
             factors *= counts.max() / present
         repeats = (
