@@ -70,6 +70,8 @@ NoticeCode = Literal[
     "training_rows",
     "schema_changed",
     "binned_metrics",
+    "not_measured",
+    "policy_dropped",
     "rows_skipped",
     "worse_segment",
     "no_ranges",

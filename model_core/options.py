@@ -140,6 +140,8 @@ class LabelledOptions(ReadOptions):
 
     target: str | None = None
     """The column that holds the labels. When evaluating, the model's own if not given."""
+    weight: str | None = None
+    """A column that says how much each row counts. It is never a feature."""
 
 
 class EvaluateOptions(LabelledOptions):
@@ -147,6 +149,9 @@ class EvaluateOptions(LabelledOptions):
 
     threshold: Share | None = None
     """Two classes only: the cut-off on the positive label's probability, for this call."""
+    costs: ClassWeights | None = None
+    """A JSON object of label → the cost of missing a row of it, for `metrics.cost` in this call.
+    The predictions stay as they are."""
     curves: bool = False
     """Also give the thinned ROC, precision-recall and calibration curves."""
 
@@ -193,6 +198,13 @@ class TrainOptions(LabelledOptions):
     """Pick the most precise threshold that keeps this recall."""
     min_precision: Share | None = None
     """Pick the threshold with the most recall that keeps this precision."""
+    costs: ClassWeights | None = None
+    """A JSON object of label → the cost of missing a row of it; 1 for labels left out. The model
+    predicts the class of least expected cost."""
+    increasing: Names = []
+    """Two classes only: numeric columns whose rise never lowers the positive label's probability."""
+    decreasing: Names = []
+    """Two classes only: numeric columns whose rise never raises it."""
     tune: bool = False
     """Search for longer, within what `terms` allows: for `l2`, and for more and finer crosses."""
     test_size: float = Field(0.2, ge=0, lt=1)
@@ -237,6 +249,11 @@ class TrainOptions(LabelledOptions):
             raise ValueError("`noise` is added to repeated rows, so it needs `balance=oversample`.")
         if self.threshold != "auto" and (self.min_recall, self.min_precision) != (None, None):
             raise ValueError("`min_recall` and `min_precision` pick the `threshold`: give one.")
+        if self.costs and (self.threshold, self.min_recall, self.min_precision) != ("auto", None, None):
+            raise ValueError(
+                "`costs` pick the threshold: drop them, or `threshold`, `min_recall` and "
+                "`min_precision`."
+            )
         return self
 
 
@@ -245,3 +262,18 @@ class CrossValidateOptions(TrainOptions):
 
     folds: int = Field(5, ge=2, le=100)
     """The number of folds."""
+
+
+class AdjustOptions(Options):
+    """Another way for a trained model to decide."""
+
+    threshold: float | None = Field(None, gt=0, lt=1)
+    """Two classes only: the new cut-off on the positive label's probability."""
+    costs: ClassWeights | None = None
+    """A JSON object of label → the cost of missing a row of it; 1 for labels left out."""
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if (self.threshold is None) == (not self.costs):
+            raise ValueError("Give either a `threshold` or `costs`.")
+        return self

@@ -8,9 +8,11 @@ from model_core.errors import BadRow, Notice
 from model_core.options import Label, TrainOptions
 
 Interval = tuple[float, float]
+Count = int | float
+"""A number of rows; under `weight`, the sum of their weights."""
 Value = Label | float | None
 ColumnKind = Literal["number", "boolean", "category", "date", "identifier", "text", "constant"]
-ColumnUse = Literal["feature", "left_out", "target", "ignored", "id", "group", "order"]
+ColumnUse = Literal["feature", "left_out", "target", "ignored", "id", "group", "order", "weight"]
 
 
 class Answer(BaseModel):
@@ -33,7 +35,7 @@ class ClassScores(Scores):
     """The scores of one class against the rest."""
 
     label: Label
-    support: int
+    support: Count
     """Rows that truly are of this class."""
 
 
@@ -41,7 +43,7 @@ class ConfusionMatrix(Answer):
     """Counts of rows by true and predicted label."""
 
     labels: list[Label]
-    matrix: list[list[int]]
+    matrix: list[list[Count]]
     """Row = truth, column = prediction."""
 
 
@@ -67,13 +69,13 @@ class Curves(Answer):
     precision: list[float]
     recall: list[float]
     false_positive_rate: list[float]
-    true_positives: list[int]
-    false_positives: list[int]
+    true_positives: list[Count]
+    false_positives: list[Count]
     mean_probability: list[float]
     """Calibration: the mean predicted probability in each bin."""
     observed_rate: list[float]
     """Calibration: the share of each bin's rows that are of this class."""
-    bin_rows: list[int]
+    bin_rows: list[Count]
     """Calibration: the rows in each bin."""
 
 
@@ -82,7 +84,8 @@ class Metrics(Answer):
 
     rows: int
     effective_rows: int
-    """What the intervals rest on: fewer than `rows` where the rows of a `group` err together."""
+    """What the intervals rest on: fewer than `rows` under `weight`, or where the rows of a `group`
+    err together."""
     accuracy: float
     precision: float
     """Of the positive label with two classes, else the macro average; so are recall and F1."""
@@ -95,6 +98,8 @@ class Metrics(Answer):
     """With more than two classes, the macro average of each class against the rest."""
     average_precision: float | None
     log_loss: float | None
+    cost: float | None = None
+    """With `costs`: the mean cost of the errors, per row."""
     baseline_accuracy: float
     """The accuracy of always answering the commonest class."""
     per_class: list[ClassScores]
@@ -144,7 +149,8 @@ class RowCounts(Answer):
 class SplitMetrics(Answer):
     """Metrics of the model that was fitted without the test rows."""
 
-    train: Metrics
+    train: Metrics | None
+    """Null, like `test`, only in an adjusted version whose figures cannot be worked out."""
     test: Metrics | None
 
 
@@ -231,8 +237,8 @@ class Change(Answer):
 class Trial(Answer):
     """A new model against the one in use, on the held-out rows of its training."""
 
-    metric: Literal["log_loss"]
-    """Lower is better."""
+    metric: Literal["log_loss", "cost"]
+    """`cost` if the new model has `costs`. Lower is better."""
     rows: int
     only_fresh_rows: bool
     """False if the rows that trained the baseline are not known, and so may be among these."""
