@@ -202,9 +202,9 @@ class TrainOptions(LabelledOptions):
     """A JSON object of label → the cost of missing a row of it; 1 for labels left out. The model
     predicts the class of least expected cost."""
     increasing: Names = []
-    """Two classes only: numeric columns whose rise never lowers the positive label's probability."""
+    """Two classes: numeric columns whose rise never makes the positive label less likely."""
     decreasing: Names = []
-    """Two classes only: numeric columns whose rise never raises it."""
+    """Two classes: numeric columns whose rise never makes it more likely."""
     tune: bool = False
     """Search for longer, within what `terms` allows: for `l2`, and for more and finer crosses."""
     test_size: float = Field(0.2, ge=0, lt=1)
@@ -249,7 +249,11 @@ class TrainOptions(LabelledOptions):
             raise ValueError("`noise` is added to repeated rows, so it needs `balance=oversample`.")
         if self.threshold != "auto" and (self.min_recall, self.min_precision) != (None, None):
             raise ValueError("`min_recall` and `min_precision` pick the `threshold`: give one.")
-        if self.costs and (self.threshold, self.min_recall, self.min_precision) != ("auto", None, None):
+        if self.costs and (self.threshold, self.min_recall, self.min_precision) != (
+            "auto",
+            None,
+            None,
+        ):
             raise ValueError(
                 "`costs` pick the threshold: drop them, or `threshold`, `min_recall` and "
                 "`min_precision`."

@@ -6,7 +6,14 @@ from typing import Literal, NamedTuple
 from model_core.reports import Answer
 
 Action = Literal[
-    "train", "import", "set_alias", "delete_alias", "delete_version", "delete_model", "restore"
+    "train",
+    "adjust",
+    "import",
+    "set_alias",
+    "delete_alias",
+    "delete_version",
+    "delete_model",
+    "restore",
 ]
 MAX_NOTE = 1000
 
@@ -33,7 +40,7 @@ class Event(Answer):
     previous_version: int | None = None
     """The version that `alias` pointed at before."""
     reason: str | None = None
-    """Of a training or import: its answer's `promotion.reason`."""
+    """Of a new version: its answer's `promotion.reason`."""
     request_id: str | None = None
     """Finds the request in the server's log. Null for a command run straight on the store."""
     note: str | None = None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, get_args
 
 from model_core.errors import InputError
 from model_core.options import Label, Loss
-from model_core.reports import Answer, ClassScores, Progress, Report, Trial
+from model_core.reports import Answer, ClassScores, Metrics, Progress, Report, Trial
 from service.errors import Code, ServiceError
 
 if TYPE_CHECKING:
@@ -62,8 +62,16 @@ class Headline(Answer):
     f1: float
     balanced_accuracy: float
     roc_auc: float | None
+    cost: float | None = None
     rarest_class: ClassScores | None = None
     """The scores of the class with the fewest rows, which the figures above can hide."""
+
+    @classmethod
+    def of(cls, split: Literal["test", "train"], metrics: Metrics) -> Self:
+        figures = {name: value for name, value in metrics if name in cls.model_fields}
+        present = [scores for scores in metrics.per_class if scores.support]
+        rarest = min(present, key=lambda scores: (scores.support, scores.f1))
+        return cls(split=split, rarest_class=rarest, **figures)
 
 
 class Summary(Answer):
@@ -77,7 +85,8 @@ class Summary(Answer):
     rows: int
     """The number of rows, for training and test together."""
     loss: Loss
-    metrics: Headline
+    metrics: Headline | None
+    """Null only in an adjusted version whose figures cannot be worked out."""
     beats_baseline: bool | None = None
     """Whether it beat always answering the commonest class. Null if no test rows can tell."""
 
@@ -85,9 +94,7 @@ class Summary(Answer):
     def of(cls, report: Report) -> Self:
         test = report.metrics.test
         metrics = test or report.metrics.train
-        figures = {name: value for name, value in metrics if name in Headline.model_fields}
-        present = [scores for scores in metrics.per_class if scores.support]
-        rarest = min(present, key=lambda scores: (scores.support, scores.f1))
+        can_tell = test and sum(scores.support > 0 for scores in test.per_class) > 1
         is_useless = any(notice.code == "no_better_than_baseline" for notice in report.warnings)
         return cls(
             target=report.target,
@@ -96,8 +103,8 @@ class Summary(Answer):
             features=len(report.feature_names),
             rows=report.rows.train + report.rows.test,
             loss=report.options.loss,
-            metrics=Headline(split="test" if test else "train", rarest_class=rarest, **figures),
-            beats_baseline=not is_useless if test and len(present) > 1 else None,
+            metrics=Headline.of("test" if test else "train", metrics) if metrics else None,
+            beats_baseline=not is_useless if can_tell else None,
         )
 
 

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
 from model_core.errors import BadRow, Notice
 from model_core.options import (
+    AdjustOptions,
     CrossValidateOptions,
     EvaluateOptions,
     ExplainOptions,
@@ -90,6 +91,8 @@ class TrainRequest(Noted, FromSource, TrainOptions, OfModel):
 
     continue_from: Version | None = None
     """A version or alias to go on learning from, with its encoding and near its weights."""
+    like: Version | None = None
+    """A version or alias whose options, as they were given, stand under those given now."""
     promote: PromoteTrained = "auto"
     """Make it `live`. `auto` does, unless `live` beats the baseline and this version does not.
     `if_better` does only if it beats `live` on held-out rows that trained neither."""
@@ -129,6 +132,10 @@ class ImportRequest(Noted):
 
     promote: Promote = "auto"
     """Make it `live`. `auto` does, unless `live` beats the baseline and this version does not."""
+
+
+class AdjustRequest(ImportRequest, AdjustOptions):
+    """The options of adjusting a version."""
 
 
 class AliasRequest(Noted):

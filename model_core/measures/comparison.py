@@ -12,7 +12,14 @@ from model_core.columns.schema import read_features
 from model_core.errors import InputError, Notice
 from model_core.measures.differences import count_differences, paired_difference, ranking_influences
 from model_core.measures.evaluation import read_for_measuring
-from model_core.measures.metrics import Tally, Verdicts, judge, ranked_classes, tally_verdicts, to_metrics
+from model_core.measures.metrics import (
+    Tally,
+    Verdicts,
+    judge,
+    ranked_classes,
+    tally_verdicts,
+    to_metrics,
+)
 from model_core.model.contents import Contents
 from model_core.model.scoring import check_cells
 from model_core.model.unseen_values import unseen_values

@@ -50,7 +50,9 @@ def count_differences(
     return {name: _around(gap[0], gap[1:].std()) for name, gap in gaps.items()}
 
 
-def _weigh_kinds(kinds: Indices, weights: Floats | None) -> tuple[Indices, NDArray[Any], NDArray[Any]]:
+def _weigh_kinds(
+    kinds: Indices, weights: Floats | None
+) -> tuple[Indices, NDArray[Any], NDArray[Any]]:
     """The different kinds, and for each the sum of its rows' weights, and of their squares."""
     if weights is None:
         kinds, rows = np.unique(kinds, return_counts=True)
@@ -62,7 +64,9 @@ def _weigh_kinds(kinds: Indices, weights: Floats | None) -> tuple[Indices, NDArr
 def paired_difference(value: float, influences: Floats, weights: Floats | None) -> Difference:
     """From how far each row pulls the difference, scaled as the terms of a mean are."""
     if weights is not None:
-        influences = (influences - np.average(influences, weights=weights)) * weights / weights.mean()
+        influences = (
+            (influences - np.average(influences, weights=weights)) * weights / weights.mean()
+        )
     return _around(value, influences.std() / np.sqrt(max(len(influences) - 1, 1)))
 
 
@@ -70,7 +74,9 @@ def _around(value: float, error: float) -> Difference:
     return Difference(value=value, interval=(value - Z * error, value + Z * error))
 
 
-def ranking_influences(probabilities: Floats, members: NDArray[np.bool_], weights: Floats) -> Floats:
+def ranking_influences(
+    probabilities: Floats, members: NDArray[np.bool_], weights: Floats
+) -> Floats:
     """Each row's pull on ROC AUC (DeLong's), and on average precision."""
     _, levels = np.unique(-probabilities, return_inverse=True)
     gains, costs = np.bincount(levels, members * weights), np.bincount(levels, ~members * weights)

@@ -50,7 +50,8 @@ def _relative_worth(confusion: Floats, squares: Floats, positive: int) -> Floats
 
     def shares(cells: Floats) -> Floats:
         calls, truths = cells[:, positive].sum(), cells[positive].sum()
-        return np.array([calls, truths, calls + truths - cells[positive, positive]]) / cells.sum()
+        either = calls + truths - cells[positive, positive]
+        return np.asarray(np.divide([calls, truths, either], cells.sum()))
 
     return ratio(shares(confusion), shares(squares))
 

@@ -156,7 +156,7 @@ def to_metrics(
     curves: bool = False,
     costs: Floats | None = None,
 ) -> Metrics:
-    """`labels` are the layer's classes, then any others. `costs` are theirs, or else the layer's."""
+    """`labels` are the layer's classes, then any others. `costs` default to the layer's."""
     closed, evidence = len(labels) == layer.classes, tally.evidence
     positive = layer.positive if closed else None
     rows, mass, worth = tally.rows, float(tally.confusion.sum()), tally.worth

@@ -74,7 +74,7 @@ class Ranking:
 
     @property
     def precision(self) -> Floats:
-        return self.hits / (self.hits + self.alarms)
+        return np.asarray(self.hits / (self.hits + self.alarms))
 
     def hits_at(self, thresholds: Floats) -> Rows:
         return np.append(self.hits, 0)[self.thresholds.searchsorted(thresholds)]
@@ -149,7 +149,9 @@ class Binned:
         return sigmoid(((np.arange(bins) + through) * 2 / bins - 1) * _LOGIT_RANGE)
 
     def ranking(self, place: int, label: int, flipped: bool = False) -> Ranking:
-        return Ranking.of_counts(self._probabilities(0), self.counts[place, :: -1 if flipped else 1])
+        return Ranking.of_counts(
+            self._probabilities(0), self.counts[place, :: -1 if flipped else 1]
+        )
 
     def reliability(self, place: int, label: int) -> Floats:
         others, members = self.counts[place]

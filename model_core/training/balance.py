@@ -28,7 +28,11 @@ class Balance:
 
     @classmethod
     def plan(
-        cls, options: TrainOptions, classes: Sequence[Label], counts: Indices | Floats, encoding: Encoding
+        cls,
+        options: TrainOptions,
+        classes: Sequence[Label],
+        counts: Indices | Floats,
+        encoding: Encoding,
     ) -> "Balance":
         factors = by_class(options.class_weights or {}, classes, "class_weights")
         present = np.where(counts > 0, counts, 1)

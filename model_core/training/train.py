@@ -108,7 +108,7 @@ def train_model(
         features = dataset.parts.held.features
         notices += unseen_values(encoding, features)
     profile = Profile.of(encoding, sample, fit.counts, fingerprint.result())
-    if diagnosis.suspiciously_good(metrics.train):
+    if diagnosis.suspiciously_good(on_train):
         notices += diagnosis.leaky_columns(schema, sample)
     notices += fit.notices + (diagnosis.changes_from(live, schema) if live else [])
     report = Report(
@@ -119,7 +119,7 @@ def train_model(
         columns=_column_reports(schema, encoding),
         threshold=fit.layer.threshold,
         options=fit.options,
-        rows=RowCounts(train=metrics.train.rows, test=metrics.test.rows if metrics.test else 0),
+        rows=RowCounts(train=on_train.rows, test=on_test.rows if on_test else 0),
         metrics=metrics,
         converged=converged and fit.converged,
         history=epochs,

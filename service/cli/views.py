@@ -11,12 +11,11 @@ from service.cli.text import counted, shown, table
 _SCORES = ("precision", "recall", "f1")
 _FIGURES = (
     *("accuracy", *_SCORES, "balanced_accuracy", "mcc"),
-    *("roc_auc", "average_precision", "log_loss", "baseline_accuracy"),
+    *("roc_auc", "average_precision", "log_loss", "cost", "baseline_accuracy"),
 )
 
 
 def training(answer: Json) -> str:
-    train, test = answer["metrics"]["train"], answer["metrics"]["test"]
     left_out = sum(column["use"] == "left_out" for column in answer["columns"])
     features = len(answer["feature_names"]) - left_out
     rows = answer["rows"]["train"] + answer["rows"]["test"]
@@ -26,9 +25,24 @@ def training(answer: Json) -> str:
         f"{counted(rows, 'row')}, {counted(features, 'feature')}, "
         f"{counted(len(answer['classes']), 'class')}, {answer['options']['loss']} loss."
     )
+    return _new_version(heading, answer)
+
+
+def adjustment(answer: Json) -> str:
+    heading = (
+        f"Made {_named(answer)}, with the same weights. "
+        f"It is {'now' if answer['promoted'] else 'not'} live.{_why(answer)}"
+    )
+    return _new_version(heading, answer)
+
+
+def _new_version(heading: str, answer: Json) -> str:
+    train, test = answer["metrics"]["train"], answer["metrics"]["test"]
     if answer["positive_label"] is not None:
         label, threshold = shown(answer["positive_label"]), shown(answer["threshold"])
         heading += f"\nThe positive label is {label}, predicted above a probability of {threshold}."
+    if train is None:
+        return heading
     if test is None:
         where = f"On the {counted(train['rows'], 'training row')}, as none were held out:"
         return _blocks(heading, where, _figures(train, "train"), *_by_class(train))
@@ -50,7 +64,7 @@ def cross_validation(answer: Json) -> str:
     if answer["positive_label"] is not None:
         heading += f" The positive label is {shown(answer['positive_label'])}."
     rows: list[list[object]] = [["", "mean", "sem", "lowest", "highest"]]
-    for name in _FIGURES:
+    for name in _figure_names(pooled):
         values = [fold[name] for fold in folds if fold[name] is not None]
         ends = min(values, default=None), max(values, default=None)
         rows.append([name, answer["mean"].get(name), answer["sem"].get(name), *ends])
@@ -69,7 +83,8 @@ def comparison(answer: Json) -> str:
     rows: list[list[object]] = [["", *versions, "difference", "95% interval", ""]]
     for name, difference in answer["difference"].items():
         low, high = difference["interval"]
-        verdict = "" if low <= 0 <= high else "better" if (low > 0) != ("loss" in name) else "worse"
+        is_better = (low > 0) != (name in ("log_loss", "cost"))
+        verdict = "" if low <= 0 <= high else "better" if is_better else "worse"
         change = f"{difference['value']:+.4f}", f"{low:+.4f} to {high:+.4f}"
         rows.append([name, metrics[name], baseline[name], *change, verdict])
     note = "Where an interval holds 0, these rows do not tell the two apart."
@@ -129,7 +144,7 @@ _HEADLINE = ("rows", "accuracy", "f1", "rarest", "its recall", "its f1", "split"
 
 
 def _headline(version: Json) -> list[object]:
-    found = version | version.get("metrics", {})
+    found = version | (version.get("metrics") or {})
     if rarest := found.get("rarest_class"):
         found |= {"rarest": rarest["label"], "its recall": rarest["recall"], "its f1": rarest["f1"]}
     return [found.get(name) for name in _HEADLINE]
@@ -148,9 +163,13 @@ def _named(answer: Json) -> str:
     return f"version {answer['version']} of {shown(answer['model'])}"
 
 
+def _figure_names(metrics: Json) -> list[str]:
+    return [name for name in _FIGURES if name != "cost" or metrics.get("cost") is not None]
+
+
 def _figures(metrics: Json, title: str, **others: Json) -> str:
     rows: list[list[object]] = [["", title, "95% interval", *others]]
-    for name in _FIGURES:
+    for name in _figure_names(metrics):
         interval = " to ".join(map(shown, metrics["intervals"].get(name, ())))
         rows.append([name, metrics[name], interval, *(other[name] for other in others.values())])
     return table(rows)
