@@ -12,10 +12,11 @@ from model_core.columns.notation import Notation, category_notation
 
 
 def number_facts(cells: Cells, places: list[int], moments: Moments) -> Iterator[dict[str, Any]]:
-    usual = Notation(cells.decimal or cells.table.decimal)
+    mark = cells.decimal or cells.table.decimal
     columns = (array.tolist() for array in (moments.count, moments.low, moments.high))
     for place, count, low, high in zip(places, *columns, strict=True):
-        notation = cells.learned.get(place, usual)._replace(span=(low, high) if count else None)
+        span, learned = (low, high) if count else None, cells.learned.get(place)
+        notation = learned._replace(span=span) if learned else Notation(mark, span)
         yield {"missing": cells.table.rows - int(count), "notation": notation}
 
 

@@ -11,6 +11,7 @@ from model_core.columns.examples import Examples, Features
 from model_core.columns.labels import Classes
 from model_core.columns.measurement import FEWEST_VALUES, is_measurement
 from model_core.columns.names import Names
+from model_core.columns.stray_labels import refuse_second_header, unconfirmed_marks
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Label, Limits
 from model_core.spelling.numbers import is_number
@@ -167,10 +168,11 @@ class Labels:
                 f"{self._where} holds {quote(cell)} in row {row}. "
                 "A label is an integer, a boolean or text.",
             )
-        self._refuse_second_header()
+        if self._place is not None and self._cells.names[self._place] in self._texts:
+            refuse_second_header(self._cells, self._place)
         if not self._cells.marks.given:
             marks = {spell(c) for c, text in zip(cells, self._texts, strict=True) if text is None}
-            if doubtful := self._not_in_numeric_columns(marks - {""}):
+            if doubtful := unconfirmed_marks(self._cells, self._place, marks - {""}):
                 row, cell = self._distinct.first_row([spell(cell) in doubtful for cell in cells])
                 raise InputError(
                     "ambiguous_value",
@@ -178,35 +180,6 @@ class Labels:
                     f"missing label. Set `missing_values` to {quote(cell)} if such rows have no "
                     "label, or to other marks (an empty one will do) if it is a class.",
                 )
-
-    def _refuse_second_header(self) -> None:
-        """Where files were put end to end, the target's name would become a class."""
-        table, names = self._cells.table, self._cells.names
-        if self._place is None or names[self._place] not in self._texts or len(names) < 2:
-            return
-        rows = np.ones(table.rows, bool)
-        for place in {self._place, len(names) - 2, len(names) - 1}:
-            codes, cells = table.column(place).distinct()
-            rows &= np.array([spell(cell) == names[place] for cell in cells])[codes]
-        if rows.any():
-            raise InputError(
-                "invalid_rows", f"Row {rows.argmax() + 1} repeats the header. Remove it."
-            )
-
-    def _not_in_numeric_columns(self, marks: set[str]) -> set[str]:
-        table = self._cells.table
-        for place in range(table.width if marks else 0):
-            column = table.column(place)
-            numbers = column.numbers()
-            if place == self._place or (numbers is not None and not np.isnan(numbers).any()):
-                continue
-            distinct = column.distinct()
-            values = [text for text in self._cells.texts(distinct) if text is not None]
-            if values and all(map(is_number, values)):
-                marks = marks - set(map(spell, distinct.cells))
-                if not marks:
-                    break
-        return marks
 
     def _refuse_full_stops(self, texts: set[str]) -> None:
         """`yes` beside `yes.` is a slip, or two files put together, far more often than not."""

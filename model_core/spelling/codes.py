@@ -14,7 +14,7 @@ def are_padded(texts: Collection[str]) -> bool:
 
 def are_choices(texts: Collection[str]) -> bool:
     """Whether these are a survey's answers, where `1,3` is the first choice and the third."""
-    if not all(map(_CHOICES.fullmatch, texts)):
+    if "," not in "".join(texts) or not all(map(_CHOICES.fullmatch, texts)):
         return False
     lists = [text.replace(" ", "").split(",") for text in texts if "," in text]
     # Decimals would repeat a digit (`2,2`), use those that no row has alone, or be halves.
