@@ -58,14 +58,7 @@ def rows_table(rows: list[Row]) -> str:
         peer = row.show_peer(row.best_peer[0]) if row.best_peer else ""
         return [row.name, row.show(row.ours), peer, row.shown_ratio, row.shown_target, outcome(row)]
 
-    table = markdown(["Work", "Ours", "Best peer", "Ratio", "Target", "Result"], map(cells, rows))
-    details = [
-        f"- {row.name}: {'. '.join(filter(None, [others, row.note]))}"
-        for row in rows
-        if (others := row.shown_peers if len(row.peers) > bool(row.best_peer) else "") or row.note
-    ]
-    more = "\n".join(["<details><summary>Every peer, and notes</summary>\n", *details])
-    return f"{table}\n\n{more}\n\n</details>" if details else table
+    return markdown(["Work", "Ours", "Best peer", "Ratio", "Target", "Result"], map(cells, rows))
 
 
 def scores_table(rows: list[Row]) -> str:

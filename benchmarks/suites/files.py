@@ -1,4 +1,4 @@
-"""A file to a live, evaluated model: our default /train beside pandas + scikit-learn in process."""
+"""A file to a live, evaluated model: a linear /train beside pandas + scikit-learn in process."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -34,7 +34,7 @@ def race(
 ) -> Row:
     """pandas is given the `reading` options that the file needs; we get only the target."""
     budget, column = run.size(0.4, 0), f"c{target + 1}" if isinstance(target, int) else target
-    upload = partial(server.upload, "/train", file, target=column)
+    upload = partial(server.upload, "/train", file, target=column, terms="linear")
 
     def peer() -> tuple[float, dict[str, float]]:
         threadpool_limits(1)  # lbfgs is quicker so; pyarrow keeps its threads.
@@ -68,8 +68,12 @@ def large_csv(run: Run, name: str, mixed: bool) -> Iterator[Row]:
     with scratch() as folder, our_server(folder) as server:
         tenth = data.write_sized(folder / "tenth.csv", size / 10, run.seed, mixed=mixed)
         file = data.write_sized(folder / "whole.csv", size, run.seed, mixed=mixed)
-        short, _ = timed(partial(server.upload, "/train", tenth, target="y"), run.size(1, 0))
-        peaks, _ = server.peak_during(partial(server.upload, "/train", file, target="y"))
+        short, _ = timed(
+            partial(server.upload, "/train", tenth, target="y", terms="linear"), run.size(1, 0)
+        )
+        peaks, _ = server.peak_during(
+            partial(server.upload, "/train", file, target="y", terms="linear")
+        )
         row = race(run, name, server, file, "y", QUICKEST)
         yield row
         yield Row(f"{name}: ten times the rows", "× the time", (row.ours or 0) / short, at_most=12)

@@ -26,6 +26,7 @@ from benchmarks.timing import apart, in_turns, timed
 from service.client import Client
 
 SCRIPT = [sys.executable, "-m", "benchmarks.peers.from_file"]
+LINEAR = ("--target", "y", "--terms", "linear")
 
 
 def measure(run: Run) -> None:
@@ -125,7 +126,7 @@ def commands(run: Run, name: str) -> Iterator[Row]:
     with scratch() as folder:
         file = data.write_table(folder / "rows.csv", rows, run.seed, mixed=True)
         store, saved = ("--store", folder / "store"), folder / "model.joblib"
-        train = partial(output_of, PERCEPTRON, "train", file, "--target", "y", "--json", *store)
+        train = partial(output_of, PERCEPTRON, "train", file, *LINEAR, "--json", *store)
         seconds, answer = timed(train, 0)
         peer_seconds, auc = timed(partial(output_of, *SCRIPT, "train", file, "y", saved), 0)
         fault = disagreement(orjson.loads(answer)["metrics"]["test"], {"roc_auc": float(auc)}, 0.03)

@@ -44,7 +44,7 @@ def rest(run: Run, server: Server, folder: Path) -> Callable[[], object]:
 
 def large_training(run: Run, server: Server, folder: Path) -> Callable[[], object]:
     file = data.write_table(folder / "large.parquet", run.size(1_000_000, 20_000), run.seed)
-    return partial(server.upload, "/train", file, target="y", model="large", tune=not run.quick)
+    return partial(server.upload, "/train", file, target="y", model="large", terms="crossed")
 
 
 def csv_upload(run: Run, server: Server, folder: Path) -> Callable[[], object]:
@@ -94,6 +94,7 @@ def many_models(run: Run, name: str, folder: Path, sample: Sample) -> Iterator[R
         for number, model in enumerate(names):
             X, y = data.generated(60, 8, run.seed + number)
             body = {"model": model, "features": X.tolist(), "labels": y.tolist(), "test_size": 0}
+            body["terms"] = "linear"
             server.send(Request("/train", orjson.dumps(body)))
 
         def memory_after(rounds: int) -> float:

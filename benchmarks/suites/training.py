@@ -22,8 +22,8 @@ COLD_ROWS = (
     "y = (X.sum(axis=1) + np.sin(X[:, 0] * 99) > 2).astype(int);"
 )
 COLD_OURS = (
-    "import model_core; model_core.train(X, y).predict(X);"
-    "assert 'numba' not in sys.modules, 'the default call loaded the compiler'"
+    "import model_core; model_core.train(X, y, terms='linear').predict(X);"
+    "assert 'numba' not in sys.modules, 'a linear call loaded the compiler'"
 )
 COLD_PEER = (
     "from sklearn.linear_model import LogisticRegression as Model;"
@@ -40,7 +40,7 @@ def measure(run: Run) -> None:
         if len(rows) == len(SHAPES):
             run.add(geometric_mean(f"SGD {loss}, geometric mean", rows))
     for shape in SHAPES:
-        run.case(f"default call, {shape}", default_call, shape)
+        run.case(f"linear call, {shape}", linear_call, shape)
     for shape in ("tall", "wide"):
         run.case(f"peak memory, {shape}", peak_memory, shape)
     run.case("cold start: import, train and predict", cold_start)
@@ -86,9 +86,9 @@ def geometric_mean(name: str, rows: list[Row]) -> Row:
     return Row(name, "s", mean(ours), {names[0]: mean(theirs)}, times=3, fault=fault)
 
 
-def default_call(run: Run, name: str, shape: str) -> Iterator[Row]:
+def linear_call(run: Run, name: str, shape: str) -> Iterator[Row]:
     problem = problem_of(shape, run.seed, run.quick)
-    train = partial(model_core.train, problem.X, problem.y)
+    train = partial(model_core.train, problem.X, problem.y, terms="linear")
     seconds, model = apart(timed, train, run.size(0.5, 0.02))
     yield Row(name, "s", seconds, fault="" if model.report.converged else "it did not converge")
 
@@ -104,8 +104,8 @@ def peak_memory(run: Run, name: str, shape: str) -> Iterator[Row]:
     theirs = apart(share, lambda p: p.fit_peer(solvers.LOGISTIC[peer](len(p.y), l2, 1e-4)))
     ours = apart(share, lambda p: p.fit_ours(l2=l2))
     yield Row(name, "× the matrix", ours, {peer: theirs}, at_most=1.2)
-    default = apart(share, lambda p: model_core.train(p.X, p.y))
-    yield Row(f"{name}, default call", "× the matrix", default, at_most=1.2)
+    default = apart(share, lambda p: model_core.train(p.X, p.y, terms="linear"))
+    yield Row(f"{name}, linear call", "× the matrix", default, at_most=1.2)
 
 
 def cold_start(run: Run, name: str) -> Iterator[Row]:
