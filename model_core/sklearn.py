@@ -22,6 +22,7 @@ from model_core.spelling.words import listing, spell
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
 from model_core.terms.kinds.segments import ClippedCopies
+from model_core.terms.kinds.sparse_numbers import SparseNumbers
 
 # The other warnings are about the rows or the metrics, and stay in `model_.report`.
 _WARNED = {"column_left_out": UserWarning, "not_converged": ConvergenceWarning}
@@ -35,6 +36,8 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     `Perceptron`, and `terms_` names the columns of `coef_`: one for a numeric column, one for each
     category of another, and last the cells of any crosses.
     """
+
+    _terms: list[str] | None
 
     def __init__(
         self,
@@ -103,6 +106,11 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         table = self._table(X)
         return self._by_class(self.model_.predict_proba(table))
 
+    @property
+    def terms_(self) -> list[str]:
+        """A sparse matrix may have millions of columns, so their names are made on demand."""
+        return self._terms or [f"c{place + 1}" for place in range(self.n_features_in_)]
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
@@ -129,6 +137,22 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return columns if self._places == sorted(self._places) else columns[:, self._places]
 
     def _describe(self) -> None:
+        weights, bias = (
+            self._sparse_weights() if self.model_.schema.sparse_width else self._weights()
+        )
+        if len(bias) == 1:
+            self.coef_, self.intercept_ = weights * self._sign(), bias * self._sign()
+        else:
+            self.coef_, self.intercept_ = weights[self._places], bias[self._places]
+
+    def _sparse_weights(self) -> tuple[Floats, Floats]:
+        layer, self._terms = self.model_.layer, None
+        ((term, span),) = layer.encoding.of_kind(SparseNumbers)
+        weights = np.zeros((len(layer.bias), self.n_features_in_))
+        weights[:, term.places] = layer.folded.weights[:, span]
+        return weights, layer.folded.bias
+
+    def _weights(self) -> tuple[Floats, Floats]:
         """The weights in the order of the input's columns, with 0 for a column that is not used."""
         parameters = self.model_.parameters()
         weights = np.pad(parameters.weights, [(0, 0), (0, 1)])
@@ -147,13 +171,8 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         names = [column.name for column in self.model_.report.columns]
         laid_out = [term for name in names for term in terms.get(name, [(name, -1)])]
         laid_out += terms.get(None, [])
-        weights = weights[:, [at for _, at in laid_out]]
-        bias = np.array(parameters.bias)
-        self.terms_ = [name for name, _ in laid_out]
-        if len(bias) == 1:
-            self.coef_, self.intercept_ = weights * self._sign(), bias * self._sign()
-        else:
-            self.coef_, self.intercept_ = weights[self._places], bias[self._places]
+        self._terms = [name for name, _ in laid_out]
+        return weights[:, [at for _, at in laid_out]], np.array(parameters.bias)
 
 
 def _seed(random_state: Any) -> int:

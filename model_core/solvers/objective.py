@@ -109,7 +109,7 @@ def _visit(
             scores = chunk.matrix.scores(weights, bias, use_scipy=True)
             values, slopes = loss.evaluate(scores, chunk.labels)
             factors = slopes if chunk.weights is None else slopes * chunk.weights
-            total = values.sum() if chunk.weights is None else values @ chunk.weights
+            total = float(values.sum() if chunk.weights is None else values @ chunk.weights)
             sums = _Sums(total, chunk.matrix.weighted_sums(factors), factors.sum(axis=1))
         return Visit(chunk, slopes), sums
 

@@ -12,7 +12,6 @@ from model_core.solvers.objective import Objective
 from model_core.solvers.problem import Problem, Solution, Watcher
 from model_core.solvers.start import warm_start
 
-
 _MANY_WEIGHTS = 100_000
 """With more, and fewer rows, the last digits take most of the time and change no prediction."""
 

@@ -50,6 +50,8 @@ def resolve_threshold(learner: Learner, learned: Solution, counts: Indices) -> T
         return "none"
     if positive is None:
         return "none" if learner.task.is_calibrated_as_trained else "auto"
+    if options.loss == "hinge" and counts.min() >= RARE * counts.sum():
+        return 0.5  # The hinge's own zero need not be where the classes are equally probable.
     if not _FEWEST_TO_TUNE_ON <= counts.min() < RARE * counts.sum():
         return "none"
     return "f1" if counts.argmin() == positive else "auto"

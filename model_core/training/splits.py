@@ -1,5 +1,6 @@
 """Hold-outs and folds: stratified and shuffled, or governed by groups and by time."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ Rows = TypeVar("Rows", Examples, Block)
 Shares = NDArray[Any]
 
 _TIMES_PER_PART = 2000
+_ENOUGH_TESTED = 3000
 # The share of the groups that span a cut in time whose later rows are tested on.
 _SPANNING_TESTED = 1 / 3
 
@@ -61,8 +63,14 @@ def folds(parts: Parts[Rows], count: int, seed: int, timed: bool) -> list[Split[
 
 
 def inner_folds(block: Block, count: int, options: TrainOptions) -> list[tuple[Block, Block]]:
-    """Training and test rows within the training rows, less any fold with an empty side."""
+    """Training and test rows within the training rows, less any fold with an empty side.
+
+    Of many rows, only the last folds are made: as many as test enough outside the largest class.
+    """
     splits = folds(InMemory(block), count, options.seed, options.order_by is not None)
+    counts = np.bincount(block.labels)
+    share = max(_ENOUGH_TESTED, 30 * len(counts)) / max(len(block) - counts.max(), 1)
+    splits = splits[-math.ceil(count * share) :]
     sides = [map(np.flatnonzero, split.marked.total(lambda part: part[1:])) for split in splits]
     return [(block.take(a), block.take(b)) for a, b in sides if len(a) and len(b)]
 

@@ -30,14 +30,8 @@ def people():
     return frame, np.where(leaves, "churn", "stay")
 
 
-def checks_that_do_not_apply(estimator):
-    reason = "The hinge's cut is at its own zero, where the calibrated probability need not be 1/2."
-    return {"check_classifiers_train": reason} if estimator.loss == "hinge" else {}
-
-
 @parametrize_with_checks(
     [PerceptronClassifier(), PerceptronClassifier(loss="hinge")],
-    expected_failed_checks=checks_that_do_not_apply,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 import model_core
 from model_core.errors import InputError
+from model_core.sklearn import PerceptronClassifier
 from tests.model_core.samples import PLAIN, codes
 
 
@@ -42,7 +43,9 @@ def wide():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_ordinary_density_gives_the_model_of_the_dense_copy(options, classes):
     X, y = ordinary(classes=classes)
-    ours, dense = (model_core.train(x, y, **PLAIN, **options) for x in (sparse.csr_array(X), X))
+    ours, dense = (
+        model_core.train(x, y, terms="linear", **PLAIN | options) for x in (sparse.csr_array(X), X)
+    )
     np.testing.assert_allclose(ours.predict_proba(X), dense.predict_proba(X), atol=1e-3)
     assert [t.name for t in ours.parameters().terms] == [t.name for t in dense.parameters().terms]
     assert ours.report.feature_names == dense.report.feature_names
@@ -96,6 +99,13 @@ def test_rows_are_known_again_and_a_model_goes_on_from_new_ones(wide):
     assert "training_rows" not in codes(later.report)
     test = hashed(seed=1)
     assert later.evaluate(*test).log_loss < wide.evaluate(*test).log_loss
+
+
+def test_the_estimator_has_a_weight_for_each_column():
+    X, y = hashed(width=2**16)
+    fitted = PerceptronClassifier().fit(X, y)
+    np.testing.assert_allclose(X @ fitted.coef_[0] + fitted.intercept_, fitted.decision_function(X))
+    assert (len(fitted.terms_), fitted.terms_[-1]) == (2**16, "c65536")
 
 
 def test_a_column_seen_once_does_not_get_a_wild_weight():
