@@ -3,7 +3,7 @@
 import os
 import warnings
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from model_core.errors import Notice, PerceptronWarning
 from model_core.measures.evaluation import evaluate_model
 from model_core.model.contents import Contents
 from model_core.model.explanation import column_shares, describe_layer
+from model_core.model.export.options import ExportOptions
 from model_core.model.file import from_state, to_state
 from model_core.model.scoring import Scored, check_cells, check_scores
 from model_core.model.unseen_values import unseen_values
@@ -90,6 +91,17 @@ class Perceptron:
         # Given a name, joblib would choose a compression from its ending.
         with open(path, "wb") as file:
             joblib.dump(self, file, protocol=4)
+
+    @overload
+    def export(self, format: Literal["sql"], **options: Any) -> str: ...
+    @overload
+    def export(self, format: Literal["onnx"], **options: Any) -> bytes: ...
+    def export(self, format: str, **options: Any) -> str | bytes:
+        """The model as one SQL statement, or as the bytes of an ONNX file."""
+        from model_core.model.export.writing import export_model
+
+        file = export_model(self.contents, ExportOptions.parse({"format": format, **options}))
+        return file.decode() if format == "sql" else file
 
     def score(self, table: Table, options: ReadOptions, limits: Limits = _USUAL_LIMITS) -> Scored:
         """Scores, with the rows' ids and any warnings."""

@@ -11,6 +11,7 @@ from model_core.arrays import Floats, Indices
 from model_core.columns.moments import moments_of
 from model_core.columns.schema import Schema
 from model_core.saved_fields import Array
+from model_core.terms.formula import Formula, Formulas
 from model_core.terms.term import DenseTerm, Inputs, Source
 
 
@@ -50,6 +51,10 @@ class Clipped(DenseTerm):
     def encode(self, inputs: Inputs) -> Floats:
         values = inputs.numbers.take(self.places, axis=1)
         return np.minimum(np.maximum(values, self.low, out=values), self.high, out=values)
+
+    def express(self, inputs: Formulas) -> list[Formula]:
+        ranges = zip(self.sources, self.low, self.high, strict=True)
+        return [inputs.numbers[source.place].clip(low, high) for source, low, high in ranges]
 
     def describe(self) -> list[reports.Term]:
         return self._described("segment", segment=list(zip(self.low, self.high, strict=True)))

@@ -1,0 +1,28 @@
+"""The options of an export."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from model_core.options import Options
+
+SqlDialect = Literal["duckdb", "postgres", "sqlite", "bigquery", "snowflake", "spark"]
+
+
+class ExportOptions(Options):
+    """How a model is exported."""
+
+    format: Literal["sql", "onnx"]
+    """`sql` is one SELECT, and `onnx` a graph of standard operators."""
+    dialect: Annotated[
+        SqlDialect, BeforeValidator(lambda name: "postgres" if name == "postgresql" else name)
+    ] = "duckdb"
+    """The SQL engine."""
+    table: str = Field("input", min_length=1, max_length=1000)
+    """The table or view that the SQL reads, as `name` or `schema.name`."""
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.format != "sql" and (stray := sorted(self.model_fields_set - {"format"})):
+            raise ValueError(f"`{stray[0]}` is an option of the format `sql`. Drop it.")
+        return self
