@@ -25,7 +25,7 @@ openapi: .venv/requirements.done
 PIN := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-annotate --no-header
 pins:
 	$(PIN) --all-extras --group dev -o requirements-dev.txt
-	$(PIN) --extra postgres --extra sources --constraints requirements-dev.txt -o requirements.txt
+	$(PIN) --extra onnx --extra postgres --extra sources --constraints requirements-dev.txt -o requirements.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'

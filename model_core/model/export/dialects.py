@@ -137,7 +137,7 @@ class DuckDB(Dialect):
         return f"{values}[CAST({index} AS INT) + 1]"
 
     def total(self, table: Sequence[int], indices: str) -> str:
-        values = f"CAST('{self.array(['0', *map(str, table)][1:])}' AS DOUBLE[])"
+        values = f"CAST('{self.array(list(map(str, table)))}' AS DOUBLE[])"
         return f"LIST_SUM(LIST_TRANSFORM({indices}, LAMBDA i: {values}[i + 1]))"
 
 
@@ -207,7 +207,8 @@ class SQLite(Dialect):
         # With no LATERAL, the numbers leave the subquery as one row of JSON.
         scored = _for_one_row(steps, "LIMIT -1 OFFSET 0", f"'[' || {self.array(numbers)} || ']'")
         read = [f"JSON_EXTRACT(scored.value, '$[{place}]')" for place in range(len(numbers))]
-        return f"SELECT t.*,\n{_named(outputs(read))}\nFROM {table} AS t, JSON_EACH({scored}) AS scored"
+        added = _named(outputs(read))
+        return f"SELECT t.*,\n{added}\nFROM {table} AS t, JSON_EACH({scored}) AS scored"
 
 
 class BigQuery(Dialect):

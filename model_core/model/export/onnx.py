@@ -79,7 +79,7 @@ class _Graph:
             places, other = rest
             is_text = first.operation == "text"
             keys = numpy_helper.from_array(np.array(list(places), object if is_text else float))
-            table = {"keys_tensor": keys, "values_int64s": list(places.values())}
+            table: dict[str, Any] = {"keys_tensor": keys, "values_int64s": list(places.values())}
             found = self.add(
                 "LabelEncoder", first, domain="ai.onnx.ml", default_int64=other, **table
             )

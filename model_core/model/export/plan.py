@@ -1,5 +1,6 @@
 """A model's terms as formulas, beside their weights. Both formats are written from this."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +11,7 @@ from model_core.columns.dates import EARLIEST, LATEST
 from model_core.columns.schema import Schema
 from model_core.model.contents import Contents
 from model_core.model.layer import Layer
+from model_core.options import Label
 from model_core.spelling.missing import marks_of
 from model_core.terms.formula import Formula, Formulas, where
 from model_core.terms.kinds.crosses import Crosses
@@ -25,7 +27,7 @@ class Plan:
     dense: list[Formula]
     """Each less its origin. Their weights come first in the layer's."""
     choices: list[tuple[Formula, Floats]]
-    """The term that is 1 in each one-hot group, and the units × terms weights that it picks from."""
+    """The term that is 1 in each one-hot group, and the group's weights as units × terms."""
     crosses: tuple[Formula, Floats] | None
 
     @classmethod
@@ -52,7 +54,7 @@ class Plan:
         return cls(contents.columns, layer, list(columns.values()), dense, choices, crosses)
 
     @property
-    def labels(self) -> list[bool] | list[int] | list[str]:
+    def labels(self) -> Sequence[Label]:
         """The classes in one type, which is text unless all are booleans or 64-bit integers."""
         classes = self.schema.classes
         if all(isinstance(label, bool) for label in classes):

@@ -105,9 +105,8 @@ class _Writer:
     def _cells(self, tested: Any, cuts: Any, *operands: Formula) -> str:
         cells = []
         for cross, (places, own) in enumerate(zip(tested.tolist(), cuts.tolist(), strict=True)):
-            bits = (
-                f"CASE WHEN {self.texts[operands[place]]} > {self._text(cut)} THEN {1 << bit} ELSE 0 END"
-                for bit, (place, cut) in enumerate(zip(places, own, strict=True))
-            )
+            pairs = zip(places, map(self._text, own), strict=True)
+            tests = (f"{self.texts[operands[place]]} > {cut}" for place, cut in pairs)
+            bits = (f"CASE WHEN {t} THEN {1 << bit} ELSE 0 END" for bit, t in enumerate(tests))
             cells.append(f"\n    ({cross << len(places)} + {' + '.join(bits)})")
         return self._dialect.array(cells)
