@@ -210,6 +210,14 @@ class Encoding(Saved):
         cells = self.crosses.encode(self.inputs_of(matrix)).T + starts
         return replace(matrix, term_indices=np.ascontiguousarray(np.c_[matrix.term_indices, cells]))
 
+    def widen(self, earlier: "Encoding", weights: Floats) -> Floats:
+        """Weights under an `earlier` encoding, with 0 for the terms that this one adds."""
+        wider = np.zeros((len(weights), self.width))
+        spans = {id(term): span for term, span in zip(self.terms, self.spans, strict=True)}
+        for term, span in zip(earlier.terms, earlier.spans, strict=True):
+            wider[:, spans[id(term)]] = weights[:, span]
+        return wider
+
     def extend(self, earlier: "Encoding", matrix: Matrix) -> Matrix:
         """Rows under an `earlier` encoding, with the derived terms that this one adds to it."""
         if self.cells == earlier.cells:
@@ -223,6 +231,9 @@ class Encoding(Saved):
 
     def rederive(self, matrix: Matrix) -> Matrix:
         """These rows, with the derived terms in line with the others, which have changed."""
+        if matrix.term_indices.shape[1] > (groups := len(self._group_starts)):
+            plain = replace(matrix, term_indices=matrix.term_indices[:, :groups])
+            return self.with_crosses(self.rederive(plain))
         inputs = self.inputs_of(replace(matrix, numbers=matrix.numbers.copy()))
         for array, placed in ((inputs.numbers, self._dense), (inputs.choices, self._one_hot)):
             for term, span in placed:

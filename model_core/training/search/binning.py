@@ -35,7 +35,7 @@ def quantile_cuts(values: Floats, bins: int) -> Floats:
 
 def to_bins(values: Floats, cuts: Sequence[Floats] | Floats) -> Bins:
     """Operands × rows, as `values` are."""
-    padded = np.full((len(cuts), 2 ** max(map(len, cuts), default=0).bit_length() - 1), np.inf)
+    padded = np.full((len(cuts), max(map(len, cuts), default=0)), np.inf)
     for row, own in zip(padded, cuts, strict=True):
         row[: len(own)] = own
     bins = np.zeros(values.shape, np.uint8)

@@ -15,7 +15,7 @@ from model_core.training.search.binning import Binned, Lanes, best_gains
 from model_core.training.search.effort import Bag
 from model_core.training.search.rates import CategoryRates
 
-_MOST_PAIRED, _SCREENED_ROWS = 10, 3000
+_MOST_PAIRED, _SCREENED_ROWS = 10, 2500
 # A pair must gain this much more than `_OWN_SHARE` of what the better of its columns does alone.
 _LEAST_GAIN, _OWN_SHARE = 3, 0.85
 
@@ -54,7 +54,6 @@ class Candidates:
         # Rows are drawn by the size of their gradients, and weighted back.
         sizes = np.abs(lanes).sum(axis=1) + 1e-20
         chances = np.minimum(sizes * _SCREENED_ROWS / sizes.sum(), 1)
-        chances = chances if len(lanes) > _SCREENED_ROWS else np.ones_like(chances)
         drawn = np.flatnonzero(random.random(len(lanes)) < chances)
         alone, rows = varied[:_MOST_PAIRED], bag.train[drawn]
         pairs = list(self._pairs([operand.sources[0] for operand in alone]))

@@ -10,7 +10,8 @@ from model_core.columns.examples import Labelled
 from model_core.solvers.losses import softmax
 
 # A gain counts if it is this many standard errors, and this share of the class rates' loss.
-_DEVIATIONS, _LEAST_SKILL = 1.3, 0.002
+# Crosses need less against segments: one bag is measured, and their average is better.
+_DEVIATIONS, _LEAST_SKILL = (1.3, 0.6), 0.002
 _DEVIATIONS_FROM_CHANCE = 3
 
 
@@ -81,7 +82,7 @@ class HeldOut:
             place
             for place, own in enumerate(losses)
             if not any(
-                real[later] and self._gains(own - losses[later], _DEVIATIONS, least)
+                real[later] and self._gains(own - losses[later], _DEVIATIONS[place], least)
                 for later in range(place + 1, len(losses))
             )
         )

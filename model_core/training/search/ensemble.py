@@ -114,23 +114,26 @@ def _merge(
     bags: list[Boosted], length: int, encoding: Encoding, sample: Block
 ) -> tuple[Crosses, Floats]:
     """The first crosses of every bag as one term, and their steps as units × cells."""
-    places: dict[int, int] = {}
-    operands: list[Operand] = []
+    operands: dict[int, tuple[int, Operand]] = {}  # By identity: bags share many.
     tested, cuts = [], []
     for bag in bags:
-        for number, last in bag.tests[:length].reshape(-1, 2).tolist():
-            operand = bag.held_out.operands[number]
-            if id(operand) not in places:
-                places[id(operand)] = len(operands)
-                operands.append(operand)
-            tested.append(places[id(operand)])
-            cuts.append(bag.held_out.cuts[number][last])
+        numbers, lasts = bag.tests[:length].reshape(-1, 2).T
+        used, which = np.unique(numbers, return_inverse=True)
+        own = [bag.held_out.operands[number] for number in used]
+        places = [operands.setdefault(id(one), (len(operands), one))[0] for one in own]
+        starts = np.cumsum([0, *map(len, bag.held_out.cuts)])
+        tested.append(np.take(places, which))
+        cuts.append(np.concatenate(bag.held_out.cuts)[starts[numbers] + lasts])
     steps = np.concatenate([bag.steps[:length] for bag in bags])
     count, cells, units = steps.shape
-    tests = {"tested": np.reshape(tested, (count, -1)), "cuts": np.reshape(cuts, (count, -1))}
-    uncounted = Crosses(operands=operands, mean=np.zeros(count * cells), **tests)
-    rates = _cell_rates(uncounted, encoding, sample)
-    return Crosses(operands=operands, mean=rates, **tests), steps.reshape(-1, units).T
+    fields = {
+        "operands": [operand for _, operand in operands.values()],
+        "tested": np.concatenate(tested).reshape(count, -1),
+        "cuts": np.concatenate(cuts).reshape(count, -1),
+    }
+    uncounted = Crosses.model_validate(fields | {"mean": np.zeros(count * cells)})
+    crosses = Crosses.model_validate(fields | {"mean": _cell_rates(uncounted, encoding, sample)})
+    return crosses, steps.reshape(-1, units).T
 
 
 def _cell_rates(crosses: Crosses, encoding: Encoding, sample: Block) -> Floats:

@@ -266,13 +266,15 @@ grow = compiled(
 
 
 def _find_bins(values: Array, cuts: Array, bins: Array) -> None:
-    """Count the cuts below each value, for each operand. A row of `cuts` has 2^k - 1 places."""
+    """Count the cuts below each value, for each operand. `cuts` are padded with infinity."""
     for operand in range(len(values)):
-        own, found, stride = cuts[operand], bins[operand], (cuts.shape[1] + 1) // 2
-        while stride:
-            for row in range(len(found)):
-                found[row] += stride * (values[operand, row] > own[index(found[row] + stride - 1)])
-            stride //= 2
+        own, found = values[operand], bins[operand]
+        for first in range(0, len(own), 2048):
+            # Many comparisons at once beat a binary search, as long as the rows stay in cache.
+            part, counts = own[first : first + 2048], found[first : first + 2048]
+            for cut in cuts[operand]:
+                for row in range(len(part) if cut < np.inf else 0):
+                    counts[row] += np.uint8(part[row] > cut)
 
 
 def _sum_bins(bins: Array, lanes: Array, sums: Array) -> None:

@@ -117,7 +117,8 @@ class CategoryRates:
                 for added in (rate.targets[bag.train] * own, own)
             )
             others = (sums.sum(axis=0) - sums) / (masses.sum(axis=0) - masses + prior)
-            values[place, :trained] = others.take(cells)
+            # Unrounded, the subtraction's last digits would give each row's own label away.
+            values[place, :trained] = others.take(cells).round(7)
         return operands, values
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,12 +12,11 @@ from model_core.solvers.problem import Solution
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
 from model_core.threads import in_parallel
-from model_core.training.learner import Learner, default_l2
+from model_core.training.learner import Learner, default_l2, scaling_of
 from model_core.training.search.comparison import HeldOut
 from model_core.training.search.effort import Bag
 
-# The multiples of the default `l2` that `tune` tries, firmest first.
-_STRENGTHS = (300, 100, 30, 10, 3, 1, 0.3, 0.1, 0.03)
+_MOST_TUNING_STEPS = 5
 # With fewer cells, threads would only take turns at the interpreter.
 _THREADED_CELLS = 100_000
 
@@ -52,38 +51,52 @@ class Trials:
         tested = np.concatenate([bag.test for bag in self.bags])
         return HeldOut(Labelled(**sample.carried(tested)), prior[:, None])
 
+    @cached_property
+    def _usual(self) -> list[Solution]:
+        """Linear fits under the default penalty. Every other starts from them, so that it comes
+        out the same whichever were tried before it."""
+        return self.fit(replace(self.learner, l2=self._usual_l2), self.sample, self.bags)
+
+    @property
+    def _usual_l2(self) -> float:
+        return default_l2(self.learner.encoding, self.rows)
+
     def best(self, encoding: Encoding, sample: Block) -> Trial:
-        """Of `sample` under `encoding`: with the given or default `l2`, or that `tune` finds."""
-        options = self.learner.task.options
-        usual = default_l2(encoding, self.rows) if options.l2 is None else options.l2
-        tunes = options.tune and options.l2 is None and len(self.held_out.rows)
-        best, least = None, np.inf
-        for strength in _STRENGTHS if tunes else (1,):
-            learner = replace(self.learner, encoding=encoding, l2=usual * strength)
-            fits = self.fit(learner, sample, self.bags, best[1] if best else None)
+        """Of `sample` under `encoding`: with the given or default `l2`, or one that `tune` finds."""
+        options, plain = self.learner.task.options, self.learner.encoding
+        scaling = scaling_of(encoding)
+        starts = [scaling.to_theta(encoding.widen(plain, f.weights), f.bias) for f in self._usual]
+
+        @cache
+        def attempt(l2: float) -> tuple[float, list[Solution], Floats]:
+            learner, fits = replace(self.learner, encoding=encoding, l2=l2), self._usual
+            if encoding is not plain or l2 != self._usual_l2:
+                fits = self.fit(learner, sample, self.bags, starts)
             tested = zip((sample.matrix.take(bag.test) for bag in self.bags), fits, strict=True)
             scores = np.hstack([rows.scores(fit.weights, fit.bias) for rows, fit in tested])
-            loss = self.held_out.total_loss(scores)
-            if loss > 1.02 * least:
-                break
-            if best is None or loss < least:
-                best, least = (learner, fits, scores), loss
-        assert best is not None
-        return Trial(best[0], sample, best[1], self.held_out.losses(best[2]))
+            return self.held_out.total_loss(scores), fits, scores
+
+        l2 = default_l2(encoding, self.rows) if options.l2 is None else options.l2
+        for factor in (4, 1 / 4) if options.tune and options.l2 is None else ():
+            for _ in range(_MOST_TUNING_STEPS):
+                if attempt(l2 * factor)[0] >= (1 - 1e-3) * attempt(l2)[0]:
+                    break
+                l2 *= factor
+        _, fits, scores = attempt(l2)
+        learner = replace(self.learner, encoding=encoding, l2=l2)
+        return Trial(learner, sample, fits, self.held_out.losses(scores))
 
     def fit(
-        self, learner: Learner, sample: Block, bags: list[Bag], starts: list[Solution] | None = None
+        self, learner: Learner, sample: Block, bags: list[Bag], starts: list[Floats] | None = None
     ) -> list[Solution]:
         def fit_bag(number: int) -> Solution:
             train = sample.take(bags[number].train)
             # The same prior weighs more against fewer rows.
             own = replace(learner, l2=learner.l2 * self.rows / len(train))
-            fit = own.learn_roughly(train, starts[number].theta if starts else None)
+            fit = own.learn_roughly(train, starts[number] if starts else None)
             self.tell()
             return fit
 
-        cells = len(sample) * sample.matrix.row_cost(len(self.held_out.prior))
-        numbers = range(len(bags))
-        return (
-            in_parallel(fit_bag, numbers) if cells > _THREADED_CELLS else [*map(fit_bag, numbers)]
-        )
+        if len(sample) * sample.matrix.row_cost(len(self.held_out.prior)) < _THREADED_CELLS:
+            return [fit_bag(number) for number in range(len(bags))]
+        return in_parallel(fit_bag, range(len(bags)))
