@@ -1,5 +1,6 @@
 """The `auto` solver: the optimum of the logistic or hinge objective, in few passes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -21,10 +22,17 @@ def _unwatched(value: float) -> None:
 
 
 def find_optimum(
-    problem: Problem, start: Floats | None = None, watch: Watcher = _unwatched, rough: bool = False
+    problem: Problem,
+    start: Floats | None = None,
+    watch: Watcher = _unwatched,
+    rough: bool = False,
+    solver: Callable[..., Solution] | None = None,
 ) -> Solution:
-    """`rough` is close enough to choose between settings, and quicker."""
-    solver = solve_hinge if problem.criterion.name == "hinge" else _solve_logistic
+    """`rough` is close enough to choose between settings, and quicker.
+
+    `solver` takes the place of `solve_hinge` or the logistic one, and has their signature.
+    """
+    solver = solver or (solve_hinge if problem.criterion.name == "hinge" else _solve_logistic)
     solve = partial(solver, tolerance=_tolerance(problem, rough), watch=watch)
     if problem.criterion.softmax or len(problem.criterion.units) == 1:
         return solve(problem, start)
