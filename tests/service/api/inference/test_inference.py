@@ -170,3 +170,22 @@ def test_long_integer_codes_keep_their_digits_in_a_large_request(client, http, n
     train(http, name, {"features": rows, "labels": [0, 1] * 200}, categorical="code")
     result = infer(client, name, {"code": codes}, binary=False)
     assert result.as_numpy("predict").tolist() == [0, 1] * 200
+
+
+@MODES
+def test_dates_as_text_or_unix_times(client, http, name, binary):
+    days = np.datetime64("2026-03-02T09:00:00") + np.arange(56) * np.timedelta64(1, "D")
+    rows = [{"day": day} for day in days.astype(str).tolist()]
+    train(http, name, {"features": rows, "labels": ([0] * 5 + [1] * 2) * 8})
+    assert client.get_model_metadata(name)["inputs"][0]["datatype"] == "BYTES"
+    for column in (days.astype(str).astype(object), days.astype(np.int64)):
+        result = infer(client, name, {"day": column}, binary)
+        assert_same_as_predict(result, http, {"model": name, "features": rows})
+
+
+def test_a_lone_vector_is_read_in_its_columns_unit(http, name):
+    train(
+        http, name, {"features": [[f"{n}%"] for n in range(10, 90)], "labels": [0] * 40 + [1] * 40}
+    )
+    answers = [ok(http.post("/predict", json={"model": name, "features": [x]})) for x in (20, 80)]
+    assert [answer["predictions"] for answer in answers] == [[0], [1]]
