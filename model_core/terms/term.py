@@ -96,7 +96,8 @@ class Term(Saved):
 
     def express(self, inputs: Formulas) -> list[Formula]:
         """`encode` for an export: a formula for each dense term, or for each one-hot group."""
-        columns = dict.fromkeys(column for owner in self.owners for column in owner)
+        owned = dict.fromkeys(column for owner in self.owners for column in owner)
+        columns = owned or inputs.schema.feature_names or ["c1"]
         raise InputError(
             "not_exportable",
             f"SQL and ONNX cannot express the {self.kind.replace('_', ' ')} terms of "

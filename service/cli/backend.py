@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from model_core.model.export.options import ExportOptions
 from model_core.reports import Progress, Report
 from service.audit import Event
 from service.cli.streams import Json
@@ -39,6 +40,10 @@ class Backend(Protocol):
     ) -> VersionInfo: ...
 
     def download(self, name: str, version: Reference) -> tuple[int, bytes]: ...
+
+    def export(
+        self, name: str, version: Reference, options: ExportOptions
+    ) -> tuple[int, bytes]: ...
 
     def upload(self, name: str, file: bytes, promote: Promote, note: str | None) -> NewVersion: ...
 

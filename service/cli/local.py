@@ -5,6 +5,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from model_core.artifact import loads
+from model_core.model.export.options import ExportOptions
+from model_core.model.export.writing import export_model
 from model_core.reports import Report
 from model_core.tables.formats import read_rows
 from service import operations, schemas
@@ -114,6 +116,10 @@ class Local:
 
     def download(self, name: str, version: Reference) -> tuple[int, bytes]:
         return self._store.models.artifact(name, version)
+
+    def export(self, name: str, version: Reference, options: ExportOptions) -> tuple[int, bytes]:
+        loaded = self._load(name, version)
+        return loaded.version, export_model(loaded.model.contents, options)
 
     def upload(self, name: str, file: bytes, promote: Promote, note: str | None) -> NewVersion:
         origin = Origin(note=note)

@@ -3,10 +3,12 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from click import Argument, Option
 
 from model_core.errors import InputError
+from model_core.model.export.options import ExportOptions
 from service.cli import views
 from service.cli.arguments import ANYWHERE, command
 from service.cli.call import Call
@@ -19,13 +21,24 @@ from service.records import LIVE, check_alias, check_name
 from service.schemas import ImportRequest, Noted, OfModel, OfVersion
 
 PAGE = 1000
-_EXPORTS = {".joblib": "joblib", ".pkl": "joblib", ".model": "joblib"}
+_EXPORTS = {
+    ".joblib": "joblib",
+    ".pkl": "joblib",
+    ".model": "joblib",
+    ".sql": "sql",
+    ".onnx": "onnx",
+}
 
 
 class _Promote(Noted, OfModel): ...
 
 
 class _Import(ImportRequest, OfModel): ...
+
+
+class _Export(ExportOptions, OfVersion):
+    format: Literal["joblib", "sql", "onnx"] = "joblib"  # type: ignore[assignment]
+    """Needed only where the name of FILE does not show it."""
 
 
 @command(Argument(["name"], required=False), *ANYWHERE)
@@ -65,19 +78,26 @@ def promote(call: Call) -> None:
     answer_with(call, stored.model_dump(mode="json"), views.stored)
 
 
-@command(Argument(["file"], required=False), *ANYWHERE, request=OfVersion)
+@command(Argument(["file"], required=False), *ANYWHERE, request=_Export)
 def export(call: Call) -> None:
-    """FILE is MODEL-VERSION.joblib by default, or - for standard output."""
-    format_named(call.file, _EXPORTS)
-    wanted = OfVersion.parse(call.options)
-    if call.file == "-" and sys.stdout.isatty():
+    """FILE is MODEL-VERSION.FORMAT by default, or - for standard output."""
+    named = format_named(call.file, _EXPORTS)
+    wanted = _Export.parse({"format": named or "joblib"} | call.options)
+    if named not in (None, wanted.format):
+        detail = f"--format is {wanted.format}, but FILE names a {named} file. Drop --format."
+        raise InputError("invalid_option", detail)
+    if call.file == "-" and wanted.format != "sql" and sys.stdout.isatty():
         raise InputError("invalid_option", "A model file is not text. Name a file, or redirect it.")
     with open_backend(call) as backend:
-        version, artifact = backend.download(wanted.model, wanted.version)
+        if wanted.format == "joblib":
+            version, artifact = backend.download(wanted.model, wanted.version)
+        else:
+            options = ExportOptions.parse(wanted.model_dump(exclude={"model", "version"}))
+            version, artifact = backend.export(wanted.model, wanted.version, options)
     if call.file == "-":
         write_bytes(artifact)
         return
-    file = call.file or f"{wanted.model}-{version}.joblib"
+    file = call.file or f"{wanted.model}-{version}.{wanted.format}"
     Path(file).write_bytes(artifact)
     said = f"Wrote version {version} of {wanted.model} to {printable(file)}."
     answer_with(call, {"model": wanted.model, "version": version, "file": file}, lambda _: said)

@@ -15,7 +15,7 @@ COMMANDS = {
     "models": ("models:show", "List the models, or one model's versions."),
     "history": ("models:history", "List the changes to a model, newest first."),
     "promote": ("models:promote", "Make a version live, or roll back to it."),
-    "export": ("models:export", "Write a version's .joblib file."),
+    "export": ("models:export", "Write a version as a .joblib, .sql or .onnx file."),
     "import": ("models:import_", "Store a .joblib file as the next version."),
     "backup": ("admin:backup", "Write the whole store to one file."),
     "restore": ("admin:restore", "Fill a store from a backup."),

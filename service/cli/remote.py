@@ -2,6 +2,7 @@
 
 import signal
 
+from model_core.model.export.options import ExportOptions
 from model_core.reports import Answer, Progress, Report
 from service.audit import Event
 from service.cli.backend import Given, Listener, Rows, Scoring
@@ -54,14 +55,21 @@ class Remote:
         return self._client.models.promote(name, version, alias, note=note)
 
     def download(self, name: str, version: Reference) -> tuple[int, bytes]:
-        number = self._client.models.version(name, version).version
+        number = self._number(name, version)
         return number, self._client.models.download(name, number)
+
+    def export(self, name: str, version: Reference, options: ExportOptions) -> tuple[int, bytes]:
+        number = self._number(name, version)
+        return number, self._client.models.export(name, number, **options.model_dump())
 
     def upload(self, name: str, file: bytes, promote: Promote, note: str | None) -> NewVersion:
         return self._client.models.upload(name, file, promote=promote, note=note)
 
     def close(self) -> None:
         self._client.close()
+
+    def _number(self, name: str, version: Reference) -> int:
+        return self._client.models.version(name, version).version
 
 
 def _plain(answer: Answer) -> Json:

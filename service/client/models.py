@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import orjson
 
+from model_core.model.export.options import ExportOptions
+from model_core.options import Options
 from service.audit import Event
 from service.client.bodies import Body, file_body
 from service.client.connection import Connection
@@ -54,8 +56,23 @@ class Models:
         self, name: str, version: Reference = LIVE, to: str | PathLike[str] | None = None
     ) -> bytes:
         """A version's `.joblib` file, which is also written to the path `to` if one is given."""
-        path = path_of("models", name, "versions", version, "artifact")
-        response = self._connection.send("GET", path, repeatable=True)
+        return self._file(path_of("models", name, "versions", version, "artifact"), {}, to)
+
+    def export(
+        self,
+        name: str,
+        version: Reference = LIVE,
+        to: str | PathLike[str] | None = None,
+        *,
+        format: Literal["sql", "onnx"],
+        **options: Any,
+    ) -> bytes:
+        """As `download`, but of ONNX, or of SQL in a `dialect` that reads a `table`."""
+        path = path_of("models", name, "versions", version, "export")
+        return self._file(path, _query(ExportOptions, format=format, **options), to)
+
+    def _file(self, path: str, query: dict[str, Any], to: str | PathLike[str] | None) -> bytes:
+        response = self._connection.send("GET", path, query, repeatable=True)
         if "perceptron-version" not in response.headers:
             raise self._connection.unexpected(response)
         if to is not None:
@@ -97,6 +114,6 @@ class Models:
             raise self._connection.unexpected(response)
 
 
-def _query(kind: type[Noted], **options: Any) -> dict[str, Any]:
+def _query(kind: type[Options], **options: Any) -> dict[str, Any]:
     with as_api_errors():
         return query_of(kind, options)

@@ -145,6 +145,11 @@ class Postgres(Dialect):
     name = "postgres"
     most_columns, spare_columns = 1664, 64
 
+    def number(self, column: str) -> str:
+        """Kept off the very smallest doubles, with which a product raises an underflow error."""
+        number = super().number(column)
+        return f"({number} + SIGN({number}) * 1e-150)"
+
     def date(self, column: str) -> str:
         return _epoch(self, column)
 

@@ -42,10 +42,7 @@ _CROSSES_AT_ONCE = 32
 class _Graph:
     """Nodes and constants. A formula is a tensor of shape [rows, 1]."""
 
-    def __init__(self, columns: list[str]) -> None:
-        prefix = "_"
-        while any(column.startswith(prefix) for column in columns):
-            prefix += "_"
+    def __init__(self, prefix: str) -> None:
         self._names = (f"{prefix}{number}" for number in count())
         self.nodes: list[Any] = []
         self.constants: list[TensorProto] = []
@@ -94,13 +91,12 @@ class _Graph:
 
 
 def to_onnx(plan: Plan) -> bytes:
-    schema = plan.schema
-    if taken := [name for name in _OUTPUTS if name in schema.used]:
+    if taken := [name for name in _OUTPUTS if name in plan.schema.used]:
         detail = (
             f"An ONNX input cannot be named {listing(taken)}, as an output is. Rename the column."
         )
         raise InputError("not_exportable", detail)
-    graph = _Graph(schema.used)
+    graph = _Graph(plan.prefix)
     labels = np.array(plan.labels, object if isinstance(plan.labels[0], str) else None)
     probabilities, chosen = _decide(graph, plan, _scores(graph, plan))
     graph.add("Gather", labels, graph.flat(chosen), output="prediction")

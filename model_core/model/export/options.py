@@ -23,6 +23,7 @@ class ExportOptions(Options):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        if self.format != "sql" and (stray := sorted(self.model_fields_set - {"format"})):
+        stray = list(self.model_dump(include={"dialect", "table"}, exclude_defaults=True))
+        if stray and self.format != "sql":
             raise ValueError(f"`{stray[0]}` is an option of the format `sql`. Drop it.")
         return self

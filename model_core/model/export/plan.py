@@ -54,6 +54,15 @@ class Plan:
         return cls(contents.columns, layer, list(columns.values()), dense, choices, crosses)
 
     @property
+    def prefix(self) -> str:
+        """For names of our own, so that none is a column's, in any letter case."""
+        names = [column.name.lower() for column in self.schema.columns]
+        prefix = "_perceptron_"
+        while any(name.startswith(prefix) for name in names):
+            prefix += "_"
+        return prefix
+
+    @property
     def labels(self) -> Sequence[Label]:
         """The classes in one type, which is text unless all are booleans or 64-bit integers."""
         classes = self.schema.classes

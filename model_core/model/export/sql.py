@@ -37,7 +37,7 @@ def to_sql(plan: Plan, dialect_name: SqlDialect, table: str) -> str:
         values = [f"CASE {numbers[0]} {' '.join(labels)} END", *numbers[1:]]
         return dict(zip(map(dialect.identifier, names), values, strict=True))
 
-    steps, numbers = write_steps(dialect, _decide(plan, _scores(plan)), room)
+    steps, numbers = write_steps(dialect, _decide(plan, _scores(plan)), room, plan.prefix)
     return dialect.select(_table(dialect, table), steps, numbers, outputs) + "\n"
 
 

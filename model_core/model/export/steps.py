@@ -24,7 +24,9 @@ _TEMPLATES = {
 _CONDITIONS = ("isnan", "equal", "greater", "less")
 
 
-def write_steps(dialect: Dialect, results: list[Formula], room: int) -> tuple[Steps, list[str]]:
+def write_steps(
+    dialect: Dialect, results: list[Formula], room: int, prefix: str
+) -> tuple[Steps, list[str]]:
     """At most `room` helper columns, and the expressions of `results` that read them."""
     formulas = in_order(results)
     helpers, writer = _helpers(formulas, results, room), _Writer(dialect)
@@ -36,7 +38,7 @@ def write_steps(dialect: Dialect, results: list[Formula], room: int) -> tuple[St
         if formula in helpers:
             if level == len(steps):
                 steps.append({})
-            name = f"_scoring{len(levels)}"
+            name = f"{prefix}{len(levels)}"
             steps[level][name], text, level = text, name, level + 1
         writer.texts[formula], levels[formula] = text, level
     return steps, [writer.texts[result] for result in results]

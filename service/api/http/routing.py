@@ -18,7 +18,7 @@ from service.api.http.call import Call
 from service.api.http.replies import Reply
 from service.api.inference import protocol
 from service.api.inference.schemas import InferenceRequest, InferenceResponse
-from service.api.routes import console, docs, health, jobs, models, scoring, training
+from service.api.routes import console, docs, exports, health, jobs, models, scoring, training
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,15 @@ class Route:
     need: Need = "read"
 
 
-ROUTERS = [models.router, jobs.router, health.router, protocol.router, docs.router, console.router]
+ROUTERS = [
+    models.router,
+    exports.router,
+    jobs.router,
+    health.router,
+    protocol.router,
+    docs.router,
+    console.router,
+]
 ROW_ROUTES = [
     Route("/train", training.train, schemas.TrainRequest, schemas.TrainAnswer, "write"),
     Route("/predict", scoring.predict, schemas.PredictRequest, schemas.PredictAnswer),
