@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from model_core.arrays import Codes, Floats, Indices
+from model_core.compiling import compiled
 
 LOGISTIC, HINGE, PERCEPTRON, SOFTMAX = range(4)
 
@@ -185,13 +185,7 @@ def _shuffle(order: Indices, luck: Floats) -> None:
 
 def _compile(function: Callable[..., None], *arguments: Any) -> Callable[..., None]:
     # With one signature, that takes read-only arrays too, there is one compile for an install.
-    options = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp"}, "error_model": "numpy"}
-    compiled: Callable[..., None]
-    try:
-        compiled = numba.njit(types.void(*arguments), cache=True, **options)(function)
-    except RuntimeError:  # No cache folder can be written.
-        compiled = numba.njit(types.void(*arguments), **options)(function)
-    return compiled
+    return compiled(function, types.void(*arguments))
 
 
 def _given(kind: Any, dimensions: int = 1) -> Any:

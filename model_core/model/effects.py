@@ -1,0 +1,119 @@
+"""A layer summed up by column: importance, effect curves, and the strongest pairs."""
+
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+
+from model_core.arrays import Floats, Indices
+from model_core.model.effects_report import ColumnEffect, Effects, PairEffect
+from model_core.model.layer import Layer
+from model_core.terms.kinds.categories import Category
+from model_core.terms.matrix import Block
+from model_core.terms.shapley import by_test, coalition_values
+
+_MOST_CURVES, _MOST_POINTS, _MOST_CLASSES, _MOST_PAIRS = 200, 12, 6, 10
+# A point of fewer rows would be noise, and would give those rows away.
+_FEWEST_ROWS = 5
+_PAIRED_ROWS = 250
+
+
+def measure_effects(layer: Layer, sample: Block) -> Effects:
+    """Over rows that stand for the training rows."""
+    encoding, weights, masses = layer.encoding, layer.folded.weights, sample.row_weights()
+    classes, own = [layer.positive or 0], np.zeros(len(sample), np.intp)
+    if layer.positive is None:
+        commonest = np.argsort(-np.bincount(sample.labels, masses, layer.classes), kind="stable")
+        classes, own = sorted(commonest[:_MOST_CLASSES].tolist()), sample.labels
+    units = [own] if layer.positive is not None else [np.full_like(own, c) for c in classes]
+    shares = np.array([encoding.column_shares(sample.matrix, weights, each) for each in units])
+    if len(classes) == len(weights):
+        squares = np.square(shares).mean(axis=0)
+    else:  # Of many classes, each row counts with its own.
+        squares = np.square(encoding.column_shares(sample.matrix, weights, own))
+    importance = np.sqrt(masses @ squares / masses.sum())
+
+    columns, axes = [], _Axes(layer, sample)
+    for rank, place in enumerate(np.argsort(-importance, kind="stable").tolist()):
+        name = encoding.columns[place]
+        values, members = axes.points(name) if rank < _MOST_CURVES else ([], [])
+        means = [shares[:, rows, place] @ masses[rows] / masses[rows].sum() for rows in members]
+        curves = np.transpose(means).tolist()
+        columns.append(
+            ColumnEffect(column=name, importance=importance[place], values=values, curves=curves)
+        )
+    few = slice(None, None, len(sample) // _PAIRED_ROWS + 1)
+    pairs = _strongest_pairs(layer, sample.take(few), own[few])
+    return Effects(columns=columns, curve_classes=classes, pairs=pairs)
+
+
+class _Axes:
+    def __init__(self, layer: Layer, sample: Block) -> None:
+        encoding = layer.encoding
+        self._inputs, self._masses = encoding.inputs_of(sample.matrix), sample.row_weights()
+        self._numbers = encoding.numbers
+        self._places = {column: place for place, column in enumerate(self._numbers.columns)}
+        self._categories = {term.column: term for term, _ in encoding.of_kind(Category)}
+
+    def points(self, column: str) -> tuple[list[float] | list[str], list[Indices]]:
+        """The values along a column's curve, and the rows behind each."""
+        if category := self._categories.get(column):
+            terms = self._inputs.choices[:, category.place]
+            found = [np.flatnonzero(terms == term) for term in range(_MOST_POINTS)]
+            named = zip(category.values, found, strict=False)
+            kept = {value: rows for value, rows in named if len(rows) >= _FEWEST_ROWS}
+            return list(kept), list(kept.values())
+        if (place := self._places.get(column)) is None:
+            return [], []
+        numbers, ranges = self._inputs.numbers[:, place], self._numbers.ranges
+        known = numbers != self._numbers.mean[place]  # The mean stands in for a missing value.
+        if ranges:
+            known &= (ranges.low[place] <= numbers) & (numbers <= ranges.high[place])
+        rising = np.flatnonzero(known)[numbers[known].argsort()]
+        count = max(min(len(rising) // (2 * _FEWEST_ROWS), _MOST_POINTS), 1)
+        # Equal values stay together.
+        edges = numbers[rising[np.arange(1, count) * len(rising) // count]]
+        runs = np.split(rising, np.unique(numbers[rising].searchsorted(edges, "right")))
+        runs = [rows for rows in runs if len(rows) >= _FEWEST_ROWS]
+        return [float(np.average(numbers[r], weights=self._masses[r])) for r in runs], runs
+
+
+def _strongest_pairs(layer: Layer, rows: Block, units: Indices) -> list[PairEffect]:
+    """By the size of what two columns do together beyond what each does alone: the numerator of
+    Friedman's H. A test of two columns at once counts wholly for their pair."""
+    encoding, crosses = layer.encoding, layer.encoding.crosses
+    if crosses is None:
+        return []
+    owners, count, depth = crosses.test_owners, len(crosses.owners), crosses.tested.shape[1]
+    cells, every = crosses.encode(encoding.inputs_of(rows.matrix)), np.arange(crosses.count)
+    used, units = np.unique(units, return_inverse=True)
+    weights = by_test(layer.folded.weights[used, encoding.spans[-1]].reshape(-1, crosses.cells))
+    rates = np.tile(by_test(crosses.mean.reshape(-1, crosses.cells)), len(used))
+    answers = [cells >> test & 1 for test in range(depth)]
+    places = units * crosses.count + every[:, None]
+
+    def value(*tests: int) -> Floats:
+        """Crosses × rows."""
+        values = coalition_values(weights, rates, sum(1 << test for test in tests))
+        answer = sum(answers[test] << bit for bit, test in enumerate(tests))
+        return values.take(places + np.intp(values.shape[-1]) * answer)
+
+    none = value()
+    alone = [value(test) - none for test in range(depth)]
+    parts = [(owners[:, test] * (count + 1), alone[test]) for test in range(depth)]
+    for a, b in combinations(range(depth), 2):
+        low, high = np.sort(owners[:, [a, b]]).T
+        parts.append((low * count + high, value(a, b) - alone[a] - alone[b] - none))
+    keys, which = np.unique([keys for keys, _ in parts], return_inverse=True)
+    both = ({*crosses.owners[key // count], *crosses.owners[key % count]} for key in keys.tolist())
+    numbers: dict[tuple[str, ...], int] = {}
+    pairs = np.array([numbers.setdefault(tuple(sorted(names)), len(numbers)) for names in both])
+    sums = np.zeros(len(numbers) * len(rows))
+    for own, (_, effects) in zip(pairs[which], parts, strict=True):
+        np.add.at(sums, (own[:, None] * len(rows) + np.arange(len(rows))).ravel(), effects.ravel())
+    means = np.average(np.square(sums.reshape(len(numbers), -1)), 1, rows.row_weights()).tolist()
+    squares = Counter({pair: means[at] for pair, at in numbers.items() if len(pair) == 2})
+    return [
+        PairEffect(columns=list(pair), strength=square**0.5)
+        for pair, square in squares.most_common(_MOST_PAIRS)
+    ]
