@@ -11,6 +11,14 @@ COPY model_core model_core
 COPY service service
 RUN /opt/perceptron/bin/pip install --no-cache-dir --no-deps . \
     && /opt/perceptron/bin/pip check
+# numba's cache is by processor, so compile for the two baselines that entrypoint.sh picks from.
+WORKDIR /
+RUN for cpu in generic $([ "$(uname -m)" != x86_64 ] || ! grep -qw avx2 /proc/cpuinfo || echo x86-64-v3); do \
+        NUMBA_CACHE_DIR=/opt/perceptron/kernels NUMBA_CPU_NAME=$cpu NUMBA_CPU_FEATURES= \
+        /opt/perceptron/bin/python -c "import model_core.solvers.kernel, model_core.training.search.kernels" \
+        || exit 1; \
+    done \
+    && chmod -R a+rX /opt/perceptron/kernels
 
 FROM ${BASE_IMAGE}
 # Group 0 may write too, for platforms that run a container as a random user.
@@ -25,6 +33,7 @@ ENV PATH=/opt/perceptron/bin:$PATH \
     PERCEPTRON_PORT=8000 \
     PERCEPTRON_STORE=/data/store \
     NUMBA_CACHE_DIR=/data/numba \
+    NUMBA_CPU_FEATURES= \
     TMPDIR=/data/tmp
 USER 10001
 WORKDIR /data

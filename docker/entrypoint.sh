@@ -31,4 +31,12 @@ if ! mkdir -p "$TMPDIR" 2>/dev/null; then
     echo "User $(id -u) cannot make $TMPDIR. Mount a volume there that this user may write." >&2
     exit 2
 fi
+
+# The image's compiled kernels. numba reads a cache only from a folder that it can write to.
+if [ -d /opt/perceptron/kernels ]; then
+    cpu=generic
+    if grep -qw avx2 /proc/cpuinfo && grep -qw bmi2 /proc/cpuinfo; then cpu=x86-64-v3; fi
+    export NUMBA_CPU_NAME="${NUMBA_CPU_NAME:-$cpu}"
+    cp -ruT --preserve=timestamps /opt/perceptron/kernels "$NUMBA_CACHE_DIR" || true
+fi
 exec perceptron "$@"

@@ -40,6 +40,8 @@ def upgrade(old: Json) -> tuple[Json, Json]:
     # Which of these were given, and which chosen, was not kept.
     chosen = ("l2", "epochs", "batch_size", "learning_rate")
     given = {k: v for k, v in report["options"].items() if v is not None and k not in chosen}
+    bent = any(term["kind"] == "segment" for term in terms)
+    report["options"]["terms"] = "additive" if bent else "linear"
     return {"columns": schema, "layer": layer, "profile": profile, "given": given}, report
 
 

@@ -18,7 +18,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 from model_core.arrays import Floats
 
 _MEMORY, _MEMORY_CELLS = 20, 2**21
-_MOST_STEPS = 1000
+MOST_STEPS = 1000
 # A step that leaves more than this share of the expected gain is slow.
 _SLOW = 0.2
 
@@ -92,6 +92,7 @@ def descend(
     hessian: Hessian | None = None,
     watch: Callable[[float], None] | None = None,
     gap: Callable[[Point], float] | None = None,
+    most_steps: int = MOST_STEPS,
 ) -> Descent:
     """Step until the gain still expected is under `tolerance`, relative to the value.
 
@@ -104,7 +105,7 @@ def descend(
     )
     curvature, values = None, list[float]()
     expected, length, caution = np.inf, 1.0, 0.0
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         # Where a rare value is all but separable the Hessian vanishes, and a plain Newton step
         # is huge. Once one has overshot, this bounds the next by 1 / caution.
         damping = caution * math.sqrt(point.gradient @ point.gradient)

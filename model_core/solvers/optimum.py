@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from model_core.arrays import Floats
-from model_core.solvers.descent import descend
+from model_core.solvers.descent import MOST_STEPS, descend
 from model_core.solvers.hinge import solve_hinge
 from model_core.solvers.objective import Objective
 from model_core.solvers.problem import Problem, Solution, Watcher
@@ -27,12 +27,15 @@ def find_optimum(
     watch: Watcher = _unwatched,
     rough: bool = False,
     solver: Callable[..., Solution] | None = None,
+    most_steps: int = MOST_STEPS,
 ) -> Solution:
     """`rough` is close enough to choose between settings, and quicker.
 
     `solver` takes the place of `solve_hinge` or the logistic one, and has their signature.
+    `most_steps` bounds the logistic one.
     """
-    solver = solver or (solve_hinge if problem.criterion.name == "hinge" else _solve_logistic)
+    logistic = partial(_solve_logistic, most_steps=most_steps)
+    solver = solver or (solve_hinge if problem.criterion.name == "hinge" else logistic)
     solve = partial(solver, tolerance=_tolerance(problem, rough), watch=watch)
     if problem.criterion.softmax or len(problem.criterion.units) == 1:
         return solve(problem, start)
@@ -66,13 +69,18 @@ def one_unit(problem: Problem, unit: int) -> Problem:
 
 
 def _solve_logistic(
-    problem: Problem, start: Floats | None, tolerance: float, watch: Watcher
+    problem: Problem, start: Floats | None, tolerance: float, watch: Watcher, most_steps: int
 ) -> Solution:
     loss = problem.criterion.smooth()
     theta, hessian = warm_start(problem, loss) if start is None else (start.reshape(-1), None)
     objective = Objective(problem, loss)
     descent = descend(
-        objective, objective(theta), tolerance=tolerance, hessian=hessian, watch=watch
+        objective,
+        objective(theta),
+        tolerance=tolerance,
+        hessian=hessian,
+        watch=watch,
+        most_steps=most_steps,
     )
     theta, losses = descent.point.theta, descent.values or [descent.point.value]
     return Solution(
