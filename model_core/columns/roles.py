@@ -9,12 +9,13 @@ from model_core.columns.dates import read_dates
 from model_core.columns.kinds import kinds_of
 from model_core.columns.names import Names
 from model_core.columns.numeric_kinds import names_codes
+from model_core.columns.texts import read_texts
 from model_core.errors import InputError, Notice
 from model_core.options import TrainOptions
 from model_core.reports import ColumnKind, ColumnUse
 from model_core.spelling.words import listing, quote
 
-_USABLE = ("number", "boolean", "category", "date")
+_USABLE = ("number", "boolean", "category", "date", "text")
 _KIND_BY_USE: dict[ColumnUse, ColumnKind] = {
     "target": "category",
     "group": "category",
@@ -22,7 +23,6 @@ _KIND_BY_USE: dict[ColumnUse, ColumnKind] = {
 }
 _WHY_LEFT_OUT = {
     "identifier": "looks like an identifier or a row counter. Name it in `keep` to use it",
-    "text": "holds free text",
     "constant": "never varies",
 }
 
@@ -70,7 +70,9 @@ def judge_features(
     kinds: dict[int, ColumnKind] = dict.fromkeys(places, "category")
     kinds.update(zip(judged, kinds_of(cells, judged, bare), strict=True))
 
-    unread = _unread_dates(cells, [place for place, kind in kinds.items() if kind == "date"])
+    unread = _unread(
+        cells, [place for place, kind in kinds.items() if kind in ("date", "text")], kinds
+    )
     doubtful = [place for place, kind in kinds.items() if kind == "identifier"]
     if bare or not (keep or any(kind in _USABLE for kind in kinds.values())):
         keep.update(doubtful)
@@ -93,17 +95,20 @@ def judge_features(
         why = " ".join(notice.message for notice in notices) or "The table has no other column."
         raise InputError(
             "no_features",
-            f"No column is left to learn from. {why} Send columns of numbers, categories or dates.",
+            f"No column is left to learn from. {why} Send numbers, categories, dates or text.",
         )
     return kinds, notices
 
 
-def _unread_dates(cells: Cells, places: list[int]) -> dict[int, Notice]:
-    """Read these columns into `known_dates`. One that has a fault is left out."""
+def _unread(cells: Cells, places: list[int], kinds: dict[int, ColumnKind]) -> dict[int, Notice]:
+    """Read these columns into `known_dates` and `known_texts`. One that has a fault is left out."""
     unread = {}
     for place in places:
         try:
-            read_dates(cells, place)
+            if kinds[place] == "date":
+                read_dates(cells, place)
+            else:
+                cells.known_texts[place] = read_texts(cells, place)
         except InputError as error:
             message = f"The column {quote(cells.names[place])} is left out. {error.detail}"
             unread[place] = Notice(code="column_left_out", message=message)

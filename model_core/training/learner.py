@@ -13,8 +13,9 @@ from model_core.options import Label, Limits, TrainOptions
 from model_core.parts import InMemory, Parts
 from model_core.solvers.losses import Criterion
 from model_core.solvers.optimum import find_optimum
-from model_core.solvers.problem import Problem, Scaling, Solution
+from model_core.solvers.problem import Problem, Scaling, Solution, Watcher
 from model_core.terms.encoding import Encoding
+from model_core.terms.kinds.text import Text
 from model_core.terms.matrix import Block
 from model_core.training.balance import Balance
 
@@ -74,7 +75,8 @@ class Step:
 
 def default_l2(encoding: Encoding, rows: int) -> float:
     """A Gaussian prior on the weights, narrower when there are more terms to be misled by."""
-    return float(np.sqrt(encoding.width) / 16 / rows)
+    width = encoding.width - sum(term.width for term, _ in encoding.of_kind(Text))
+    return float(np.sqrt(width) / 16 / rows)
 
 
 def scaling_of(encoding: Encoding) -> Scaling:
@@ -105,7 +107,7 @@ class Learner:
             number = next(iterations)
             watch(Step(number, number / (number + 5), loss))
 
-        return self._stepped(problem, find_optimum(problem, watch=on_iteration))
+        return self._stepped(problem, self._solve(problem, None, on_iteration, rough=False))
 
     def learn_roughly(self, block: Block, start: Floats | None) -> Solution:
         """A quick fit to part of the training rows, from the `theta` of a like fit."""
@@ -113,7 +115,16 @@ class Learner:
         if self.task.options.by_sgd:
             return self.learn(InMemory(block), counts)
         problem = self._state_problem(InMemory(block), counts)
-        return self._stepped(problem, find_optimum(problem, start, rough=True))
+        return self._stepped(problem, self._solve(problem, start, lambda loss: None, rough=True))
+
+    def _solve(
+        self, problem: Problem, start: Floats | None, watch: Watcher, rough: bool
+    ) -> Solution:
+        if not self.encoding.of_kind(Text):
+            return find_optimum(problem, start, watch, rough)
+        from model_core.solvers.dual import find_dual_optimum  # Imports numba.
+
+        return find_dual_optimum(problem, watch, rough)
 
     def _stepped(self, problem: Problem, solution: Solution) -> Solution:
         if self.prior is None:
@@ -123,8 +134,9 @@ class Learner:
 
     def _state_problem(self, blocks: Parts[Block], counts: Indices) -> Problem:
         options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
-        prior = self.prior
+        prior, seen = self.prior, float(counts.sum())
         if prior and (rehearsal := prior.rehearsal):
+            seen += prior.rehearsed_share * rehearsal.row_weights().sum()
             blocks = blocks.plus(rehearsal.weighted(np.full(len(rehearsal), prior.rehearsed_share)))
             counts = counts + np.bincount(rehearsal.labels, minlength=len(counts))
         if self.balance.copies:
@@ -141,6 +153,8 @@ class Learner:
         scaling, rows, units = scaling_of(encoding), int(counts.sum()), criterion.units
         penalty = np.zeros((len(units), encoding.width + 1))
         penalty[:, :-1] = self.l2
+        for term, span in encoding.of_kind(Text):
+            penalty[:, span] = term.penalty / seen
         if not options.standardize and options.by_sgd:
             scaling = Scaling(-encoding.origin, np.ones(encoding.width), scaling.rarity)
         elif not options.standardize:

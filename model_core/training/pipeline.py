@@ -15,6 +15,7 @@ from model_core.model.scoring import check_cells
 from model_core.options import TrainOptions
 from model_core.parts import Parts
 from model_core.terms.encoding import Encoding
+from model_core.terms.kinds.text import Text
 from model_core.terms.matrix import Block
 from model_core.terms.summary import Summary
 from model_core.training.balance import Balance
@@ -22,6 +23,7 @@ from model_core.training.continuation import Base
 from model_core.training.crossed import learn_crossed
 from model_core.training.decision import decide, resolve_threshold
 from model_core.training.learner import Learner, Step, Task, default_l2
+from model_core.training.text_penalty import fit_text_penalty, honest_for_text, round_text_weights
 from model_core.training.wild_batches import bound_wild_cells
 from model_core.training.wild_values import add_clipped_terms
 
@@ -78,6 +80,12 @@ def fit_pipeline(
     balance = Balance.plan(options, task.classes, seen, encoding)
     learner = Learner(task, encoding, balance, l2, base.prior(task, rows) if base else None)
     blocks, terms, done, crossed = examples.map(encoding.block), options.terms, 0.0, None
+    has_text, honest = bool(encoding.of_kind(Text)), None
+    if has_text and not base:
+        learner, honest = fit_text_penalty(
+            learner, blocks, counts, partial(watch, 0, encoding, None)
+        )
+        encoding = learner.encoding
     if not base and encoding.cells and _needs_search(options, counts):
         from model_core.training.search.choice import search  # Imports numba.
 
@@ -85,16 +93,17 @@ def fit_pipeline(
         terms, done, crossed = found.terms, _SEARCH_SHARE, found.crossed
         if found.encoding is not encoding:
             encoding = found.encoding
-            blocks = examples.map(encoding.block)
+            blocks, honest = examples.map(encoding.block), None
         learner = replace(learner, encoding=encoding, l2=found.l2 if options.l2 is None else l2)
 
     on_step = partial(_on_step, watch, encoding, done)
-    solved, honest = blocks, None
+    solved = blocks
     if crossed:
         learned, honest = learn_crossed(learner, crossed, blocks, counts, on_step)
     else:
         solved = blocks.map(partial(_with_crosses, encoding)) if encoding.crosses else blocks
         learned = learner.learn(solved, counts, on_step)
+    learned = round_text_weights(encoding, learned) if has_text else learned
 
     # From here on the options stand as resolved, so giving them again gives the same model.
     settled: dict[str, object] = {
@@ -103,9 +112,13 @@ def fit_pipeline(
         "terms": "linear" if terms == "auto" else terms,
         "l2": learner.l2,
     }
+    if has_text and not encoding.cells and options.l2 is None:
+        settled["l2"] = encoding.of_kind(Text)[0][0].penalty / seen.sum()
     settled["temper"] = options.l2 is None if options.temper is None else options.temper
     options = options.model_copy(update=settled)
     learner = replace(learner, task=replace(task, options=options))
+    if has_text and not (base or crossed):
+        honest = honest_for_text(learner, blocks, counts, honest)
     threshold = resolve_threshold(learner, learned, seen)
     layer, on_threshold = decide(learner, learned, solved, counts, threshold, base, honest)
     notices += on_threshold

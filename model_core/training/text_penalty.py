@@ -1,0 +1,148 @@
+"""Choose the penalty on the weights of text, and how sure its scores may be, on held-out rows.
+
+The optimum under a penalty that predicts well is too unsure of text, or too sure, by a factor of up
+to about 3. So each penalty is judged with its scores multiplied by the factor that suits it.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from model_core.arrays import Floats, Indices, Mask
+from model_core.columns.examples import Labelled
+from model_core.model.layer import Calibration
+from model_core.parts import InMemory, Parts
+from model_core.solvers.problem import Solution
+from model_core.terms.encoding import Encoding
+from model_core.terms.kinds.text import Text, to_halves
+from model_core.terms.matrix import Block
+from model_core.terms.sampling import draw_sample
+from model_core.threads import in_parallel
+from model_core.training.calibration import calibrate
+from model_core.training.decision import Honest
+from model_core.training.learner import Learner
+from model_core.training.splits import Split, folds, hold_out
+
+_PENALTIES = 4.0 ** np.arange(-3, 5)
+_FIRST = 1
+# A step to the next penalty must gain this share of the loss to be followed by another.
+_WORTHWHILE = 0.01
+_FOLDS = 5
+# Held-out rows outside the largest class: fewer folds are fitted once there are this many.
+_ENOUGH_TESTED = 1200
+_FEWEST_ROWS = 10
+_MOST_ROWS, _MOST_TESTED = 50_000, 20_000
+_SLOPES = 2 ** np.arange(-4, 2.6, 0.125)
+
+
+def fit_text_penalty(
+    learner: Learner, blocks: Parts[Block], counts: Indices, tell: Callable[[], None]
+) -> tuple[Learner, Honest | None]:
+    """The learner with the penalty settled, and honest scores if choosing it gave them."""
+    options, rows = learner.task.options, int(counts.sum())
+    if options.l2 is not None and not learner.encoding.cells:
+        return _with_penalty(learner, options.l2 * rows), None
+    if options.by_sgd or rows - counts.max() < _FEWEST_ROWS:
+        return _with_penalty(learner, _PENALTIES[_FIRST] * (options.loss != "perceptron")), None
+    sample = draw_sample(blocks, counts, _MOST_ROWS, options.seed)
+    sides = _sides(learner, sample)
+
+    @cache
+    def trial(at: int) -> tuple[float, Honest | None]:
+        tell()
+        honest = _held_out(_with_penalty(learner, _PENALTIES[at]), sample, sides)
+        return _best_slope(learner, honest)[0] if honest else 0.0, honest
+
+    best = _FIRST
+    for step in (1, -1):
+        while 0 <= best + step < len(_PENALTIES):
+            before, after = trial(best)[0], trial(best + step)[0]
+            best += step * (after < before)
+            if after >= (1 - _WORTHWHILE) * before:
+                break
+        if best != _FIRST:
+            break
+    return _with_penalty(learner, _PENALTIES[best]), trial(best)[1] if len(sample) == rows else None
+
+
+def honest_for_text(
+    learner: Learner, blocks: Parts[Block], counts: Indices, known: Honest | None
+) -> Honest | None:
+    """Held-out scores, with their calibration where it is this module's to give."""
+    task, options = learner.task, learner.task.options
+    if options.by_sgd or counts.sum() - counts.max() < _FEWEST_ROWS:
+        return None
+    if known is None:
+        rows = blocks.held or draw_sample(blocks, counts, 4 * _MOST_ROWS, options.seed)
+        known = _held_out(learner, rows, _sides(learner, rows))
+    if known is None or not (task.is_calibrated_as_trained and options.temper):
+        return known
+    slope, units = _best_slope(learner, known)[1], len(known.scores)
+    calibration = Calibration(slope=np.full(units, slope), intercept=np.zeros(units))
+    labels, weights = known.rows.labels, known.rows.row_weights()
+    if units == 1 and np.bincount(labels).min() >= 10 * _FEWEST_ROWS:
+        calibration = calibrate(known.scores, labels, weights, task.positive)
+    return known._replace(calibration=calibration)
+
+
+def round_text_weights(encoding: Encoding, learned: Solution) -> Solution:
+    theta = learned.theta.copy()
+    for _, span in encoding.of_kind(Text):
+        theta[:, span] = to_halves(theta[:, span])
+    return replace(learned, theta=theta)
+
+
+def _with_penalty(learner: Learner, penalty: float) -> Learner:
+    update, terms = {"penalty": float(penalty)}, learner.encoding.terms
+    terms = [term.model_copy(update=update) if isinstance(term, Text) else term for term in terms]
+    return replace(learner, encoding=Encoding(terms=terms))
+
+
+def _sides(learner: Learner, rows: Block) -> list[tuple[Mask, Mask]]:
+    """Which rows each fit trains and is tested on."""
+    options, splits = learner.task.options, list[Split[Block]]()
+    timed = options.order_by is not None
+    if len(rows) > _FOLDS * _MOST_TESTED:
+        splits = [hold_out(InMemory(rows), _MOST_TESTED / len(rows), options.seed, timed)]
+    else:
+        informative = (len(rows) - np.bincount(rows.labels).max()) // _FOLDS + 1
+        splits = folds(InMemory(rows), _FOLDS, options.seed, timed)
+        splits = splits[-(_ENOUGH_TESTED // informative + 1) :]
+    sides = [split.marked.total(lambda part: part[1:]) for split in splits]
+    return [(train, test) for train, test in sides if train.any() and test.any()]
+
+
+def _held_out(learner: Learner, rows: Block, sides: list[tuple[Mask, Mask]]) -> Honest | None:
+    tested = np.concatenate([np.flatnonzero(test) for _, test in sides] or [np.arange(0)])
+    if len(np.unique(rows.labels[tested])) < 2:
+        return None
+    scores = np.hstack(in_parallel(partial(_score_side, learner, rows), sides))
+    return Honest(scores, Labelled(**rows.carried(tested)))
+
+
+def _score_side(learner: Learner, rows: Block, side: tuple[Mask, Mask]) -> Floats:
+    # Weights of 0 hold rows out with no copy of the others.
+    fit = learner.learn_roughly(rows.weighted(side[0].astype(np.float64)), None)
+    return rows.matrix.take(np.flatnonzero(side[1])).scores(fit.weights, fit.bias, use_scipy=True)
+
+
+def _best_slope(learner: Learner, honest: Honest) -> tuple[float, float]:
+    """The least log loss under any one factor on the scores, and that factor."""
+    criterion, labels = learner.task.criterion, honest.rows.labels
+    loss = replace(criterion, name="logistic", softmax=len(honest.scores) > 1)
+    weights = honest.rows.row_weights() * learner.balance.boosts[labels]
+    weights /= weights.mean()
+
+    @cache
+    def total(at: int) -> float:
+        # A log-normal prior keeps the factor finite where the held-out rows are separable.
+        losses = loss.row_losses(honest.scores * _SLOPES[at], labels)
+        return float(losses @ weights + np.log(_SLOPES[at]) ** 2)
+
+    low, high = 0, len(_SLOPES) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if total(middle) <= total(middle + 1) else (middle + 1, high)
+    return total(low), float(_SLOPES[low])
