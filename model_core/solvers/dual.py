@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from model_core.arrays import Floats
 from model_core.parts import InMemory
 from model_core.solvers.dual_kernel import run_epoch
 from model_core.solvers.optimum import find_optimum
@@ -19,7 +18,8 @@ from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
 
 _MOST_EPOCHS = 200
-_GAP, _ROUGH_GAP = 2e-3, 5e-2
+# The duality gap at which to stop, as a share of the objective: as a rule, and for a rough fit.
+_GAPS = {"logistic": (2e-3, 5e-2), "hinge": (2e-2, 0.2)}
 _SAMPLE_ROWS = 200_000
 # How far the terms of every row may together move a row's own score, for each unit of its dual.
 _SHARED_REACH = 4.0
@@ -31,12 +31,11 @@ def find_dual_optimum(problem: Problem, watch: Watcher, rough: bool) -> Solution
         sample = draw_sample(problem.blocks, problem.counts, _SAMPLE_ROWS, problem.seed)
         start = find_dual_optimum(replace(problem, blocks=InMemory(sample)), watch, True).theta
         return find_optimum(problem, start, watch, rough=True)
-    if not problem.criterion.softmax and len(problem.criterion.units) > 1:
-        return find_optimum(problem, None, watch, rough)
-    return _solve(problem, None, _ROUGH_GAP if rough else _GAP, watch)
+    gap = _GAPS[problem.criterion.name][rough]
+    return find_optimum(problem, solver=lambda own, start, **_: _solve(own, gap, watch))
 
 
-def _solve(problem: Problem, start: Floats | None, tolerance: float, watch: Watcher) -> Solution:
+def _solve(problem: Problem, tolerance: float, watch: Watcher) -> Solution:
     """Until the duality gap is that share of the objective. Sparse terms must not be scaled."""
     block = problem.blocks.held
     assert block is not None

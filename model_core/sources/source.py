@@ -149,6 +149,7 @@ def _count(limits: Limits, parsed: _Parsed) -> _Census:
     numbers = features.numbers[:0] if features.complete else features.numbers
     missing = [*np.isnan(numbers).sum(axis=0), *((c.codes < 0).sum() for c in features.categories)]
     missing += [np.isnan(seconds).sum() for seconds in features.dates]
+    missing += [np.count_nonzero(texts == "") for texts in features.texts]
     labels = Counter(dict(zip(examples.classes, class_counts(examples).tolist(), strict=True)))
     return _Census(+labels, parsed.unlabelled, np.array(missing), parsed.respelled)
 

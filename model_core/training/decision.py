@@ -11,6 +11,7 @@ from model_core.errors import Notice
 from model_core.model.layer import Calibration, Layer
 from model_core.parts import Parts
 from model_core.solvers.problem import Solution
+from model_core.terms.kinds.text import Text
 from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
 from model_core.threads import in_parallel
@@ -76,7 +77,7 @@ def decide(
     flatters = _flatters(learner, seen) and 5 * counts.sum() > seen.sum()
     # With few rows for its weights, the optimum is too sure.
     tempers = flatters and options.temper and base is None and honest is None
-    if calibrates or tunes or tempers:
+    if calibrates or tunes or tempers or (honest and honest.calibration):
         if honest is None:
             most = min(_SAMPLE_CELLS // max(learner.encoding.dense, len(counts)), 100_000)
             size = max(most if tunes or flatters else min(most, 6000), 30 * len(counts))
@@ -97,7 +98,10 @@ def decide(
             cut, notices = _choose_cut(learner.task, threshold, scores[0], honest.rows)
         if tunes and base and base.threshold == threshold:
             share = (base.profile.counts / seen)[seen.argmin()]
-            cut += share * _rehearsal_error(learner, base, threshold) / calibration.slope[0]
+            if learner.encoding.of_kind(Text):  # Made-up texts are too unlike real ones near a cut.
+                cut = calibration.score_at(base.layer.calibration.probability_at(base.layer.cut))
+            else:
+                cut += share * _rehearsal_error(learner, base, threshold) / calibration.slope[0]
 
     probability = None
     if isinstance(threshold, float):

@@ -6,7 +6,7 @@ import numpy as np
 
 from model_core.arrays import Floats, Indices, Mask
 from model_core.columns.examples import Examples
-from model_core.columns.fingerprint import row_hashes
+from model_core.columns.fingerprint import row_hashes, text_hashes
 from model_core.columns.schema import Schema
 from model_core.errors import Notice
 from model_core.options import Label
@@ -108,6 +108,7 @@ def _count_copies(marked: tuple[Examples, Mask, Mask]) -> Indices:
     if copies >= _MANY_COPIES * len(asked):
         columns = [*features.numbers[:5000].T, *(column.codes for column in features.categories)]
         columns += [seconds[:5000] for seconds in features.dates]
+        columns += [text_hashes(texts[:5000].tolist()) for texts in features.texts]
         columns += [] if examples.identities is None else [examples.identities[:5000]]
         # Columns of a few common values repeat by themselves.
         tallies = (np.unique(column, return_counts=True)[1] for column in columns)
