@@ -151,9 +151,7 @@ def test_what_cannot_order(cells, code, words):
         learn(beside(cells), target="y", order_by="it")
 
 
-def test_free_text_and_constants_are_left_out():
-    notes = [f"the customer rang on day {n % 30} about a bill" for n in range(40)]
-    assert learn(beside(notes), target="y").kinds["it"] == "text"
+def test_constants_are_left_out():
     for cells in ([0.7] * 40, ["Oslo", "OSLO"] * 20, [""] * 40):
         learned = learn(beside(cells), target="y")
         assert learned.kinds["it"] == "constant"
@@ -168,10 +166,9 @@ def test_free_text_and_constants_are_left_out():
 def test_messages_never_become_categories(message, different):
     notes = [message.format(n % different) for n in range(400)]
     labels = [n % 2 for n in range(400)]
-    with refused("no_features", "free text"):
-        learn(as_table({"note": notes}, labels))
-    with refused("no_features", "free text"):
-        learn({"features": [[note] for note in notes], "labels": labels}, keep="c1")
+    assert learn(as_table({"note": notes}, labels)).schema.texts == ["note"]
+    kept = learn({"features": [[note] for note in notes], "labels": labels}, keep="c1")
+    assert kept.schema.texts == ["c1"]
     vectors = {"features": [[note, n % 3] for n, note in enumerate(notes)], "labels": labels}
     assert learn(vectors).schema.categorical == []
 
