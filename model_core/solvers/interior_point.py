@@ -17,7 +17,7 @@ from model_core.terms.matrix import Block
 
 _MOST_STEPS = 100
 _MOST_DENSE_CELLS = 2**25
-_MOST_CG_STEPS = 500
+_MOST_CG_STEPS = 300
 
 Solver = Callable[[Floats], Floats]
 
@@ -68,6 +68,7 @@ class _NewtonSystem:
         self.block, self.scaling, self.penalty = block, active.problem.scaling, active.firm_penalty
         self.signs = active.problem.criterion.signs().take(block.labels)
         rows, terms = len(block), len(self.penalty)
+        self.ceiling, self.largest, self.is_slow = np.inf, np.inf, False
         # The rows' Gram matrix is made once, and the terms' at each step.
         work = rows * (terms + 3 * rows) / 10 if rows < terms else terms**2
         self.by_rows, self.dense = rows < 2 * terms, None
@@ -91,6 +92,11 @@ class _NewtonSystem:
         self, curvatures: Floats, gradient: Floats, gap: float
     ) -> Callable[[Floats], tuple[Floats, Floats]]:
         """A function from `wanted` to the step and the pulls. `gap` says how exact to be."""
+        if self.dense is None:
+            # A proximal term on the duals bounds the condition number, once that is too large.
+            self.ceiling = min(self.ceiling, self.largest / 3) if self.is_slow else self.ceiling
+            curvatures = curvatures / (1 + curvatures / self.ceiling)
+            self.largest, self.is_slow = curvatures @ curvatures / curvatures.sum(), False
         divide = (self._over_rows if self.by_rows else self._over_terms)(curvatures, gap)
 
         def solve(wanted: Floats) -> tuple[Floats, Floats]:
@@ -107,7 +113,7 @@ class _NewtonSystem:
             scaled = self.dense * np.sqrt(curvatures)[:, None]
             return _by_cholesky(scaled.T @ scaled, self.penalty)
         squares = self.block.matrix.squared_sums(self.scaling.centre, curvatures[None])[0]
-        return _by_conjugate_gradients(
+        return self._by_conjugate_gradients(
             lambda step: self.penalty * step + self.sums(curvatures * self.margins(step)),
             self.penalty + np.append(squares * self.scaling.factor**2, curvatures.sum()),
             np.sqrt(gap * self.penalty.min()) / 3,
@@ -117,11 +123,28 @@ class _NewtonSystem:
         own = 1 / np.maximum(curvatures, 1e-300)
         if self.dense is not None:
             return _by_cholesky(self._gram, own)
-        return _by_conjugate_gradients(
+        return self._by_conjugate_gradients(
             lambda pulls: own * pulls + self.margins(self.sums(pulls) / self.penalty),
             own + self._gram,
             gap * np.sqrt(len(own)) / 10,
         )
+
+    def _by_conjugate_gradients(
+        self, multiply: Solver, diagonal: Floats, tolerance: float
+    ) -> Solver:
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        shape, last = (len(diagonal),) * 2, np.zeros_like(diagonal)
+        matrix = LinearOperator(shape, multiply, dtype=float)
+        inverse = LinearOperator(shape, lambda vector: vector / diagonal, dtype=float)
+
+        def divide(vector: Floats) -> Floats:
+            limits = {"rtol": 1e-14, "atol": tolerance, "maxiter": _MOST_CG_STEPS}
+            last[:], unfinished = cg(matrix, vector, last.copy(), M=inverse, **limits)
+            self.is_slow |= unfinished > 0
+            return last.copy()
+
+        return divide
 
     @cached_property
     def _gram(self) -> Floats:
@@ -137,18 +160,3 @@ class _NewtonSystem:
 def _by_cholesky(gram: Floats, diagonal: Floats) -> Solver:
     factor = cholesky(gram, diagonal + 1e-15 * gram.diagonal())
     return lambda vector: dpotrs(factor, vector)[0]
-
-
-def _by_conjugate_gradients(multiply: Solver, diagonal: Floats, tolerance: float) -> Solver:
-    from scipy.sparse.linalg import LinearOperator, cg
-
-    shape, last = (len(diagonal),) * 2, np.zeros_like(diagonal)
-    matrix = LinearOperator(shape, multiply, dtype=float)
-    inverse = LinearOperator(shape, lambda vector: vector / diagonal, dtype=float)
-
-    def divide(vector: Floats) -> Floats:
-        limits = {"rtol": 1e-14, "atol": tolerance, "maxiter": _MOST_CG_STEPS}
-        last[:] = cg(matrix, vector, last.copy(), M=inverse, **limits)[0]
-        return last.copy()
-
-    return divide

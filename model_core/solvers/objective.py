@@ -17,13 +17,15 @@ from model_core.threads import in_parallel
 
 # Categories cost a pass next to nothing, but fill a Hessian as numbers do.
 _MOST_CATEGORIES = 400
+_DEAR = 20
+"""A Hessian that costs more passes than this is put off."""
 
 
 class Objective:
     """Of a problem with one unit, or with softmax units."""
 
     def __init__(self, problem: Problem, loss: SmoothLoss) -> None:
-        self.problem, self.loss = problem, loss
+        self.problem, self.loss, self._passes = problem, loss, 0
         units, terms = problem.penalty.shape
         self._is_anchored = bool(problem.anchor.any())
         # The Hessian's blocks: all of it, one for each unit, or its diagonal.
@@ -39,11 +41,25 @@ class Objective:
         self._hessian_rows = max(2 * self._pass_cost / self._row_cost, fewest)
         self._growth = 1 if isinstance(self.loss, Hinge) or self.side < units * terms else 2
 
+    def _price(self, side: int) -> float:
+        """Of the next Hessian with blocks of this side, in passes."""
+        # Few rows are near the hinge's corner, and only those have curvature.
+        rows = min(self._hessian_rows, self.problem.rows) / (
+            4 if isinstance(self.loss, Hinge) else 1
+        )
+        factoring = self.problem.penalty.size * side**2 / 60
+        return 0 if side == 1 else (rows * self._row_cost + factoring) / self._pass_cost
+
     def _hessian(self, visits: Parts[list[Visit]]) -> Hessian:
         """Each is from more rows than the last, since the last was not good enough."""
-        problem, side = self.problem, self.side
-        share = min(self._hessian_rows / problem.rows, 1)
-        self._hessian_rows *= self._growth
+        problem, side, price = self.problem, self.side, self._price(self.side)
+        share, (units, terms) = min(self._hessian_rows / problem.rows, 1), problem.penalty.shape
+        if self._passes == 1 and price > _DEAR and not isinstance(self.loss, Hinge):
+            # Start with a cheap one. It often does, and else the steps will have cost no more.
+            side = terms if side > terms and terms <= 4 * units else 1
+        else:
+            self._hessian_rows *= self._growth
+            price = self._price(side)
         if side == 1:
             blocks = visits.total(partial(hessian_diagonal, self.loss, problem.scaling)).reshape(
                 -1, 1, 1
@@ -52,23 +68,19 @@ class Objective:
             blocks = visits.total(partial(hessian_blocks, self.loss, problem.scaling, share, side))
         factor = np.resize(np.append(problem.scaling.factor, 1), (len(blocks), side))
         blocks *= factor[:, :, None] * (factor[:, None] / problem.mass)
-        if side == 1 and problem.rows < problem.penalty.shape[1]:
+        if side == 1 and problem.rows < terms:
             # Rare terms move together with the rest of their rows, and share those rows' curvature.
             diagonal = blocks.reshape(problem.penalty.shape)[:, :-1]
             diagonal += diagonal.sum(axis=1, keepdims=True) / problem.rows
         np.einsum("kii->ki", blocks)[:] += problem.penalty.reshape(len(blocks), -1)
-        # Few rows are near the hinge's corner, and only those have curvature.
-        rows = min(self._hessian_rows, problem.rows) / (4 if isinstance(self.loss, Hinge) else 1)
-        price = (rows * self._row_cost + blocks.size * side / 60) / self._pass_cost
-        price = 0 if side == 1 else price
         if len(blocks) == 1:
             return Hessian(blocks, 1.5 * price)
-        units = len(problem.penalty)
         alike = not self._is_anchored and (problem.penalty == problem.penalty[0]).all()
         return Hessian(blocks, max(1.5 * price, 10), units if units > 1 and alike else 0)
 
     def __call__(self, flat: Floats) -> Point:
         problem, scaling = self.problem, self.problem.scaling
+        self._passes += 1
         theta = flat.reshape(problem.penalty.shape)
         passes = problem.blocks.map(partial(_visit, self.loss, *scaling.to_weights(theta)))
         sums = passes.total(itemgetter(1))

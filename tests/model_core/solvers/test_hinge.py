@@ -161,6 +161,20 @@ def test_few_wide_rows_may_repeat(distinct):
     assert model.report.history[-1].loss == pytest.approx(theirs, rel=1e-5)
 
 
+def test_sparse_rows_reach_libsvms_optimum_by_conjugate_gradients(monkeypatch):
+    """As many rows lie on the margin as there are terms, which makes the system ill-conditioned."""
+    monkeypatch.setattr(interior_point, "_MOST_DENSE_CELLS", 0)
+    monkeypatch.setattr(interior_point, "_MOST_CG_STEPS", 60)
+    random = np.random.default_rng(0)
+    X = (random.random((600, 80)) < 0.1) * 1.0
+    y = (random.logistic(X @ random.normal(size=80)) > 0) * 1
+    peer = SVC(kernel="linear", C=1 / (1e-3 * 600), tol=1e-6).fit(scale(X), y)
+    theirs = objective(peer.decision_function(scale(X)), peer.coef_, y, 1e-3, "hinge")
+    model = model_core.train(sparse.csr_array(X), y, loss="hinge", l2=1e-3, **PLAIN)
+    assert model.report.converged
+    assert model_objective(model, X, y, 1e-3, "hinge") <= theirs * (1 + 1e-7)
+
+
 def test_a_search_that_is_cut_short_does_not_claim_the_optimum(monkeypatch):
     monkeypatch.setattr(hinge, "_MOST_STAGES", 1)
     assert not model_core.train(*noisy_rows(6000), loss="hinge", **PLAIN).report.converged
