@@ -6,6 +6,10 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.linear_model import LogisticRegression
+
 import model_core
 import model_core.library  # Imported once, before the contenders' processes fork.
 from benchmarks.peers import solvers
@@ -13,7 +17,7 @@ from benchmarks.problems import SHAPES, Problem, problem_of
 from benchmarks.race import Race
 from benchmarks.rows import Row
 from benchmarks.run import Run
-from benchmarks.timing import MIB, added_memory, apart, timed
+from benchmarks.timing import MIB, added_memory, apart, once, timed
 
 L2 = {"logistic": 1e-4, "hinge": 1e-3, "perceptron": 0.0}
 EPOCHS = 5
@@ -43,6 +47,8 @@ def measure(run: Run) -> None:
         run.case(f"linear call, {shape}", linear_call, shape)
     for shape in ("tall", "wide"):
         run.case(f"peak memory, {shape}", peak_memory, shape)
+    for words in ("Zipf", "uniform"):
+        run.case(f"sparse, {words} columns", sparse_call, words)
     run.case("cold start: import, train and predict", cold_start)
 
 
@@ -106,6 +112,25 @@ def peak_memory(run: Run, name: str, shape: str) -> Iterator[Row]:
     yield Row(name, "× the matrix", ours, {peer: theirs}, at_most=1.2)
     default = apart(share, lambda p: model_core.train(p.X, p.y, terms="linear"))
     yield Row(f"{name}, linear call", "× the matrix", default, at_most=1.2)
+
+
+def sparse_call(run: Run, name: str, words: str) -> Iterator[Row]:
+    """Our default call, with its test rows and its refit, beside one default fit of each peer."""
+    rows, width, random = run.size(200_000, 2000), 2**20, np.random.default_rng(run.seed)
+    luck = random.random(rows * 30)
+    ranks = (width**luck - 1 if words == "Zipf" else width * luck).astype(np.int32)
+    columns, starts = random.permutation(width)[ranks], np.arange(rows + 1) * 30
+    X = csr_array((np.ones(len(luck)), columns.astype("i4"), starts.astype("i4")), (rows, width))
+    X.sum_duplicates()
+    scores = X @ random.normal(size=width)
+    y = (random.logistic(scores - np.median(scores), 2) > 0).astype(int)
+    row, ours = Row(name, "s", times=1), partial(model_core.train, X, y)
+    for solver in ("lbfgs", "newton-cg", "liblinear"):
+        fit = partial(LogisticRegression(solver=solver, dual=solver == "liblinear").fit, X, y)
+        row.peers[f"scikit-learn {solver}"] = apart(once, fit)[0]
+    row.ours = apart(once, ours)[0]
+    yield row
+    yield Row(f"{name}, added memory", "MiB", apart(added_memory, ours), at_most=500e6 / MIB)
 
 
 def cold_start(run: Run, name: str) -> Iterator[Row]:
