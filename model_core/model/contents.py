@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import JsonValue, model_validator
 
 from model_core.columns.schema import Schema
+from model_core.model.distributions import Distributions
 from model_core.model.layer import Layer
 from model_core.model.profile import Profile
 from model_core.saved_fields import Saved, require
@@ -18,6 +19,8 @@ class Contents(Saved):
     profile: Profile
     given: dict[str, JsonValue]
     """The options of its training as they were given, and not as they were resolved."""
+    distributions: Distributions | None = None
+    """Formats 1 and 2 did not keep them."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -26,4 +29,6 @@ class Contents(Saved):
         require(classes == self.layer.classes == len(self.profile.counts), "classes differ")
         require(self.columns.positive == self.layer.positive, "the positive class differs")
         require(self.profile.fits(encoding), "the profile differs")
+        summary = self.distributions
+        require(not summary or summary.fits(self.columns, encoding), "the histograms differ")
         return self

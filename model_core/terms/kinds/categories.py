@@ -1,8 +1,9 @@
 """The values of a categorical column."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Literal, Self
 from zlib import crc32
 
@@ -79,9 +80,22 @@ class Category(OneHotTerm):
     def _matcher(self) -> Matcher:
         return Matcher(self.values, self.case_sensitive)
 
+    def places_of(self, values: Sequence[str]) -> list[int]:
+        """Each value's term."""
+        other = len(self.values)
+        return [other if at is None else at for at in map(self._matcher.find, values)]
+
+    def are_new(self, values: Sequence[str]) -> list[bool]:
+        """Whether training is known not to have seen each value."""
+        new = [self.pooled is not None and self._matcher.find(value) is None for value in values]
+        if self.pooled is not None and any(new):
+            rare = iter(np.isin([*map(_digest, compress(values, new))], self.pooled).tolist())
+            return [is_other and not next(rare) for is_other in new]
+        return new
+
     def encode(self, inputs: Inputs) -> Codes:
-        column, other = inputs.features.categories[self.place], len(self.values)
-        terms = [other if at is None else at for at in map(self._matcher.find, column.values)]
+        column = inputs.features.categories[self.place]
+        terms = self.places_of(column.values)
         terms.append(self.width - 1)  # What a code of -1 reads.
         return np.array(terms, np.int32).take(column.codes)[:, None]
 
@@ -107,8 +121,6 @@ class Category(OneHotTerm):
         may_lack = not self.saw_missing and len(column.codes) > len(column.values)
         if may_lack and column.codes.min() < 0:
             yield "unseen_missing", quote(self.column)
-        others = [value for value in column.values if self._matcher.find(value) is None]
-        if others and self.pooled is not None:
-            known = np.isin([*map(_digest, others)], self.pooled)
-            if new := listing((others[place] for place in np.flatnonzero(~known)), 3):
-                yield "unseen_category", f"{quote(self.column)} ({new})"
+        if any(new := self.are_new(column.values)):
+            listed = listing(compress(column.values, new), 3)
+            yield "unseen_category", f"{quote(self.column)} ({listed})"
