@@ -45,7 +45,9 @@ def judge_drift(contents: Contents, counts: DriftCounts, histograms: bool = True
         effective = total**2 / squares  # Kish's sample size, for rows of unequal weights.
         columns = _columns(contents, summary, counts, effective, histograms)
         any_column = any(column.drifted for column in columns)
-        scores = _scores(contents, summary, counts.scores / total, effective, any_column, histograms)
+        scores = _scores(
+            contents, summary, counts.scores / total, effective, any_column, histograms
+        )
         notices = _unsummarized(contents)
     return Drift(
         rows=round(rows),
@@ -103,7 +105,9 @@ def _scores(
     known = [each for each in (summary.held_out_scores, summary.fitted_scores) if each is not None]
     sizes = np.sum(known, axis=1, keepdims=True)
     before = np.array(known) / sizes
-    psi, drifted = _test(before, sizes, np.tile(now, (len(known), 1)), rows, len(summary.counts) + 1)
+    psi, drifted = _test(
+        before, sizes, np.tile(now, (len(known), 1)), rows, len(summary.counts) + 1
+    )
     stands_alone = len(known) == 2 and not contents.columns.dates
     names = range_names(PROBABILITY_EDGES)
     return Shift(

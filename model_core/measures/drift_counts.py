@@ -115,7 +115,9 @@ def _mean_shares(contents: Contents, features: Features, weights: Floats, effort
     for part in chunk_slices(len(features), 4 * cost) if encoding.columns else ():
         matrix = encoding.encode(features.take(part))
         for total, unit in zip(sums, units, strict=True):
-            shares = encoding.column_shares(matrix, layer.folded.weights, np.full(len(matrix), unit))
+            shares = encoding.column_shares(
+                matrix, layer.folded.weights, np.full(len(matrix), unit)
+            )
             total[:-1] += weights[part] @ shares
     # A column that has no term reads the zero at the end.
     places = {name: place for place, name in enumerate(encoding.columns)}

@@ -1,10 +1,12 @@
-"""Versions, aliases, history and jobs, in a folder (SQLite) or in PostgreSQL."""
+"""Versions, aliases, history, jobs and decisions, in a folder (SQLite) or in PostgreSQL."""
 
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Self
 
 from service.store.database import Database
+from service.store.days import Days
+from service.store.decisions import Decisions
 from service.store.history import History
 from service.store.jobs import Jobs
 from service.store.models import Models
@@ -22,6 +24,8 @@ class Store:
         self.models = Models(self.database)
         self.history = History(self.database)
         self.jobs = Jobs(self.database)
+        self.decisions = Decisions(self.database)
+        self.days = Days(self.database)
 
     def __str__(self) -> str:
         """The location, less any password."""

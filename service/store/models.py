@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from copy import copy
 from datetime import UTC, datetime
 
@@ -27,6 +28,8 @@ from service.records import (
     check_alias,
 )
 from service.store.database import Database, Query, mark_changed, paged
+from service.store.days import delete_days
+from service.store.decisions import Decisions
 from service.store.files import fetch, refusing_unreadable
 from service.store.history import count_deletions, record
 from service.store.jobs import DELETED, end_jobs
@@ -130,7 +133,9 @@ class Models:
                 )
             connection.execute(delete(versions).filter_by(model=name, version=found.version))
             record(connection, name, "delete_version", origin, version=found.version)
+            delete_days(connection, model=name, version=found.version)
             mark_changed(connection, name)
+        self._purge_decisions()
 
     def delete(self, name: str, origin: Origin = UNKNOWN) -> None:
         """Remove a model's versions and aliases, and end its jobs. Its numbers stay used."""
@@ -145,7 +150,14 @@ class Models:
             )
             connection.execute(delete(aliases).filter_by(model=name))
             connection.execute(delete(versions).filter_by(model=name))
+            delete_days(connection, model=name)
             mark_changed(connection, name)
+        self._purge_decisions()
+
+    def _purge_decisions(self) -> None:
+        # The deletion stands, and hides them. What is left here goes at a server's next purge.
+        with suppress(ServiceError):
+            Decisions(self._database).purge()
 
     def find(self, name: str, reference: Reference) -> Pointer:
         with self._database.read() as connection:

@@ -1,10 +1,12 @@
 """The tables. A change here needs a migration, and `REVISION` set to it."""
 
 from sqlalchemy import (
+    BigInteger,
     Column,
     Double,
     ForeignKey,
     ForeignKeyConstraint,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -12,9 +14,10 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 REVISION_TABLE = "perceptron_revision"
 
 # Names sort by their bytes in both databases.
@@ -22,6 +25,10 @@ Name = String(100).with_variant(String(100, collation="C"), "postgresql")
 # Random rather than counted, so that a restored backup cannot repeat one.
 Token = String(32)
 Digest = String(64)
+MAX_ID = 200
+RowId = String(MAX_ID).with_variant(String(MAX_ID, collation="C"), "postgresql")
+# In SQLite only an INTEGER key is the row's own, which needs no index beside it.
+Serial = BigInteger().with_variant(Integer, "sqlite")
 
 metadata = MetaData()
 
@@ -98,4 +105,62 @@ jobs = Table(
     Column("progress", Text),
     Column("error", Text),
     Column("result", Text),
+)
+
+# A class is its place among the version's classes, and the next place is any other class, which
+# is then in `shadow_other` or `label_other` as JSON. Numbers rise in the order of the commits.
+# A deleted version's rows go afterwards, in batches, so there is no foreign key.
+_LABELLED = text("labelled_at IS NOT NULL")
+decisions = Table(
+    "perceptron_decisions",
+    metadata,
+    Column("number", Serial, primary_key=True, autoincrement=False),
+    Column("model", Name, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("id", RowId, nullable=False),
+    Column("prediction", Integer, nullable=False),
+    Column("probability", Double, nullable=False),
+    Column("shadow_version", Integer),
+    Column("shadow_prediction", Integer),
+    Column("shadow_probability", Double),
+    Column("shadow_other", Text),
+    Column("label", Integer),
+    Column("label_other", Text),
+    Column("labelled_at", Double),
+    Index("perceptron_decisions_by_id", "model", "id"),
+    Index("perceptron_decisions_by_time", "model", "version", "time"),
+    Index(
+        "perceptron_decisions_by_labelling",
+        "labelled_at",
+        sqlite_where=_LABELLED,
+        postgresql_where=_LABELLED,
+    ),
+)
+
+# Sums over each day's decisions, which outlive them. `gap` is the shadow's log loss less `loss`.
+outcomes = Table(
+    "perceptron_outcomes",
+    metadata,
+    Column("model", Name, primary_key=True),
+    *(
+        Column(name, Integer, primary_key=True, autoincrement=False)
+        for name in ("version", "day", "label", "prediction", "shadow_version", "shadow_prediction")
+    ),
+    Column("decisions", BigInteger, nullable=False),
+    Column("loss", Double, nullable=False),
+    Column("gap", Double, nullable=False),
+    Column("gap_squared", Double, nullable=False),
+)
+
+# Each day's counts of traffic, and its labelled decisions in bins of probability.
+days = Table(
+    "perceptron_days",
+    metadata,
+    Column("model", Name, primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("day", Integer, primary_key=True, autoincrement=False, index=True),
+    Column("worst_psi", Double),
+    Column("traffic", LargeBinary),
+    Column("ranking", LargeBinary),
 )

@@ -5,25 +5,38 @@ import os
 import shutil
 import sqlite3
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Row, Table, delete, insert, select, tuple_, update
 
 from service.audit import UNKNOWN
 from service.errors import ServiceError, disk_errors
 from service.records import LIVE
 from service.store import Store, history
 from service.store.backends import DATABASE_FILE
-from service.store.database import Query, mark_changed
+from service.store.database import Query, execute_many, mark_changed
+from service.store.decisions import BATCH, LAST_NUMBER
 from service.store.jobs import IS_ACTIVE
 from service.store.models import DESCRIBED
-from service.store.tables import REVISION_TABLE, aliases, events, jobs, models, versions
+from service.store.tables import (
+    REVISION_TABLE,
+    aliases,
+    days,
+    decisions,
+    events,
+    jobs,
+    models,
+    outcomes,
+    versions,
+)
 from service.store.versions import aliased
 
 ATTEMPTS = 5
+LONGEST_WRITE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -74,7 +87,7 @@ def restore(file: str | os.PathLike[str], store: Store, *, replace: bool = False
 
 
 def copy(source: Store, target: Store, *, replace: bool = False) -> Copied:
-    """Copy the versions, aliases, history and finished jobs, in one transaction of `target`."""
+    """Copy all but the jobs that are under way, in one transaction of `target`."""
     if str(source) == str(target):
         raise ServiceError("bad_request", f"{source} cannot be copied onto itself.")
     source.check()
@@ -119,8 +132,11 @@ def _empty(target: Connection, name: str, replace: bool) -> dict[str, int | None
         detail = f"{name} already holds models. Use an empty store, or ask to replace them."
         raise ServiceError("conflict", detail)
     live = {model: aliased(target, model, LIVE) for model in held}
-    for table in (jobs, aliases, versions):
+    for table in (jobs, aliases, versions, days, outcomes):
         target.execute(delete(table))
+    some = delete(decisions).where(decisions.c.number.in_(select(decisions.c.number).limit(BATCH)))
+    while target.execute(some).rowcount:  # One long statement would pass for a silent server.
+        pass
     return live
 
 
@@ -152,7 +168,42 @@ def _fill(target: Connection, source: Store) -> Copied:
     for id in finished:
         if row := _read_one(source, select(jobs).filter_by(id=id)):
             target.execute(insert(jobs), row)
+    _fill_decisions(target, source)
     return Copied(len({version["model"] for version in listed}), len(listed), damaged)
+
+
+def _fill_decisions(target: Connection, source: Store) -> None:
+    """In batches, and then in one read the sums and whatever has changed meanwhile."""
+    with source.database.read() as connection:
+        began = connection.execute(select(source.database.now)).scalar_one()
+        end = connection.execute(LAST_NUMBER).scalar_one()
+    last, in_order = 0, select(decisions).order_by(decisions.c.number)
+    while last < end:
+        with source.database.read() as connection:
+            rows = connection.execute(in_order.where(decisions.c.number > last).limit(BATCH)).all()
+        if not rows:
+            break
+        _insert(target, decisions, rows)
+        last = rows[-1].number
+    # A write that was under way at the start has an earlier time, though it commits later.
+    relabelled = select(decisions).where(decisions.c.labelled_at > began - LONGEST_WRITE_SECONDS)
+    with source.database.read() as connection:
+        changed = [row for row in connection.execute(relabelled) if row.number <= last]
+        added = connection.execute(in_order.where(decisions.c.number > last)).all()
+        sums = {table: connection.execute(select(table)).all() for table in (days, outcomes)}
+    if changed:
+        removal = f"DELETE FROM {decisions.name} WHERE number = ?"
+        execute_many(target, removal, [(row.number,) for row in changed])
+    for table, rows in ((decisions, changed), (decisions, added), *sums.items()):
+        _insert(target, table, rows)
+    copied = select(versions.c.model, versions.c.version)
+    target.execute(delete(days).where(tuple_(days.c.model, days.c.version).not_in(copied)))
+
+
+def _insert(target: Connection, table: Table, rows: Sequence[Row[Any]]) -> None:
+    if rows:
+        statement = f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.c))})"
+        execute_many(target, statement, list(map(tuple, rows)))
 
 
 def _merge_counters(target: Connection, counters: dict[str, int]) -> None:
