@@ -54,6 +54,8 @@ NoticeCode = Literal[
     "numbers_as_text",
     "missing_labels",
     "labels_respelled",
+    "unknown_labels",
+    "no_summary",
     "unseen_category",
     "unseen_missing",
     "unseen_label",

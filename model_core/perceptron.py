@@ -12,6 +12,9 @@ from model_core.arrays import Floats
 from model_core.columns.dataset import Source
 from model_core.columns.schema import read_features
 from model_core.errors import Notice, PerceptronWarning
+from model_core.measures.drift import judge_drift
+from model_core.measures.drift_counts import count_drift
+from model_core.measures.drift_report import Drift
 from model_core.measures.evaluation import evaluate_model
 from model_core.model.contents import Contents
 from model_core.model.explanation import column_shares, describe_layer
@@ -80,6 +83,10 @@ class Perceptron:
         warn(explanation.warnings)
         return explanation
 
+    def drift(self, X: Any, **options: Any) -> Drift:
+        """How far each column of `X` lies from the training rows. It needs no labels."""
+        return self.measure_drift(as_table(X), ReadOptions.parse(options))
+
     def parameters(self) -> Parameters:
         """The weights and bias in the caller's units, and the map from score to probability."""
         return describe_layer(self.layer)
@@ -112,6 +119,14 @@ class Perceptron:
     ) -> Evaluation:
         """Metrics, with any warnings."""
         return evaluate_model(self.contents, rows, options, limits)
+
+    def measure_drift(
+        self, table: Table, options: ReadOptions, limits: Limits = _USUAL_LIMITS
+    ) -> Drift:
+        check_cells(len(table), self.layer.encoding, self.layer.classes, limits)
+        features, _, notices = read_features(table, self.schema, options)
+        drift = judge_drift(self.contents, count_drift(self.contents, features))
+        return drift.model_copy(update={"warnings": notices + drift.warnings})
 
     def attribute(
         self, table: Table, options: ExplainOptions, limits: Limits = _USUAL_LIMITS

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from model_core.columns.examples import Categories, Examples, Features
+from model_core.entries import Entries
 from model_core.parts import Parts
 
 
@@ -24,11 +25,13 @@ def _draw(rate: float, seed: int, part: Examples) -> list[Features]:
 
 def join_features(parts: Sequence[Features]) -> Features:
     """The rows of each part in turn, sharing no memory with them."""
+    sparse = [part.sparse for part in parts if part.sparse is not None]
     return Features(
         np.concatenate([part.numbers_at() for part in parts]),
         [_join(column) for column in zip(*(part.categories for part in parts), strict=True)],
         all(part.complete for part in parts),
         dates=[np.concatenate(column) for column in zip(*(p.dates for p in parts), strict=True)],
+        sparse=Entries.stack(sparse) if sparse else None,
     )
 
 

@@ -24,12 +24,17 @@ def count_differences(
     classes: int,
     weights: Floats | None,
     costs: Floats | None,
+    are_counts: bool = False,
 ) -> dict[str, Difference]:
-    """By the bootstrap. Rows with the same three labels are alike, so their counts are drawn."""
+    """By the bootstrap. Rows with the same three labels are alike, so their counts are drawn.
+
+    With `are_counts`, each of `weights` is a number of such rows.
+    """
     from scipy.sparse import csr_array
 
     triples = (truth * classes + first[0]) * classes + second[0]
     kinds, masses, squares = _weigh_kinds(triples, weights)
+    squares = masses if are_counts else squares
     rows = masses * (masses / squares)  # Kish's effective number.
     truths, firsts, seconds = np.unravel_index(kinds, (classes,) * 3)
     resamples = int(np.clip(_MOST_DRAWS // len(kinds), 200, _RESAMPLES))

@@ -152,5 +152,8 @@ def _histogram(names: list[str], before: Floats, now: Floats) -> Histogram:
 def _unsummarized(contents: Contents) -> list[Notice]:
     known = set(binned(contents.columns))
     others = [name for name in contents.layer.encoding.columns if name not in known]
-    message = f"There is no summary of {listing(others)}. Drift there shows only in the scores."
-    return [Notice(code="no_summary", message=message)] if others else []
+    if not others and not contents.columns.sparse_width:
+        return []
+    which = listing(others) if others else "a sparse matrix's columns"
+    message = f"There is no summary of {which}. Drift there shows only in the scores."
+    return [Notice(code="no_summary", message=message)]

@@ -8,7 +8,7 @@ import numpy as np
 from model_core.arrays import Floats, Indices, chunk_slices
 from model_core.columns.examples import Features
 from model_core.model.contents import Contents
-from model_core.model.distributions import binned, category_terms, count_scores
+from model_core.model.distributions import binned, category_terms, count_probabilities
 from model_core.model.scoring import check_scores
 from model_core.parts import add_up
 
@@ -86,7 +86,7 @@ def _score_sums(contents: Contents, features: Features, weights: Floats, rows: s
     probabilities, chosen = layer.probabilities(scores), layer.choose(scores)
     right = probabilities[chosen, np.arange(len(chosen))] * weights
     hits, calls = (np.bincount(chosen, each, layer.classes) for each in (right, weights))
-    histogram = count_scores(layer, probabilities, weights)
+    histogram = count_probabilities(layer, probabilities, weights)
     return np.concatenate([hits, probabilities @ weights, calls, histogram])
 
 

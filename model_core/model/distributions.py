@@ -1,7 +1,7 @@
 """Histograms of the training rows and their scores, against which drift is measured."""
 
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,7 @@ class Binning(Saved):
 
     def count(self, encoding: Encoding, features: Features, weights: Floats) -> Floats:
         """Columns × `BINS`: the summed weights of the rows in each."""
-        counts = [_count_numbers(features.numbers, self.edges, weights)]
+        counts: list[NDArray[Any]] = [_count_numbers(features.numbers, self.edges, weights)]
         placed = zip(category_terms(encoding), features.categories, self.kept, strict=True)
         for term, column, kept in placed:
             places = np.array(term.places_of(column.values), np.intp)
@@ -94,7 +94,7 @@ def category_terms(encoding: Encoding) -> list[Category]:
     return [term for term, _ in encoding.of_kind(Category)]
 
 
-def count_scores(layer: Layer, probabilities: Floats, weights: Floats) -> Floats:
+def count_probabilities(layer: Layer, probabilities: Floats, weights: Floats) -> Floats:
     """The histogram of `leading_probability`."""
     bins = PROBABILITY_EDGES.searchsorted(leading_probability(layer, probabilities))
     return np.asarray(np.bincount(bins, weights, BINS), np.float64)
@@ -102,7 +102,8 @@ def count_scores(layer: Layer, probabilities: Floats, weights: Floats) -> Floats
 
 def leading_probability(layer: Layer, probabilities: Floats) -> Floats:
     """From classes × rows: that of the positive label, or else the largest."""
-    return probabilities.max(axis=0) if layer.positive is None else probabilities[layer.positive]
+    is_binary = layer.positive is not None
+    return np.asarray(probabilities[layer.positive] if is_binary else probabilities.max(axis=0))
 
 
 def range_names(edges: Floats) -> list[str]:

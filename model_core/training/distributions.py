@@ -3,6 +3,7 @@
 import numpy as np
 
 from model_core.arrays import Floats
+from model_core.columns.dataset import Dataset
 from model_core.columns.examples import Examples, Features
 from model_core.columns.samples import sample_features
 from model_core.model.contents import Contents
@@ -12,7 +13,7 @@ from model_core.model.distributions import (
     Binning,
     Distributions,
     category_terms,
-    count_scores,
+    count_probabilities,
 )
 from model_core.model.layer import Layer
 from model_core.parts import Parts
@@ -29,8 +30,7 @@ def score_histogram(layer: Layer, examples: Parts[Examples], rows: int) -> Float
 
 def summarize(
     layer: Layer,
-    examples: Parts[Examples],
-    rows: int,
+    dataset: Dataset,
     held_out_scores: Floats | None,
     base: Contents | None,
 ) -> Distributions | None:
@@ -38,7 +38,8 @@ def summarize(
     earlier = base.distributions if base else None
     if base and not earlier:
         return None
-    sample = _sample(layer, examples, rows)
+    rows = int(dataset.counts.sum())
+    sample = _sample(layer, dataset.parts, rows)
     binning = earlier.binning if earlier else _binning(layer.encoding, sample)
     counts = binning.count(layer.encoding, sample, np.ones(len(sample)))
     scores, size = _scores(layer, sample), float(len(sample))
@@ -65,7 +66,7 @@ def _sample(layer: Layer, examples: Parts[Examples], rows: int) -> Features:
 @np.errstate(all="ignore")
 def _scores(layer: Layer, sample: Features) -> Floats:
     probabilities = layer.probabilities(layer.scores(layer.encoding.encode(sample)))
-    return count_scores(layer, probabilities, np.ones(len(sample)))
+    return count_probabilities(layer, probabilities, np.ones(len(sample)))
 
 
 def _binning(encoding: Encoding, sample: Features) -> Binning:

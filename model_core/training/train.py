@@ -29,6 +29,7 @@ from model_core.terms.sampling import draw_sample
 from model_core.terms.summary import Summary
 from model_core.threads import in_background, serial_blas
 from model_core.training import diagnosis
+from model_core.training.distributions import score_histogram, summarize
 from model_core.training.history import History, Pacer
 from model_core.training.pipeline import fit_pipeline
 from model_core.training.preparation import Plan, prepare
@@ -85,9 +86,11 @@ def train_model(
     if refits:
         del held, train, history, fit  # Let go of their copies of the rows before making more.
     on_train, on_test = to_metrics(tally, classes, layer, options.curves), None
+    test_scores = None
     if test:
         tally = tally_blocks(layer, test.map(layer.encoding.block), len(classes))
         on_test = to_metrics(tally, classes, layer, options.curves)
+        test_scores = score_histogram(layer, test, on_test.rows)
     metrics = SplitMetrics(train=on_train, test=on_test)
     if split and on_test:
         notices += diagnosis.small_classes(classes, dataset.counts, 5)
@@ -108,6 +111,7 @@ def train_model(
         features = dataset.parts.held.features
         notices += unseen_values(encoding, features)
     profile = Profile.of(encoding, sample, fit.counts, fingerprint.result())
+    distributions = summarize(fit.layer, dataset, test_scores, base.contents if base else None)
     if diagnosis.suspiciously_good(on_train):
         notices += diagnosis.leaky_columns(schema, sample)
     notices += fit.notices + (diagnosis.changes_from(live, schema) if live else [])
@@ -128,9 +132,14 @@ def train_model(
         seconds=time.perf_counter() - started,
     )
     profile = plan.base.profile.merge(encoding, profile) if plan.base else profile
-    return Perceptron(
-        Contents(columns=schema, layer=fit.layer, profile=profile, given=plan.given), report
+    contents = Contents(
+        columns=schema,
+        layer=fit.layer,
+        profile=profile,
+        given=plan.given,
+        distributions=distributions,
     )
+    return Perceptron(contents, report)
 
 
 def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examples]] | None:

@@ -81,7 +81,8 @@ class _Moves:
         self._ranked: dict[tuple[int, int, int], list[tuple[bool, float]]] = defaultdict(list)
 
     def count(self, row: Row[Any], label: int | None, sign: int) -> None:
-        _, model, version, time, _, prediction, probability, *shadow = row[:10]
+        # By place, which is many times as fast as by name.
+        _, model, version, time, _, prediction, probability, *shadow = tuple(row)
         sums = self._sums[outcome_of(model, version, time, label, prediction, *shadow[:2])]
         sums[0] += sign
         if label is None or version not in self._positive:
