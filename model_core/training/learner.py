@@ -11,6 +11,7 @@ from model_core.arrays import Floats, Indices
 from model_core.model.scoring import check_cells
 from model_core.options import Label, Limits, TrainOptions
 from model_core.parts import InMemory, Parts
+from model_core.solvers.descent import MOST_STEPS
 from model_core.solvers.losses import Criterion
 from model_core.solvers.optimum import find_optimum
 from model_core.solvers.problem import Problem, Scaling, Solution, Watcher
@@ -109,19 +110,26 @@ class Learner:
 
         return self._stepped(problem, self._solve(problem, None, on_iteration, rough=False))
 
-    def learn_roughly(self, block: Block, start: Floats | None) -> Solution:
+    def learn_roughly(
+        self, block: Block, start: Floats | None, steps: int = MOST_STEPS
+    ) -> Solution:
         """A quick fit to part of the training rows, from the `theta` of a like fit."""
         counts = np.bincount(block.labels, minlength=len(self.task.classes))
         if self.task.options.by_sgd:
             return self.learn(InMemory(block), counts)
         problem = self._state_problem(InMemory(block), counts)
-        return self._stepped(problem, self._solve(problem, start, lambda loss: None, rough=True))
+        return self._stepped(problem, self._solve(problem, start, lambda loss: None, True, steps))
 
     def _solve(
-        self, problem: Problem, start: Floats | None, watch: Watcher, rough: bool
+        self,
+        problem: Problem,
+        start: Floats | None,
+        watch: Watcher,
+        rough: bool,
+        steps: int = MOST_STEPS,
     ) -> Solution:
         if not self.encoding.of_kind(Text):
-            return find_optimum(problem, start, watch, rough)
+            return find_optimum(problem, start, watch, rough, most_steps=steps)
         from model_core.solvers.dual import find_dual_optimum  # Imports numba.
 
         return find_dual_optimum(problem, watch, rough)

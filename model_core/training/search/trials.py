@@ -17,6 +17,8 @@ from model_core.training.search.comparison import HeldOut
 from model_core.training.search.effort import Bag
 
 _MOST_TUNING_STEPS = 5
+# Of the solver. With many classes or categories its last digits would cost more than the crosses.
+_COLD_STEPS, _WARM_STEPS = 40, 10
 # With fewer cells, threads would only take turns at the interpreter.
 _THREADED_CELLS = 100_000
 
@@ -62,7 +64,7 @@ class Trials:
         return default_l2(self.learner.encoding, self.rows)
 
     def best(self, encoding: Encoding, sample: Block) -> Trial:
-        """Of `sample` under `encoding`: with the given or default `l2`, or one that `tune` finds."""
+        """Of `sample` under `encoding`: with the given or default `l2`, or what `tune` finds."""
         options, plain = self.learner.task.options, self.learner.encoding
         scaling = scaling_of(encoding)
         starts = [scaling.to_theta(encoding.widen(plain, f.weights), f.bias) for f in self._usual]
@@ -93,7 +95,8 @@ class Trials:
             train = sample.take(bags[number].train)
             # The same prior weighs more against fewer rows.
             own = replace(learner, l2=learner.l2 * self.rows / len(train))
-            fit = own.learn_roughly(train, starts[number] if starts else None)
+            start, steps = (starts[number], _WARM_STEPS) if starts else (None, _COLD_STEPS)
+            fit = own.learn_roughly(train, start, steps)
             self.tell()
             return fit
 
