@@ -32,6 +32,7 @@ def join_features(parts: Sequence[Features]) -> Features:
         all(part.complete for part in parts),
         dates=[np.concatenate(column) for column in zip(*(p.dates for p in parts), strict=True)],
         sparse=Entries.stack(sparse) if sparse else None,
+        texts=[np.concatenate(column) for column in zip(*(p.texts for p in parts), strict=True)],
     )
 
 
