@@ -119,14 +119,26 @@ class ReadOptions(Options):
     """A column that is never a feature. When scoring, its values come back in `ids`."""
 
 
-class ExplainOptions(ReadOptions):
+class ScoreOptions(ReadOptions):
+    """How rows are scored."""
+
+    on_error: Literal["refuse", "skip"] = "refuse"
+    """`skip` answers null for each bad row, lists those in `errors`, and scores the rest."""
+
+
+class ExplainOptions(ScoreOptions):
     """Options of an explanation."""
 
     threshold: Share | None = None
     """Two classes only: the cut-off on the positive label's probability, for this call."""
 
+    top: int | None = Field(None, ge=1, le=100)
+    """Also give up to this many `reasons` a row: the columns that speak most for its class."""
+    flips: bool = False
+    """Also give each row's nearest changes of one number or category that change its class."""
 
-class PredictOptions(ReadOptions):
+
+class PredictOptions(ScoreOptions):
     """Options of a prediction."""
 
     probabilities: bool = False
@@ -147,6 +159,8 @@ class LabelledOptions(ReadOptions):
 class EvaluateOptions(LabelledOptions):
     """Options of an evaluation."""
 
+    by: Annotated[Names, Field(max_length=50)] = []
+    """Columns, features or not, for whose values the metrics are also given, in `segments`."""
     threshold: Share | None = None
     """Two classes only: the cut-off on the positive label's probability, for this call."""
     costs: ClassWeights | None = None

@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 
 from model_core.arrays import Floats
 from model_core.columns.dataset import Source
+from model_core.columns.examples import Features
 from model_core.columns.schema import read_features
-from model_core.errors import Notice, PerceptronWarning
+from model_core.columns.values import only_rows
+from model_core.errors import BadRow, Notice, PerceptronWarning
 from model_core.measures.drift import judge_drift
 from model_core.measures.drift_counts import count_drift
 from model_core.measures.drift_report import Drift
 from model_core.measures.evaluation import evaluate_model
 from model_core.model.contents import Contents
-from model_core.model.explanation import column_shares, describe_layer
+from model_core.model.explained import explain_rows, to_explanation
+from model_core.model.explanation import describe_layer
 from model_core.model.export.options import ExportOptions
 from model_core.model.file import from_state, to_state
-from model_core.model.scoring import Scored, check_cells, check_scores
+from model_core.model.scoring import Scored, check_cells, overflow
 from model_core.model.unseen_values import unseen_values
 from model_core.options import (
     EvaluateOptions,
@@ -29,8 +32,10 @@ from model_core.options import (
     Limits,
     PredictOptions,
     ReadOptions,
+    ScoreOptions,
 )
 from model_core.reports import Evaluation, Explanation, Metrics, Parameters, Report
+from model_core.tables.bad_rows import MOST_LISTED, Fault, list_bad_rows, refusal, skip_notice
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
 from model_core.terms.matrix import Matrix
@@ -43,7 +48,8 @@ class Perceptron:
     """An immutable single-layer classifier, made by `model_core.train` or `model_core.load`.
 
     `X` is an array, lists, one row, records or a data frame, of raw values. Keyword options are
-    those of the endpoint with the same name.
+    those of the endpoint with the same name. With `on_error="skip"` a bad row gives None for a
+    label and NaN for a number, and the warning `rows_skipped` has their `errors`.
     """
 
     def __init__(self, contents: Contents, report: Report) -> None:
@@ -61,15 +67,17 @@ class Perceptron:
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """Each row's label."""
         scored, parsed = self._score_any(X, options)
-        return self.labels.take(scored.indices(parsed.threshold))
+        return scored.padded(self.labels.take(scored.indices(parsed.threshold)), None)
 
     def predict_proba(self, X: Any, **options: Any) -> Floats:
         """Calibrated probabilities, rows × `classes`."""
-        return self._score_any(X, options)[0].probabilities()
+        scored = self._score_any(X, options)[0]
+        return scored.padded(scored.probabilities(), np.nan)
 
     def decision_function(self, X: Any, **options: Any) -> Floats:
         """Two classes: a score a row, above 0 for the positive label. More: rows × `classes`."""
-        return self._score_any(X, options)[0].decision()
+        scored = self._score_any(X, options)[0]
+        return scored.padded(scored.decision(), np.nan)
 
     def evaluate(self, X: Any, y: Any = None, **options: Any) -> Metrics:
         """Metrics against `y`, or against the target column of `X`."""
@@ -78,9 +86,9 @@ class Perceptron:
         return evaluation.metrics
 
     def explain(self, X: Any, **options: Any) -> Explanation:
-        """Each column's exact share of each row's score."""
-        explanation = self.attribute(as_table(X), ExplainOptions.parse(options))
-        warn(explanation.warnings)
+        """Each column's exact share of each row's score; and on request its reasons and flips."""
+        explanation = to_explanation(self.attribute(as_table(X), ExplainOptions.parse(options)))
+        warn(explanation.warnings, errors=explanation.errors)
         return explanation
 
     def drift(self, X: Any, **options: Any) -> Drift:
@@ -110,7 +118,7 @@ class Perceptron:
         file = export_model(self.contents, ExportOptions.parse({"format": format, **options}))
         return file.decode() if format == "sql" else file
 
-    def score(self, table: Table, options: ReadOptions, limits: Limits = _USUAL_LIMITS) -> Scored:
+    def score(self, table: Table, options: ScoreOptions, limits: Limits = _USUAL_LIMITS) -> Scored:
         """Scores, with the rows' ids and any warnings."""
         return self._score(table, options, limits)[0]
 
@@ -130,35 +138,39 @@ class Perceptron:
 
     def attribute(
         self, table: Table, options: ExplainOptions, limits: Limits = _USUAL_LIMITS
-    ) -> Explanation:
-        scored, matrix = self._score(table, options, limits)
-        chosen = scored.indices(options.threshold)
-        base, shares = column_shares(self.layer, matrix, chosen)
-        base -= self.layer.shift(options.threshold)
-        return Explanation.model_construct(
-            predictions=[self.classes[index] for index in chosen.tolist()],
-            base=base.tolist(),
-            contributions=shares,
-            ids=scored.ids,
-            warnings=scored.warnings,
-        )
+    ) -> dict[str, Any]:
+        """The fields of an `Explanation`, with arrays left as arrays."""
+        return explain_rows(self.contents, table, options, *self._score(table, options, limits))
 
     @np.errstate(all="ignore")
-    def _score(self, table: Table, options: ReadOptions, limits: Limits) -> tuple[Scored, Matrix]:
+    def _score(
+        self, table: Table, options: ScoreOptions, limits: Limits
+    ) -> tuple[Scored, Features, Matrix]:
         layer, encoding = self.layer, self.layer.encoding
         if len(table) * max(encoding.cells, layer.classes) > limits.max_cells:
             check_cells(len(table), encoding, layer.classes, limits)
-        features, ids, notices = read_features(table, self.schema, options)
+        faults: list[Fault] = []
+        features, ids, notices = read_features(table, self.schema, options, faults)
         matrix = encoding.encode(features)
         scores = layer.scores(matrix)
-        check_scores(scores)
-        notices += unseen_values(encoding, features)
-        return Scored(layer, scores, ids, notices), matrix
+        if fault := overflow(scores):
+            faults.append(fault)
+        errors: list[BadRow] | None = [] if options.on_error == "skip" else None
+        if faults:
+            if errors is None:
+                raise table.explain(refusal(*list_bad_rows(faults, ids, MOST_LISTED)))
+            errors, count = list_bad_rows(faults, ids)
+            notices.append(skip_notice(errors[0], count))
+            good = np.delete(np.arange(len(matrix)), [error.row - 1 for error in errors])
+            features, matrix, scores = only_rows(features, good), matrix.take(good), scores[:, good]
+        if scores.size:
+            notices += unseen_values(encoding, features)
+        return Scored(layer, scores, ids, notices, errors), features, matrix
 
     def _score_any(self, X: Any, options: dict[str, Any]) -> tuple[Scored, PredictOptions]:
         parsed = PredictOptions.parse(options) if options else _NO_OPTIONS
         scored = self.score(as_table(X), parsed)
-        warn(scored.warnings, depth=2)
+        warn(scored.warnings, 2, scored.errors)
         return scored, parsed
 
     @cached_property
@@ -174,10 +186,11 @@ class Perceptron:
         return restore, (to_state(self.contents, self.report),)
 
 
-def warn(notices: list[Notice], depth: int = 1) -> None:
+def warn(notices: list[Notice], depth: int = 1, errors: list[BadRow] | None = None) -> None:
     """Raise an answer's warnings at the user's call, which is that many calls above the caller."""
     for notice in notices:
-        warnings.warn(PerceptronWarning(notice), stacklevel=depth + 2)
+        skipped = errors if notice.code == "rows_skipped" else None
+        warnings.warn(PerceptronWarning(notice, skipped or ()), stacklevel=depth + 2)
 
 
 def restore(state: dict[str, Any]) -> Perceptron:

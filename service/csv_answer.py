@@ -24,9 +24,23 @@ def cell(value: object) -> str:
     return '"' + value.replace('"', '""') + '"' if _NEEDS_QUOTES.search(value) else value
 
 
-def predictions_csv(answer: dict[str, Any], model: Perceptron, options: ReadOptions) -> bytes:
-    """The answer of `operations.predict`: the ids, the labels, then each class's probability."""
-    cells = {label: cell(label) for label in model.classes}
+def error_columns(answer: dict[str, Any]) -> dict[str, list[Any]]:
+    """With `on_error=skip`: why each row was skipped, or None."""
+    if answer.get("errors") is None:
+        return {}
+    columns: dict[str, list[Any]] = {}
+    for field in ("column", "code", "detail"):
+        cells = columns[f"error_{field}"] = [None] * len(answer["predictions"])
+        for error in answer["errors"]:
+            cells[error["row"] - 1] = error[field]
+    return columns
+
+
+def predictions_csv(
+    answer: dict[str, Any], model: Perceptron, options: ReadOptions, with_header: bool = True
+) -> bytes:
+    """The answer of `operations.predict`: ids, labels, each class's probability, and errors."""
+    cells = {label: cell(label) for label in (*model.classes, None)}
     header = [model.schema.target or "prediction"]
     columns = [[cells[label] for label in np.asarray(answer["predictions"], object)]]
     if "ids" in answer:
@@ -34,10 +48,14 @@ def predictions_csv(answer: dict[str, Any], model: Perceptron, options: ReadOpti
         columns.insert(0, [cell(value) for value in answer["ids"]])
     if "probabilities" in answer:
         header += [f"probability_{_text(label)}" for label in model.classes]
-        matrix = to_json(answer["probabilities"]).decode()
+        blanks = "[" + "," * (len(model.classes) - 1) + "]"
+        matrix = to_json(answer["probabilities"]).decode().replace("null", blanks)
         columns.append(matrix[2:-2].split("],[") if columns[0] else [])
+    for name, cells_of_errors in error_columns(answer).items():
+        header.append(name)
+        columns.append(list(map(cell, cells_of_errors)))
     lines = map(",".join, zip(*columns, strict=True))
-    return "\r\n".join([",".join(map(cell, header)), *lines, ""]).encode()
+    return "\r\n".join([",".join(map(cell, header))] * with_header + [*lines, ""]).encode()
 
 
 def _text(value: object) -> str:

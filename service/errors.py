@@ -1,11 +1,12 @@
 """What the service can refuse or fail at, each with a stable code and an HTTP status."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, Self
 
 from model_core.errors import (
+    BadRow,
     ErrorCode,
     PerceptronError,
     TooLargeError,
@@ -81,11 +82,14 @@ FULL = "The server's disk is full, so nothing was saved. Free some space, then t
 class ServiceError(Exception):
     """Carries a stable `code`, its `status`, and a `detail` that names the cause and way out."""
 
-    def __init__(self, code: Code, detail: str, status: int | None = None) -> None:
+    def __init__(
+        self, code: Code, detail: str, status: int | None = None, errors: Sequence[BadRow] = ()
+    ) -> None:
         super().__init__(code, detail, status)
         self.code = code
         self.detail = detail
         self.status = status or STATUSES.get(code, 422)
+        self.errors = list(errors)
         self.retry_after = RETRY_SECONDS.get(code)
 
     def __str__(self) -> str:
@@ -95,7 +99,7 @@ class ServiceError(Exception):
     def of(cls, error: PerceptronError) -> Self:
         """The library's `error`, with the status that it is answered with."""
         statuses = {UnknownFormatError: 415, TooLargeError: 413, UnavailableError: 503}
-        return cls(error.code, error.detail, statuses.get(type(error), 422))
+        return cls(error.code, error.detail, statuses.get(type(error), 422), error.errors)
 
 
 @contextmanager

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from model_core.arrays import Indices
 from model_core.columns.dataset import Source
-from model_core.errors import InputError, Notice
+from model_core.errors import BadRow, InputError, Notice
 from model_core.model.scoring import Scored
+from model_core.model.shares import DenseShares
 from model_core.options import Limits, ReadOptions
 from model_core.reports import Answer, Progress
 from model_core.tables.table import Table
@@ -51,10 +52,26 @@ class SourceSettings(NamedTuple):
 def to_json(answer: object) -> bytes:
     """An answer's bytes, written straight from its arrays."""
     try:
-        return orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+        return orjson.dumps(answer, _written, option=orjson.OPT_SERIALIZE_NUMPY)
     except TypeError:  # An integer past 64 bits, or an array that is not contiguous.
         text = json.dumps(answer, default=lambda array: array.tolist(), separators=(",", ":"))
         return text.encode()
+
+
+def _written(value: Any) -> Any:
+    return (
+        orjson.Fragment(_records_json(value)) if isinstance(value, DenseShares) else value.tolist()
+    )
+
+
+def _records_json(shares: DenseShares) -> bytes:
+    """An object a row, with no Python object for a cell: the keys are put in among the numbers."""
+    if not shares.values.size:
+        return orjson.dumps(shares.tolist())
+    numbers = orjson.dumps(shares.values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+    first, *others = (orjson.dumps(name) + b":" for name in shares.names)
+    keys = (*(b"," + key for key in others), b"},{" + first) * len(shares.values)
+    return b"".join([b"[{", first, numbers[1:-1].replace(b",", b"%b") % keys[:-1], b"}]"])
 
 
 def source_rows(
@@ -100,12 +117,15 @@ def cross_validate(
 
 
 def predict(loaded: Loaded, scored: Scored, options: PredictRequest) -> tuple[Json, Indices]:
-    """The answer, and the predictions as indices into the classes."""
+    """The answer, and the scored rows' predictions as indices into the classes."""
     classes, indices = loaded.model.classes, scored.indices(options.threshold)
     answer: Json = {"model": loaded.name, "version": loaded.version}
-    answer["predictions"] = labels_of(indices, loaded.model.labels)
+    answer["predictions"] = scored.with_gaps(labels_of(indices, loaded.model.labels))
     if options.probabilities:
-        answer["classes"], answer["probabilities"] = classes, scored.probabilities()
+        answer["classes"], answer["probabilities"] = (
+            classes,
+            scored.with_gaps(scored.probabilities()),
+        )
     return _with_remarks(answer, scored), indices
 
 
@@ -115,13 +135,22 @@ def decide(loaded: Loaded, scored: Scored) -> Json:
         "version": loaded.version,
         "classes": loaded.model.classes,
         "positive_label": loaded.model.positive_label,
-        "scores": scored.decision(),
+        "scores": scored.with_gaps(scored.decision()),
     }
     return _with_remarks(answer, scored)
 
 
 def explain(loaded: Loaded, table: Table, options: ExplainRequest, limits: Limits) -> Json:
-    return signed(loaded, loaded.model.attribute(table, options, limits))
+    return explained(loaded, loaded.model.attribute(table, options, limits))
+
+
+def explained(loaded: Loaded, fields: Json) -> Json:
+    """The answer, from what `Perceptron.attribute` gives."""
+    answer = {"model": loaded.name, "version": loaded.version, **fields}
+    answer["warnings"] = plain_warnings(fields["warnings"])
+    if "errors" in fields:
+        answer["errors"] = plain_errors(fields["errors"])
+    return answer
 
 
 def evaluate(
@@ -158,9 +187,15 @@ def plain_warnings(warnings: list[Notice]) -> list[Json]:
     return [{"code": notice.code, "message": notice.message} for notice in warnings]
 
 
+def plain_errors(errors: list[BadRow]) -> list[Json]:
+    return list(map(vars, errors))
+
+
 def _with_remarks(answer: Json, scored: Scored) -> Json:
     if scored.ids is not None:
         answer["ids"] = scored.ids
+    if scored.errors is not None:
+        answer["errors"] = plain_errors(scored.errors)
     answer["warnings"] = plain_warnings(scored.warnings) if scored.warnings else []
     return answer
 

@@ -14,13 +14,15 @@ def media_type_at(path: str) -> str:
 
 
 def problem_json(error: ServiceError, path: str, request_id: str) -> bytes:
-    body = {
+    body: dict[str, object] = {
         "title": HTTPStatus(error.status).phrase,
         "status": error.status,
         "code": error.code,
         "detail": error.detail.encode(errors="backslashreplace").decode(),
         "request_id": request_id,
     }
+    if error.errors:
+        body["errors"] = [bad.model_dump() for bad in error.errors]
     if _is_inference(path):
         body["error"] = body["detail"]
     return json.dumps(body, ensure_ascii=False).encode()

@@ -13,7 +13,7 @@ from model_core.options import (
     Label,
     Options,
     PredictOptions,
-    ReadOptions,
+    ScoreOptions,
     TrainOptions,
 )
 from model_core.reports import (
@@ -108,7 +108,7 @@ class PredictRequest(PredictOptions, OfVersion):
     """The options of `/predict`."""
 
 
-class ScoreRequest(ReadOptions, OfVersion):
+class ScoreRequest(ScoreOptions, OfVersion):
     """The options of `/decision_function`."""
 
 

@@ -11,11 +11,12 @@ from model_core.arrays import Floats
 from model_core.columns.examples import Categories, Dates, Texts
 from model_core.columns.notation import TRUTH, Notation
 from model_core.columns.number_cells import NumberCells, Parsed
-from model_core.errors import InputError, Notice
+from model_core.errors import Notice
 from model_core.spelling.missing import marks_of
 from model_core.spelling.numbers import DecimalMark
 from model_core.spelling.units import HOURS, MINUTES, PERCENT
 from model_core.spelling.words import quote, spell, usual_spellings, whole_number
+from model_core.tables.bad_rows import Fault, about_cell, cell_fault
 from model_core.tables.storage import Distinct, Nested
 from model_core.tables.table import Table
 from model_core.threads import in_parallel
@@ -32,6 +33,8 @@ class Cells:
     """By place, how the model's training rows were written."""
     percentages = False
     """Whether any of those is in percent."""
+    faults: list[Fault] | None = None
+    """Where bad cells are noted, if reading is to go on past them."""
 
     def __init__(
         self,
@@ -55,11 +58,10 @@ class Cells:
         self.known_texts: dict[int, Texts] = {}
         self.notices: dict[int, Notice] = {}
 
-    def fault(self, place: int, row: int, cell: Any, what: str) -> InputError:
-        """The error for a cell; `row` counts from 1."""
-        return InputError(
-            "invalid_value", f"Row {row}, column {quote(self.names[place])}: {quote(cell)} {what}"
-        )
+    def reject(self, fault: Fault) -> None:
+        if self.faults is None:
+            raise fault.error()
+        self.faults.append(fault)
 
     def texts(self, distinct: Distinct) -> list[str | None]:
         """Each distinct cell as a category's name, or None if it is missing."""
@@ -75,8 +77,9 @@ class Cells:
         """A column in which no cell may be a list or an object."""
         distinct = self.table.column(place).distinct()
         if Nested in map(type, distinct.cells):
-            row, cell = distinct.first_row([type(cell) is Nested for cell in distinct.cells])
-            raise self.fault(place, row, cell, "is not a single value. Send text or a number.")
+            nested = [type(cell) is Nested for cell in distinct.cells]
+            what = "is not a single value. Send text or a number."
+            self.reject(cell_fault(self.names[place], distinct, nested, what))
         return distinct
 
     def categories(self, place: int) -> Categories:
@@ -109,8 +112,8 @@ class Cells:
         texts = self.texts(distinct)
         values = [math.nan if text is None else TRUTH.get(text.lower()) for text in texts]
         if None in values:
-            row, cell = distinct.first_row([value is None for value in values])
-            raise self.fault(place, row, cell, "is neither true nor false. Correct it.")
+            what = "is neither true nor false. Correct it."
+            self.reject(cell_fault(self.names[place], distinct, [v is None for v in values], what))
         return np.array(values, np.float64)[distinct.codes]
 
     def numbers(self, place: int) -> Floats:
@@ -123,7 +126,7 @@ class Cells:
         notation = self.learned.get(place) or self.notations.get(place, _UNKNOWN)
         parsed = self.number_cells(place, distinct).follow(notation)
         if parsed.faulty.any():
-            raise self.not_a_number(place, distinct, parsed)
+            self.reject(self.not_a_number(place, distinct, parsed))
         return parsed.values[distinct.codes]
 
     def plain_numbers(self, place: int) -> Floats | None:
@@ -139,15 +142,16 @@ class Cells:
         return unmarked and (notation.decimal == "," or table.doubtful_decimal == "ask")
 
     def number_cells(self, place: int, distinct: Distinct) -> NumberCells:
-        return NumberCells(self.table, self.names[place], distinct, self.marks, self.decimal)
+        name = self.names[place]
+        return NumberCells(self.table, name, distinct, self.marks, self.decimal, self.reject)
 
-    def not_a_number(self, place: int, distinct: Distinct, parsed: Parsed) -> InputError:
-        row, cell = distinct.first_row(parsed.faulty)
+    def not_a_number(self, place: int, distinct: Distinct, parsed: Parsed) -> Fault:
         unit, needed = parsed.notation.unit, "a number"
         if unit not in ("", PERCENT):
             needed = f"a time in {unit}" if unit in (HOURS, MINUTES) else f"a number of `{unit}`"
         way_out = "Correct it, or name it in `missing_values` if it stands for no value."
-        return self.fault(place, row, cell, f"is not {needed}, as this column needs. {way_out}")
+        what = f"is not {needed}, as this column needs. {way_out}"
+        return cell_fault(self.names[place], distinct, parsed.faulty, what)
 
     def matrix(self, places: Sequence[int], booleans: Sequence[int]) -> tuple[Floats, bool]:
         """Numeric columns, of which `booleans` are some, and whether no cell is missing."""
@@ -179,10 +183,17 @@ class Cells:
             return True
         infinite = np.isinf(numbers)
         if infinite.any():
-            row, index = divmod(int(infinite.argmax()), len(places))
-            what = "is not a finite number. Correct it, or leave the cell empty."
-            raise self.fault(places[index], row + 1, float(numbers[row, index]), what)
+            for index in np.flatnonzero(infinite.any(axis=0)).tolist():
+                self.reject(_infinite(self.names[places[index]], numbers[:, index]))
         return not np.isnan(numbers, out=infinite).any()
+
+
+def _infinite(column: str, numbers: Floats) -> Fault:
+    def describe(row: int) -> str:
+        what = "is not a finite number. Correct it, or leave the cell empty."
+        return about_cell(row, column, float(numbers[row]), what)
+
+    return Fault(np.flatnonzero(np.isinf(numbers)), column, "invalid_value", describe)
 
 
 def _surely_finite(flat: Floats) -> bool:

@@ -8,11 +8,12 @@ import numpy as np
 from model_core.arrays import Indices
 from model_core.columns.cells import Cells
 from model_core.columns.examples import Dates
-from model_core.errors import InputError, Notice
+from model_core.errors import Notice
 from model_core.options import Label
 from model_core.spelling.dates import date_parser, numeric_dates, weigh_day_first
 from model_core.spelling.numbers import is_plain
 from model_core.spelling.words import quote, spell
+from model_core.tables.bad_rows import cell_fault
 from model_core.tables.storage import Distinct
 
 # Databases write the years 1 and 9999 for no date. These are the years 100 and 9000.
@@ -48,12 +49,11 @@ def _from_text(cells: Cells, place: int, distinct: Distinct, day_first: bool | N
     if day_first is None:
         day_first, doubtful = weigh_day_first(texts)
         if doubtful:
-            row, _ = distinct.first_row([text == doubtful for text in texts])
-            raise InputError(
-                "ambiguous_value",
-                f"Row {row}, column {quote(cells.names[place])}: the day and the month of "
-                f"{quote(doubtful)} cannot be told apart. Set `day_first` to true or false.",
+            unclear = [weigh_day_first([text])[1] is not None for text in texts]
+            what = (
+                "has a day and month that cannot be told apart. Set `day_first` to true or false."
             )
+            cells.reject(cell_fault(cells.names[place], distinct, unclear, what, "ambiguous_value"))
     parse, marks = date_parser(bool(day_first)), cells.marks.among_numbers
     parsed = [math.nan if text in marks else parse(text) for text in texts]
     seconds = np.array(parsed, np.float64)
@@ -66,7 +66,7 @@ def _from_text(cells: Cells, place: int, distinct: Distinct, day_first: bool | N
                 f"is not a date {_ORDERS[day_first]}. Write it as year-month-day, or name it in "
                 "`missing_values` if it stands for no date."
             )
-            raise cells.fault(place, *distinct.first_row(faulty), what)
+            cells.reject(cell_fault(cells.names[place], distinct, faulty, what))
     return Dates(seconds[distinct.codes], day_first)
 
 

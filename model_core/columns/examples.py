@@ -74,6 +74,18 @@ class Features:
         return taken
 
 
+@dataclass(frozen=True)
+class ByColumn:
+    """A column that `by` names, as indices into its distinct values; -1 is missing."""
+
+    name: str
+    codes: Codes
+    values: NDArray[Any]
+    """Text, or rising numbers."""
+    dated: bool = False
+    """Whether the numbers are seconds since 1970."""
+
+
 @dataclass(kw_only=True)
 class Labelled:
     """What rows carry beside their features, before they are encoded and after."""
@@ -109,9 +121,11 @@ class Examples(Labelled):
 
     features: Features
     classes: Sequence[Label]
+    by: Sequence[ByColumn] = ()
 
     def take(self, rows: Indices | slice, copy: bool = True) -> Self:
-        return type(self)(self.features.take(rows, copy), self.classes, **self.carried(rows))
+        by = [replace(column, codes=column.codes[rows]) for column in self.by]
+        return type(self)(self.features.take(rows, copy), self.classes, by, **self.carried(rows))
 
     def relabel(self, classes: Sequence[Label]) -> Self:
         """The same rows, numbered by `classes`, which hold all of this one's."""

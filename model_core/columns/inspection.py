@@ -84,7 +84,7 @@ def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Insp
     """Judge each column as training does. A fault in one column does not hide the others."""
     check_size(table.rows, table.width, limits)
     if table.fault:
-        raise table.explain(table.fault)
+        raise table.explain(table.fault.error())
     if not table.rows:
         raise table.explain(InputError("no_rows", "The table has no rows. Send some."))
     names = Names(table.column_names()[: filled_width(table)]).names

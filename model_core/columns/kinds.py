@@ -127,7 +127,7 @@ def _are_numbers(cells: Cells, place: int, distinct: Distinct, counts: NDArray[n
     share = counts[~faulty].sum() / counts.sum()
     # Among `2 years` and `3 years`, a rare `10+ years` is no slip.
     if not unit and (share >= NUMERIC_SHARE or (slips and share > 0)):
-        raise cells.not_a_number(place, distinct, parsed)
+        raise cells.not_a_number(place, distinct, parsed).error()
     if share >= 0.5 and np.count_nonzero(counts[~faulty]) > _FEW_NUMBERS:
         row, cell = distinct.first_row(faulty)
         message = (

@@ -1,6 +1,7 @@
 """Reading the distinct cells of a column that holds numbers as text."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,11 @@ from numpy.typing import NDArray
 
 from model_core.arrays import Floats
 from model_core.columns.notation import TRUTH, Notation, rescale
-from model_core.errors import InputError
 from model_core.spelling.missing import Marks
 from model_core.spelling.numbers import DecimalMark, ask_for_decimal, parse_number, weigh_marks
 from model_core.spelling.units import PERCENT, number_part, parse_quantity
 from model_core.spelling.words import quote, spell
+from model_core.tables.bad_rows import Fault, cell_fault
 from model_core.tables.storage import Distinct
 from model_core.tables.table import Table
 
@@ -30,10 +31,16 @@ class NumberCells:
     """One column's cells, with the missing ones as NaN and all but the numbers as text."""
 
     def __init__(
-        self, table: Table, name: str, distinct: Distinct, marks: Marks, decimal: DecimalMark | None
+        self,
+        table: Table,
+        name: str,
+        distinct: Distinct,
+        marks: Marks,
+        decimal: DecimalMark | None,
+        reject: Callable[[Fault], None],
     ) -> None:
         self._table, self._name, self._distinct = table, name, distinct
-        self._marks, self._given_decimal = marks, decimal
+        self._marks, self._given_decimal, self._reject = marks, decimal, reject
         cells = (cell if type(cell) in (int, float) else spell(cell) for cell in distinct.cells)
         self._cells: list[Any] = [math.nan if c in marks.among_numbers else c for c in cells]
 
@@ -54,7 +61,7 @@ class NumberCells:
                 plain,
                 f"is a plain number, and {quote(other)} in row {row} is a percentage. "
                 "Write the whole column in one form.",
-            )
+            ).error()
         return parsed._replace(notation=parsed.notation._replace(unit=PERCENT))
 
     def follow(self, notation: Notation) -> Parsed:
@@ -70,8 +77,10 @@ class NumberCells:
             parsed.values[other_form] = numbers
             other_form[other_form] = doubtful
             if doubtful.any():
-                code = self._distinct.codes[self._distinct.first_row(other_form)[0] - 1]
-                raise self._doubt(other_form, _ask_for_form(parsed.values[code], notation))
+                values = parsed.values
+                self._reject(
+                    self._doubt(other_form, lambda at: _ask_for_form(values[at], notation))
+                )
         return parsed
 
     def _parse(self, notation: Notation) -> Parsed:
@@ -104,12 +113,21 @@ class NumberCells:
         if mark is None and doubtful:
             if table.doubtful_decimal == ".":
                 return "."
-            row, _ = self._distinct.first_row([text == doubtful[0] for text in texts])
-            raise InputError(
-                "ambiguous_file" if ask else "ambiguous_value",
-                f"Row {row}, column {quote(self._name)} holds {ask_for_decimal(doubtful[0])}",
-            )
+            fault = self._undecided(texts, set(doubtful))
+            if ask:
+                raise fault._replace(code="ambiguous_file").error()
+            self._reject(fault)
         return mark
+
+    def _undecided(self, texts: list[str], doubtful: set[str]) -> Fault:
+        codes = self._distinct.codes
+
+        def describe(row: int) -> str:
+            question = ask_for_decimal(texts[codes[row]])
+            return f"Row {row + 1}, column {quote(self._name)} holds {question}"
+
+        rows = np.flatnonzero(np.array([text in doubtful for text in texts])[codes])
+        return Fault(rows, self._name, "ambiguous_value", describe)
 
     def _percentages(self) -> NDArray[np.bool_]:
         marked = [isinstance(c, str) and ("%" in c or "％" in c) for c in self._cells]
@@ -121,10 +139,8 @@ class NumberCells:
         measured: NDArray[np.bool_] = np.isfinite(values) & (values != 0)
         return measured & ~np.isin(values, self._marks.numbers) if self._marks.numbers else measured
 
-    def _doubt(self, among: NDArray[np.bool_], what: str) -> InputError:
-        row, cell = self._distinct.first_row(among)
-        where = f"Row {row}, column {quote(self._name)}"
-        return InputError("ambiguous_value", f"{where}: {quote(cell)} {what}")
+    def _doubt(self, among: NDArray[np.bool_], what: str | Callable[[int], str]) -> Fault:
+        return cell_fault(self._name, self._distinct, among, what, "ambiguous_value")
 
 
 def _ask_for_form(value: float, notation: Notation) -> str:

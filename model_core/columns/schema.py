@@ -22,13 +22,22 @@ from model_core.columns.matching import ColumnFinder, Match, filled_width
 from model_core.columns.moments import moments_of
 from model_core.columns.names import Names
 from model_core.columns.roles import dated_order, given_uses, judge_features, known_column
+from model_core.columns.segmenting import read_by
 from model_core.columns.sparse import SparseColumns, stays_sparse
 from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
 from model_core.columns.texts import read_texts
 from model_core.errors import InputError, Notice
-from model_core.options import Label, LabelledOptions, Limits, ReadOptions, TrainOptions
+from model_core.options import (
+    EvaluateOptions,
+    Label,
+    LabelledOptions,
+    Limits,
+    ReadOptions,
+    TrainOptions,
+)
 from model_core.spelling.words import listing, quote
+from model_core.tables.bad_rows import Fault
 from model_core.tables.sparse import SparseTable
 from model_core.tables.table import Table, check_size
 
@@ -130,7 +139,7 @@ def _read_training(
 ) -> tuple[Schema, Examples, list[Notice]]:
     _require_rows(table)
     if table.fault:
-        raise table.fault
+        raise table.fault.error()
     names = Names(table.column_names()[: filled_width(table)])
     cells = Cells(table, names.names, options.missing_values, options.decimal, options.day_first)
     target = find_target(table, names, options.target)
@@ -195,11 +204,14 @@ def _read_training(
 
 
 def read_features(
-    table: Table, schema: Schema, options: ReadOptions
+    table: Table, schema: Schema, options: ReadOptions, faults: list[Fault] | None = None
 ) -> tuple[Features, list[Any] | None, list[Notice]]:
-    """Read rows to be scored: their features, their ids as they were sent, and warnings."""
+    """Read rows to be scored: their features, their ids as they were sent, and warnings.
+
+    Bad rows are added to `faults`, or without it the first is refused.
+    """
     try:
-        cells, match = _follow(table, schema, options, ())
+        cells, match = follow(table, schema, options, (), faults)
         if match.target is not None and not Labels(cells, match.target).resemble(schema.classes):
             raise InputError(
                 "column_mismatch",
@@ -220,8 +232,9 @@ def read_examples(
     """Read later rows that have labels. Labels that are not in `classes` are added after them."""
     name = options.target or (schema.target if table.labels is None else None)
     splitting = (options.group, options.order_by) if isinstance(options, TrainOptions) else ()
+    by = options.by if isinstance(options, EvaluateOptions) else ()
     try:
-        cells, match = _follow(table, schema, options, [*filter(None, (name, *splitting))])
+        cells, match = follow(table, schema, options, [*filter(None, (name, *splitting, *by))])
         if name and not options.target and match.names.find(name) is None:
             raise InputError(
                 "missing_target",
@@ -237,6 +250,7 @@ def read_examples(
         labels, found = label_column.match(classes, schema.case_sensitive)
         examples = Examples(_features(cells, match), found, labels=labels)
         examples.identities = read_identities(cells, match.names, schema.identifying)
+        examples.by = read_by(cells, match.names, by, schema.columns)
         if isinstance(options, TrainOptions):
             add_splitting(examples, cells, match.names, options, schema.day_first)
         examples, dropped = labelled(examples)
@@ -245,18 +259,24 @@ def read_examples(
         raise table.explain(error) from None
 
 
-def _follow(
-    table: Table, schema: Schema, options: ReadOptions, extras: Sequence[str]
+def follow(
+    table: Table,
+    schema: Schema,
+    options: ReadOptions,
+    extras: Sequence[str],
+    faults: list[Fault] | None = None,
 ) -> tuple[Cells, Match]:
+    """The table's cells, to be read as the training rows' were, and where the columns are."""
     finder = schema.finder
     table = finder.settle_header(table)
     _require_rows(table)
     match = finder.match(table, options.id_column, extras)
-    if table.fault:
-        raise table.fault
     marks = schema.missing_values if options.missing_values is None else options.missing_values
     cells = Cells(table, match.names.names, marks, options.decimal, options.day_first)
     cells.notations, cells.percentages = match.notations, finder.percentages
+    cells.faults = faults
+    if table.fault:
+        cells.reject(table.fault)
     return cells, match
 
 

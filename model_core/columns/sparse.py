@@ -12,6 +12,7 @@ from model_core.entries import Entries
 from model_core.errors import InputError
 from model_core.options import TrainOptions
 from model_core.spelling.words import Matcher, listing, quote
+from model_core.tables.bad_rows import Fault
 from model_core.tables.sparse import SparseTable
 from model_core.tables.table import Table
 
@@ -63,8 +64,9 @@ class SparseColumns:
             places = np.array(self._find([table.names[p] for p in own]) if table.names else own)
             entries = Entries.from_cells(rows, places[columns], numbers[rows, columns], table.rows)
         if (infinite := np.isinf(entries.values)).any():
-            row = entries.row_numbers()[infinite.argmax()] + 1
-            raise InputError("invalid_value", f"Row {row} holds an infinite number. Correct it.")
+            bad = np.unique(entries.row_numbers()[infinite])
+            detail = "Row {} holds an infinite number. Correct it."
+            cells.reject(Fault(bad, None, "invalid_value", lambda row: detail.format(row + 1)))
         return entries
 
     def _find(self, names: list[str]) -> list[int]:

@@ -20,11 +20,19 @@ from model_core.measures.metrics import (
     tally_verdicts,
     to_metrics,
 )
+from model_core.measures.segments import (
+    headings_of,
+    plan_segments,
+    positive_share,
+    segment_rows,
+    worse_segments,
+)
 from model_core.model.contents import Contents
 from model_core.model.scoring import check_cells
 from model_core.model.unseen_values import unseen_values
 from model_core.options import EvaluateOptions, Label, Limits
-from model_core.reports import Change, Comparison, Metrics
+from model_core.parts import InMemory
+from model_core.reports import Change, ComparedSegment, Comparison, Metrics
 from model_core.tables.table import Table
 
 
@@ -35,6 +43,11 @@ class _Side:
     verdicts: Verdicts
     tally: Tally
     notices: list[Notice]
+
+    def take(self, rows: Indices) -> "_Side":
+        examples, verdicts = self.examples.take(rows, copy=False), self.verdicts.take(rows)
+        tally = tally_verdicts(examples, verdicts, len(examples.classes))
+        return _Side(self.model, examples, verdicts, tally, [])
 
     def places(self, labels: dict[str, int]) -> Indices:
         return np.array([labels[_key(label)] for label in self.examples.classes])
@@ -71,7 +84,7 @@ def compare(
     try:
         ours = _run(model, table, options, limits)
     except InputError as error:
-        if error.code != "missing_target" or options.target:
+        if error.code != "missing_target" or options.target or options.by:
             raise
         return _compare_decisions(model, baseline, table, options, limits)
     theirs = _run(baseline, table, options, limits)
@@ -89,9 +102,29 @@ def compare(
             "so their figures are not of the same thing. Train with the same `positive_label`.",
         )
 
+    costs = _common_costs([model, baseline], labels, options)
+    figures = _figures(ours, theirs, labels, costs, options.curves)
+    notices = list(dict.fromkeys(ours.notices + theirs.notices))
+    if {*map(_key, model.columns.classes)} != {*map(_key, baseline.columns.classes)}:
+        message = "The models have different classes, so only their accuracy compares fairly."
+        notices.append(Notice(code="schema_changed", message=message))
+    segments = _segments(ours, theirs, labels, costs, limits) if options.by else None
+    notices += worse_segments(segments, figures["metrics"]) if segments else []
+    return Comparison(
+        **_agreement(model, ours.verdicts.predicted, baseline, theirs.verdicts.predicted),
+        **figures,
+        segments=segments,
+        warnings=notices,
+    )
+
+
+def _figures(
+    ours: _Side, theirs: _Side, labels: dict[str, int], costs: Floats | None, curves: bool = False
+) -> dict[str, Any]:
+    """Each side's metrics, and their paired differences."""
     calls = [(s.places(labels)[s.verdicts.predicted], s.positive(labels)) for s in (ours, theirs)]
-    costs, weights = _common_costs([model, baseline], labels, options), ours.examples.weights
-    metrics, baseline_metrics = (s.metrics(labels, costs, options.curves) for s in (ours, theirs))
+    truth, weights = ours.places(labels)[ours.examples.labels], ours.examples.weights
+    metrics, baseline_metrics = (s.metrics(labels, costs, curves) for s in (ours, theirs))
     difference = count_differences(truth, calls[0], calls[1], len(labels), weights, costs)
     influences = {"log_loss": ours.verdicts.log_losses - theirs.verdicts.log_losses}
     if metrics.roc_auc is not None and baseline_metrics.roc_auc is not None:
@@ -101,17 +134,23 @@ def compare(
         first, second = getattr(metrics, name), getattr(baseline_metrics, name)
         if first is not None and second is not None:
             difference[name] = paired_difference(first - second, influence, weights)
-    notices = list(dict.fromkeys(ours.notices + theirs.notices))
-    if {*map(_key, model.columns.classes)} != {*map(_key, baseline.columns.classes)}:
-        message = "The models have different classes, so only their accuracy compares fairly."
-        notices.append(Notice(code="schema_changed", message=message))
-    return Comparison(
-        **_agreement(model, ours.verdicts.predicted, baseline, theirs.verdicts.predicted),
-        metrics=metrics,
-        baseline_metrics=baseline_metrics,
-        difference=difference,
-        warnings=notices,
-    )
+    return {"metrics": metrics, "baseline_metrics": baseline_metrics, "difference": difference}
+
+
+def _segments(
+    ours: _Side, theirs: _Side, labels: dict[str, int], costs: Floats | None, limits: Limits
+) -> list[ComparedSegment]:
+    examples = ours.examples
+    plan = plan_segments(InMemory(examples), ours.model.columns, len(labels), limits)
+    headings, segments = headings_of(plan), []
+    for place, rows in segment_rows(plan, examples):
+        new, old = ours.take(rows), theirs.take(rows)
+        before = positive_share(old.tally, old.model.layer)["predicted_positive"]
+        fields = positive_share(new.tally, new.model.layer) | _figures(new, old, labels, costs)
+        segments.append(
+            ComparedSegment(**headings[place], **fields, baseline_predicted_positive=before)
+        )
+    return segments
 
 
 def _common_costs(

@@ -5,6 +5,7 @@ from model_core.columns.fingerprint import Fingerprint
 from model_core.columns.labels import by_class
 from model_core.errors import InputError, Notice
 from model_core.measures.metrics import tally_blocks, to_metrics
+from model_core.measures.segments import measure_segments, worse_segments
 from model_core.model.contents import Contents
 from model_core.model.scoring import check_cells
 from model_core.model.unseen_values import unseen_values
@@ -35,7 +36,9 @@ def evaluate_model(
     notices += [BINNED] if held is None else unseen_values(layer.encoding, held.features)
     tally = tally_blocks(layer, blocks, len(dataset.classes), options.threshold)
     metrics = to_metrics(tally, dataset.classes, layer, options.curves, costs)
-    return Evaluation(metrics=metrics, warnings=notices)
+    segments = measure_segments(layer, dataset, options, costs, limits) if options.by else None
+    notices += worse_segments(segments, metrics) if segments else []
+    return Evaluation(metrics=metrics, segments=segments, warnings=notices)
 
 
 def read_for_measuring(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Indices, chunk_slices
+from model_core.columns.examples import Labelled
 from model_core.measures.counts import Counts, confusion_matrix, plain_counts
 from model_core.measures.curves import draw_curves
 from model_core.measures.intervals import intervals
@@ -33,6 +34,9 @@ class Verdicts:
     probabilities: Floats
     """Ranked classes × rows."""
     log_losses: Floats
+
+    def take(self, rows: Indices) -> "Verdicts":
+        return Verdicts(self.predicted[rows], self.probabilities[:, rows], self.log_losses[rows])
 
 
 @dataclass(slots=True)
@@ -89,7 +93,7 @@ def judge(layer: Layer, block: Block, threshold: float | None = None) -> Verdict
     return verdicts
 
 
-def tally_verdicts(block: Block, verdicts: Verdicts, classes: int) -> Tally:
+def tally_verdicts(block: Labelled, verdicts: Verdicts, classes: int) -> Tally:
     labels, weights, losses = block.labels, block.weights, verdicts.log_losses
     count = partial(confusion_matrix, labels, verdicts.predicted, classes)
     log_loss = float(losses.sum() if weights is None else losses @ weights)

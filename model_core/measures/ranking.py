@@ -123,8 +123,9 @@ class Exact:
         counted = members if self.weights is None else members * self.weights
         return _reliability(self.probabilities[place], self.weights, counted)
 
-    def binned(self, ranked: list[int]) -> "Binned":
-        bins = min(2**15, 2**21 // len(ranked))
+    def binned(self, ranked: list[int], among: int = 1) -> "Binned":
+        """`among` is the number of such tallies that share the memory."""
+        bins = min(2**15, max(2**21 // (len(ranked) * among), 2**8))
         counts = np.empty((len(ranked), 2, bins), np.intp if self.weights is None else np.float64)
         for place, label in enumerate(ranked):
             shares = np.clip(self.probabilities[place], 1e-15, 1 - 1e-15)

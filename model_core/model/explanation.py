@@ -1,11 +1,10 @@
 """A layer in the caller's terms: its weights, and each column's share of a score."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from model_core.arrays import Floats, Indices
 from model_core.model.layer import Layer
+from model_core.model.shares import DenseShares, Shares, SparseShares
 from model_core.reports import Parameters, ProbabilityMap
 from model_core.terms.kinds.sparse_numbers import SparseNumbers
 from model_core.terms.matrix import Matrix
@@ -24,9 +23,7 @@ def describe_layer(layer: Layer) -> Parameters:
     )
 
 
-def column_shares(
-    layer: Layer, matrix: Matrix, chosen: Indices
-) -> tuple[Floats, list[dict[str, float]]]:
+def column_shares(layer: Layer, matrix: Matrix, chosen: Indices) -> tuple[Floats, Shares]:
     """Each row's base, and its columns' shares: how far each moves the score from average.
 
     A sparse matrix has too many columns for that, so its entries move the score from a row of 0s.
@@ -35,7 +32,6 @@ def column_shares(
     units = chosen if layer.positive is None else np.zeros_like(chosen)
     if (sparse := encoding.of_kind(SparseNumbers)) and (entries := matrix.entries) is not None:
         products = weights[units[entries.row_numbers()], entries.indices] * entries.values
-        pairs = list(zip(sparse[0][0].names(entries.indices), products.tolist(), strict=True))
-        return bias[units], [dict(pairs[a:b]) for a, b in pairwise(entries.indptr.tolist())]
+        return bias[units], SparseShares(sparse[0][0].names(entries.indices), products, entries)
     base, shares = bias + weights @ encoding.average, encoding.column_shares(matrix, weights, units)
-    return base[units], [dict(zip(encoding.columns, row, strict=True)) for row in shares.tolist()]
+    return base[units], DenseShares(encoding.columns, shares)

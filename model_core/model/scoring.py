@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Indices
-from model_core.errors import InputError, Notice, TooLargeError
+from model_core.errors import BadRow, Notice, TooLargeError
 from model_core.model.layer import Layer
 from model_core.options import Limits
+from model_core.tables.bad_rows import Fault
 from model_core.terms.encoding import Encoding
 
 
@@ -24,23 +26,50 @@ def check_cells(rows: int, encoding: Encoding, classes: int, limits: Limits) -> 
         )
 
 
-def check_scores(scores: Floats, first_row: int = 0) -> None:
-    """Refuse scores so large that what follows from them would not be finite."""
+def overflow(scores: Floats, first_row: int = 0) -> Fault | None:
+    """The rows whose scores are so large that what follows from them would not be finite."""
     flat = scores.ravel()
-    if not math.isfinite(flat.dot(flat)) and not (sound := np.abs(scores) < 1e150).all():
-        row = first_row + int(sound.all(axis=0).argmin()) + 1
-        detail = f"The numbers in row {row} are too large to score. Check their units."
-        raise InputError("invalid_value", detail)
+    if math.isfinite(flat.dot(flat)) or (sound := np.abs(scores) < 1e150).all():
+        return None
+    detail = "The numbers in row {} are too large to score. Check their units."
+    rows = first_row + np.flatnonzero(~sound.all(axis=0))
+    return Fault(rows, None, "invalid_value", lambda row: detail.format(row + 1))
+
+
+def check_scores(scores: Floats, first_row: int = 0) -> None:
+    if fault := overflow(scores, first_row):
+        raise fault.error()
 
 
 @dataclass(slots=True)
 class Scored:
-    """Scores, from which decisions, probabilities and predictions are made on demand."""
+    """Scores, from which decisions, probabilities and predictions are made on demand.
+
+    The arrays leave out the rows that were skipped. `ids` do not.
+    """
 
     layer: Layer
     scores: Floats
     ids: list[Any] | None
     warnings: list[Notice]
+    errors: list[BadRow] | None = None
+    """The rows that were skipped, or None if none could be."""
+
+    def with_gaps(self, values: Any) -> Any:
+        """`values` of the scored rows. If some were skipped: a list that has None for those."""
+        if not self.errors:
+            return values
+        scored = iter(values if isinstance(values, list) else values.tolist())
+        skipped = {error.row for error in self.errors}
+        rows = range(1, self.scores.shape[1] + len(skipped) + 1)
+        return [None if row in skipped else next(scored) for row in rows]
+
+    def padded(self, array: NDArray[Any], filler: Any) -> NDArray[Any]:
+        """`array` of the scored rows, with `filler` for any that were skipped."""
+        if not self.errors:
+            return array
+        places = [error.row - 1 - before for before, error in enumerate(self.errors)]
+        return np.insert(array.astype(object) if filler is None else array, places, filler, axis=0)
 
     def decision(self) -> Floats:
         """One score a row with two classes; else rows × classes."""

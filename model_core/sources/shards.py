@@ -77,7 +77,7 @@ def _naming(name: str) -> Iterator[None]:
     except PerceptronError as error:
         if isinstance(error, UnavailableError) or error.code == "invalid_source":
             raise
-        raise type(error)(error.code, f"In {quote(name)}: {error.detail}") from None
+        raise type(error)(error.code, f"In {quote(name)}: {error.detail}", error.errors) from None
 
 
 def find_shards(pattern: str, root: str, options: ReadOptions, limits: Limits) -> list[Shard]:

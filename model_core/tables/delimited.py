@@ -14,8 +14,8 @@ from pyarrow import csv as arrow_csv
 
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Limits, ReadOptions
-from model_core.spelling.words import clean, quote
 from model_core.tables.arrow_table import ArrowColumn, ArrowTable, empty_cells
+from model_core.tables.bad_rows import Fault
 from model_core.tables.body import (
     BLOCK,
     Body,
@@ -31,6 +31,7 @@ from model_core.tables.dialect import is_raw_text, records
 from model_core.tables.heading import Heading
 from model_core.tables.layout import HEAD_BYTES, TAIL_BYTES, Head, Layout
 from model_core.tables.quoting import check_quotes
+from model_core.tables.ragged import RaggedRows
 from model_core.tables.storage import Column, Distinct
 from model_core.tables.table import Table, check_size
 
@@ -75,13 +76,13 @@ def read_records(body: Body, layout: Layout) -> ArrowTable:
     if layout.quote and not holds(body, layout.quote.encode(), layout.start):
         layout = layout._replace(quote="")  # Arrow then reads faster.
     try:
-        arrow = _parse_all(body, layout)
+        arrow, fault = _parse_all(body, layout)
     except InputError:
         if not _has_literal_quotes(body, layout):
             raise
         return read_records(body, layout._replace(quote=""))
     multiline = layout.quote and any(map(_has_line_ends, arrow.itercolumns()))
-    if multiline and _has_literal_quotes(body, layout):
+    if (multiline or fault) and _has_literal_quotes(body, layout):
         return read_records(body, layout._replace(quote=""))
     if size_of(body) > _LARGE:  # NumPy cannot reuse what the parser's allocator holds on to.
         pa.default_memory_pool().release_unused()
@@ -90,7 +91,9 @@ def read_records(body: Body, layout: Layout) -> ArrowTable:
     if layout.names is not None:
         places = [p for p in places if layout.names[p] or not empty_cells(arrow.column(p)).all()]
         names = [layout.names[place] or f"c{place + 1}" for place in places]
-    return _DelimitedTable(arrow.select(places), names, body, layout)
+    table = _DelimitedTable(arrow.select(places), names, body, layout)
+    table.fault = fault
+    return table
 
 
 def _has_literal_quotes(body: Body, layout: Layout) -> bool:
@@ -191,46 +194,34 @@ def _parse(
         )
 
 
-def _parse_all(body: Body, layout: Layout) -> Any:
+def _parse_all(body: Body, layout: Layout) -> tuple[Any, Fault | None]:
     kinds = dict.fromkeys(range(layout.width), _CODED)
     with suppress(pa.ArrowInvalid):
         arrow = _parse(body, layout, kinds | dict.fromkeys(layout.measured, pa.float64()))
         if not _empty_rows(arrow).any():
-            return arrow
+            return arrow, None
     return _parse_irregular(body, layout)
 
 
-def _parse_irregular(body: Body, layout: Layout) -> Any:
-    """Read every column as text, drop needless empty rows, and name a row of another length."""
-    ragged = []
-
-    def on_ragged(row: Any) -> str:
-        if not clean(row.text.replace(layout.delimiter, "")):
-            return "skip"
-        ragged.append(row)
-        return "error"
-
+def _parse_irregular(body: Body, layout: Layout) -> tuple[Any, Fault | None]:
+    """Read every column as text, drop needless empty rows, and name the rows of another length."""
+    ragged = RaggedRows(layout)
     kinds = dict.fromkeys(range(layout.width), pa.string())
     try:
-        arrow = _parse(body, layout, kinds, on_ragged, block=16 * BLOCK)
+        arrow = ragged.put_back(_parse(body, layout, kinds, ragged.note, block=16 * BLOCK))
     except pa.ArrowInvalid as error:
-        if not ragged:
-            raise unreadable("CSV", error) from None
-        row = ragged[0]
-        raise InputError(
-            "invalid_rows",
-            f"Row {row.number} has {row.actual_columns} cell{'s' * (row.actual_columns != 1)}, but "
-            f"the table has {layout.width} column{'s' * (layout.width != 1)}: {quote(row.text)}. "
-            "Correct or remove the row, and put quotes around a cell that holds the separator. "
-            "If the separator was mistaken, set `delimiter`.",
-        ) from None
+        if ragged.fault and not layout.keep_ragged:
+            raise ragged.fault.error() from None
+        raise unreadable("CSV", error) from None
     empty = _empty_rows(arrow)
+    if ragged.fault:
+        empty[ragged.fault.rows] = False
     if layout.keep_empty:  # But for those after the last filled one.
         empty = np.logical_and.accumulate(empty[::-1])[::-1]
     if not empty.any():
-        return arrow
+        return arrow, ragged.fault
     mask = pa.Array.from_buffers(pa.uint8(), len(empty), [None, pa.py_buffer(~empty)])
-    return arrow.filter(mask.cast(pa.bool_()))
+    return arrow.filter(mask.cast(pa.bool_())), ragged.fault
 
 
 def _has_line_ends(array: Any) -> bool:

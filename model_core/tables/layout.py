@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from model_core.errors import InputError
-from model_core.options import ReadOptions
+from model_core.options import ReadOptions, ScoreOptions
 from model_core.spelling.codes import are_choices, are_padded
 from model_core.spelling.missing import marks_of
 from model_core.spelling.numbers import DecimalFallback, DecimalMark, is_plain
@@ -42,6 +42,8 @@ class Layout(NamedTuple):
     names: Row | None
     keep_empty: bool
     """Whether a row of empty cells is a row."""
+    keep_ragged: bool = False
+    """Whether a row of another length is kept as a bad row, and not refused at once."""
     start: int = 0
     """The byte at which the data begins."""
     indexed: bool = False
@@ -112,6 +114,7 @@ class Head:
             width=width,
             names=names,
             keep_empty=keeps_empty_rows(self._options),
+            keep_ragged=isinstance(self._options, ScoreOptions),
             start=offset,
             indexed=sample.indexed(heading, names),
             decimal=decimal,

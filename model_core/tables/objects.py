@@ -1,5 +1,6 @@
 """A table from Python's objects: arrays, lists, records and data frames."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from itertools import chain
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from model_core.errors import InputError
 from model_core.spelling.words import clean, loose_key, quote, spell
+from model_core.tables.bad_rows import Fault
 from model_core.tables.sparse import SparseTable
 from model_core.tables.storage import CodedColumn, Column, ListColumn, array_column
 from model_core.tables.table import MatrixTable, RecordTable, RowTable, Table
@@ -97,14 +99,28 @@ def _from_list(rows: Sequence[Any]) -> Table:
             return RowTable([rows], None, "vector")
         _check_each(rows, _is_row, "a list")
         rows = [list(row) for row in rows]
-    table = RowTable(rows, None, "vectors")
     if len(rows) > 1 and len(set(map(len, rows))) > 1:
-        number, row = next(item for item in enumerate(rows, 1) if len(item[1]) != table.width)
-        table.fault = InputError(
-            "invalid_rows",
-            f"Row {number} has {len(row):,} value{'s' * (len(row) != 1)}, but row 1 has "
-            f"{table.width:,}. Give every row one value for each column, with null for none.",
+        return _from_ragged(rows)
+    return RowTable(rows, None, "vectors")
+
+
+def _from_ragged(rows: Sequence[Sequence[Any]]) -> Table:
+    """As wide as most of the rows."""
+    lengths = list(map(len, rows))
+    width = Counter(lengths).most_common(1)[0][0]
+    blank, usual = [None] * width, lengths.index(width)
+
+    def describe(row: int) -> str:
+        return (
+            f"Row {row + 1} has {lengths[row]:,} value{'s' * (lengths[row] != 1)}, but row "
+            f"{usual + 1} has {width:,}. Give every row one value for each column, with null for "
+            "none."
         )
+
+    table = RowTable([row if len(row) == width else blank for row in rows], None, "vectors")
+    table.fault = Fault(
+        np.flatnonzero(np.not_equal(lengths, width)), None, "invalid_rows", describe
+    )
     return table
 
 

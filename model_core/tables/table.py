@@ -11,6 +11,7 @@ from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Limits
 from model_core.spelling.numbers import DecimalFallback, DecimalMark
 from model_core.spelling.words import spell_all
+from model_core.tables.bad_rows import Fault
 from model_core.tables.storage import NUMBER_TYPES, Column, ListColumn, array_column, plain_numbers
 
 Form = Literal["vector", "vectors", "records", "array file", "frame", "sheet"]
@@ -41,8 +42,8 @@ class Table:
     indexed: bool = False
     """Whether the header gave the first column no name, as pandas and R do for row numbers."""
     top: Top | None = None
-    fault: InputError | None = None
-    """What is wrong with a later row. It waits until row 1 is known to fit."""
+    fault: Fault | None = None
+    """The rows of another length, whose cells were left empty."""
     hint: str = ""
     """A likely cause, should these rows turn out not to fit."""
 
@@ -74,7 +75,8 @@ class Table:
 
     def explain(self, error: InputError) -> InputError:
         """`error`, with what the reader knows of its likely cause."""
-        return InputError(error.code, f"{error.detail} {self.hint}") if self.hint else error
+        detail = f"{error.detail} {self.hint}"
+        return InputError(error.code, detail, error.errors) if self.hint else error
 
     def column_names(self) -> list[str]:
         return self.names or [f"c{place + 1}" for place in range(self.width)]

@@ -11,6 +11,7 @@ import httpx
 from pydantic import BaseModel
 from pydantic_core import from_json
 
+from model_core.errors import BadRow
 from service.client.bodies import Body
 from service.client.errors import ApiError, ClientError, NoAnswerError
 
@@ -113,9 +114,10 @@ class Connection:
         try:
             problem = from_json(response.content)
             code, detail, request_id = problem["code"], problem["detail"], problem["request_id"]
+            errors = [BadRow(**bad) for bad in problem.get("errors", ())]
         except (ValueError, KeyError, TypeError):
             raise self.unexpected(response) from None
-        raise ApiError(code, detail, response.status_code, request_id, _pause(response))
+        raise ApiError(code, detail, response.status_code, request_id, _pause(response), errors)
 
 
 def _may_pass(error: ClientError, repeatable: bool) -> bool:

@@ -5,10 +5,10 @@ ClientError
 └── NoAnswerError   the server could not be reached, or did not answer in time
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from model_core.errors import PerceptronError
+from model_core.errors import BadRow, PerceptronError
 from service.errors import ServiceError
 
 
@@ -34,11 +34,14 @@ class ApiError(ClientError):
         status: int = 422,
         request_id: str | None = None,
         retry_after: float | None = None,
+        errors: Sequence[BadRow] = (),
     ) -> None:
         super().__init__(code, detail)
         self.status = status
         self.request_id = request_id
         self.retry_after = retry_after
+        self.errors = list(errors)
+        """The first bad rows, where rows to be scored are refused for them."""
 
 
 class NoAnswerError(ClientError):

@@ -6,6 +6,7 @@ from operator import gt, lt
 from typing import Literal, Self
 
 import numpy as np
+from pydantic import Field
 
 from model_core import reports
 from model_core.arrays import Floats, column_ranges
@@ -13,7 +14,7 @@ from model_core.columns.examples import Examples, Features
 from model_core.columns.schema import Schema
 from model_core.errors import InputError
 from model_core.parts import Parts
-from model_core.saved_fields import Array, Saved
+from model_core.saved_fields import Array, IndexArray, Saved
 from model_core.spelling.words import quote
 from model_core.terms.formula import Formula, Formulas
 from model_core.terms.summary import Summary
@@ -33,6 +34,8 @@ class Ranges(Saved):
     low: Array
     high: Array
     rows: int
+    whole_columns: IndexArray = Field(default_factory=lambda: np.empty(0, np.intp))
+    """Those whose ends, and a sample of whose values, were whole numbers."""
 
     @cached_property
     @np.errstate(all="ignore")
@@ -73,7 +76,8 @@ class Numbers(DenseTerm):
             detail = f"The numbers in column `{name}` are too large to learn from. Rescale them."
             raise InputError("invalid_value", detail)
         low, high = np.where(moments.count > 0, (moments.low, moments.high), 0)
-        ranges = Ranges(low=low, high=high, rows=summary.rows)
+        whole = np.flatnonzero(~(np.vstack([low, high, summary.sample]) % 1 > 0).any(axis=0))
+        ranges = Ranges(low=low, high=high, rows=summary.rows, whole_columns=whole)
         return [cls(columns=schema.numeric, mean=moments.mean, std=std, ranges=ranges)]
 
     @property

@@ -9,7 +9,7 @@ from types import coroutine
 
 from model_core.errors import PerceptronError
 from model_core.model.scoring import Scored
-from model_core.options import Limits, ReadOptions
+from model_core.options import Limits, ScoreOptions
 from model_core.perceptron import Perceptron
 from model_core.tables.table import RowTable, Table
 from model_core.terms.matrix import SCORED_APART
@@ -27,7 +27,7 @@ def next_turn() -> Generator[None, None, None]:
 @dataclass
 class _Batch:
     model: Perceptron
-    options: ReadOptions
+    options: ScoreOptions
     limits: Limits
     vectors: list[Sequence[float]]
 
@@ -44,7 +44,7 @@ class _Batch:
 _open_batches: dict[object, _Batch] = {}
 
 
-async def score(model: Perceptron, table: Table, options: ReadOptions, limits: Limits) -> Scored:
+async def score(model: Perceptron, table: Table, options: ScoreOptions, limits: Limits) -> Scored:
     """Exactly `model.score`. One numeric row is batched with others for the same model."""
     vector = table.lone_vector() if model.schema.finder.plain else None
     if vector is None:
@@ -62,5 +62,5 @@ async def score(model: Perceptron, table: Table, options: ReadOptions, limits: L
     finally:
         _open_batches.pop(key, None)  # This may close a later batch early, which is harmless.
     if len(batch.vectors) > 1 and (shared := batch.scored):
-        return Scored(shared.layer, shared.scores[:, row : row + 1], None, [])
+        return Scored(shared.layer, shared.scores[:, row : row + 1], None, [], shared.errors)
     return model.score(table, options, limits)

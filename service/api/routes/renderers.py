@@ -3,7 +3,6 @@
 import json
 
 from model_core.model.scoring import Scored
-from model_core.reports import Explanation
 from service import operations
 from service.api.http.replies import Reply, tally
 from service.csv_answer import predictions_csv
@@ -51,8 +50,8 @@ def scores(loaded: Loaded, scored: Scored, options: ScoreRequest) -> Reply:
     )
 
 
-def explanations(loaded: Loaded, explanation: Explanation, options: ExplainRequest) -> Reply:
-    answer = operations.signed(loaded, explanation)
+def explanations(loaded: Loaded, fields: Json, options: ExplainRequest) -> Reply:
+    answer = operations.explained(loaded, fields)
     return Reply(
         to_json(answer), model=loaded.name, version=loaded.version, rows=len(answer["base"])
     )

@@ -42,7 +42,10 @@ def decision_function(call: Call) -> Awaitable[Reply]:
 
 
 def explain(call: Call) -> Awaitable[Reply]:
-    """Split each row's score into a base and one share for each input column."""
+    """Split each row's score into a base and one share for each input column.
+
+    `top` adds the reasons for each row's class, and `flips=true` what would change it.
+    """
     limits = call.service.lighter_limits
     return _score(call, ExplainRequest, renderers.explanations, limits, Perceptron.attribute)
 
@@ -81,6 +84,8 @@ async def _score(
             else:  # The first body of a format imports its reader, which is slow.
                 table, options = await asyncio.to_thread(upload.read, options_type, light_limits)
                 service.formats_met.add(kind)
+            if isinstance(options, ExplainRequest) and options.flips:
+                raise TooLargeError("too_many_cells", "The search scores each row many times.")
             loaded = await service.load(options.model, options.version)
             if scorer is Perceptron.score:
                 found = await batching.score(loaded.model, table, options, light_limits)

@@ -248,7 +248,7 @@ def outcome(body):
     except PerceptronError as error:
         return error.code, error.detail
     if table.fault:
-        return table.fault.detail
+        return table.fault.error().detail
     columns = [table.column(place).distinct() for place in range(table.width)]
     labels = table.labels and table.labels.cells
     cells = [[column.cells[code] for code in column.codes] for column in columns]
