@@ -116,7 +116,8 @@ def peak_memory(run: Run, name: str, shape: str) -> Iterator[Row]:
 
 def sparse_call(run: Run, name: str, words: str) -> Iterator[Row]:
     """Our default call, with its test rows and its refit, beside one default fit of each peer."""
-    rows, width, random = run.size(200_000, 2000), 2**20, np.random.default_rng(run.seed)
+    rows, width = run.size((200_000, 2**20), (2000, 2**13))
+    random = np.random.default_rng(run.seed)
     luck = random.random(rows * 30)
     ranks = (width**luck - 1 if words == "Zipf" else width * luck).astype(np.int32)
     columns, starts = random.permutation(width)[ranks], np.arange(rows + 1) * 30

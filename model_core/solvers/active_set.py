@@ -84,8 +84,7 @@ class ActiveSet:
 
 def row_sums(block: Block, factors: Floats) -> Floats:
     """The rows added up under these factors, then the sum of the factors."""
-    runs = list(zip(block.chunks(1), block.matrix.chunk_slices(1), strict=True))
-    sums = in_parallel(lambda run: run[0].matrix.weighted_sums(factors[None, run[1]]), runs)
+    sums = in_parallel(lambda run: run[0].matrix.weighted_sums(factors[None, run[1]]), _runs(block))
     return np.append(add_up(sums), factors.sum())
 
 
@@ -94,8 +93,14 @@ def row_scores(block: Block, weights: Floats, bias: Floats) -> Floats:
     return np.hstack(in_parallel(lambda c: c.matrix.scores(weights, bias, use_scipy=True), chunks))
 
 
+def _runs(block: Block) -> list[tuple[Block, slice]]:
+    return list(zip(block.chunks(1), block.matrix.chunk_slices(1), strict=True))
+
+
 def _score(signs: Floats, weights: Floats, bias: Floats, block: Block) -> Scored:
-    shortfalls, *others = 1 - row_scores(block, weights, bias) * signs.take(block.labels)
+    scores = row_scores(block, weights, bias)
+    scores *= signs.take(block.labels)
+    shortfalls, *others = np.subtract(1, scores, out=scores)
     for other in others:
         shortfalls = np.clip(0, np.minimum(shortfalls, other), np.maximum(shortfalls, other))
     return Scored(block, shortfalls)
@@ -105,12 +110,14 @@ def _rank(
     scaling: Scaling, variances: Floats, radius: float, scored: Scored
 ) -> tuple[Scored, Indices]:
     """How often `radius` must grow by √2 to reach each row."""
-    weights, chunks = variances * scaling.factor**2, scored.block.chunks(1)
-    lengths = np.hstack(
-        in_parallel(lambda c: c.matrix.squared_lengths(scaling.centre, weights), chunks)
-    )
-    squares = np.square(scored.shortfalls / radius) / np.maximum(lengths, 1)
-    return scored, np.frexp(squares.clip(0.5, 2.0 ** (_RANKS - 1)))[1]
+    block, weights = scored.block, variances * scaling.factor**2
+
+    def of_run(run: tuple[Block, slice]) -> Indices:
+        lengths = run[0].matrix.squared_lengths(scaling.centre, weights)
+        squares = np.square(scored.shortfalls[run[1]] / radius) / np.maximum(lengths, 1)
+        return np.frexp(squares.clip(0.5, 2.0 ** (_RANKS - 1)))[1]
+
+    return scored, np.concatenate(in_parallel(of_run, _runs(block)))
 
 
 def _split(signs: Floats, rank: int, part: tuple[Scored, Indices]) -> list[tuple[Block, Floats]]:

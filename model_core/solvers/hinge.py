@@ -180,5 +180,6 @@ def _measure(
 def _sum_losses(width: float, scored: Scored) -> Floats:
     weights, shortfalls = scored.block.weights, scored.shortfalls
     weighted = shortfalls if weights is None else shortfalls * weights
-    slopes, smoothed = (shortfalls / width + 0.5).clip(0, 1), np.abs(shortfalls) < width / 2
-    return np.array([np.maximum(weighted, 0).sum(), weighted @ slopes, np.count_nonzero(smoothed)])
+    exact, corner = np.maximum(weighted, 0).sum(), np.flatnonzero(np.abs(shortfalls) < width / 2)
+    blur = np.abs(weighted[corner]) @ (0.5 - np.abs(shortfalls[corner]) / width)
+    return np.array([exact, exact - blur, len(corner)])

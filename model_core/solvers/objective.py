@@ -17,7 +17,7 @@ from model_core.threads import in_parallel
 
 # Categories cost a pass next to nothing, but fill a Hessian as numbers do.
 _MOST_CATEGORIES = 400
-_DEAR = 20
+_EXPENSIVE = 20
 """A Hessian that costs more passes than this is put off."""
 
 
@@ -54,7 +54,7 @@ class Objective:
         """Each is from more rows than the last, since the last was not good enough."""
         problem, side, price = self.problem, self.side, self._price(self.side)
         share, (units, terms) = min(self._hessian_rows / problem.rows, 1), problem.penalty.shape
-        if self._passes == 1 and price > _DEAR and not isinstance(self.loss, Hinge):
+        if self._passes == 1 and price > _EXPENSIVE and not isinstance(self.loss, Hinge):
             # Start with a cheap one. It often does, and else the steps will have cost no more.
             side = terms if side > terms and terms <= 4 * units else 1
         else:
