@@ -115,7 +115,7 @@ def _rank(
     def of_run(run: tuple[Block, slice]) -> Indices:
         lengths = run[0].matrix.squared_lengths(scaling.centre, weights)
         squares = np.square(scored.shortfalls[run[1]] / radius) / np.maximum(lengths, 1)
-        return np.frexp(squares.clip(0.5, 2.0 ** (_RANKS - 1)))[1]
+        return np.asarray(np.frexp(squares.clip(0.5, 2.0 ** (_RANKS - 1)))[1])
 
     return scored, np.concatenate(in_parallel(of_run, _runs(block)))
 
