@@ -19,6 +19,8 @@ from model_core.measures.drift_counts import count_drift
 from model_core.measures.drift_report import Drift
 from model_core.measures.evaluation import evaluate_model
 from model_core.model.contents import Contents
+from model_core.model.effects import measure_effects
+from model_core.model.effects_report import Effects
 from model_core.model.explained import explain_rows, to_explanation
 from model_core.model.explanation import describe_layer
 from model_core.model.export.options import ExportOptions
@@ -98,6 +100,17 @@ class Perceptron:
     def parameters(self) -> Parameters:
         """The weights and bias in the caller's units, and the map from score to probability."""
         return describe_layer(self.layer)
+
+    def effects(self) -> Effects:
+        """Each column's importance and effect curve, and the strongest pairs of columns."""
+        return self._effects
+
+    @cached_property
+    def _effects(self) -> Effects:
+        # A linear model's follow from its profile, which spares its training the work.
+        each, random = max(1000 // len(self.classes), 20), np.random.default_rng(0)
+        rows = self.contents.profile.synthesize(self.layer.encoding, each, random)
+        return measure_effects(self.layer, rows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `model_core.load` and `joblib.load` both open."""

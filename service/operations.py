@@ -17,10 +17,11 @@ from model_core.errors import BadRow, InputError, Notice
 from model_core.model.scoring import Scored
 from model_core.model.shares import DenseShares
 from model_core.options import Limits, ReadOptions
-from model_core.reports import Answer, Progress
+from model_core.reports import Answer, Parameters, Progress
 from model_core.tables.table import Table
 from service.records import Earlier, Loaded, Outcome
 from service.schemas import (
+    LISTED_TERMS,
     CompareRequest,
     CrossValidateRequest,
     EvaluateRequest,
@@ -170,9 +171,15 @@ def compare(
     return signed(loaded, comparison) | {"baseline": baseline.version}
 
 
-def describe(loaded: Loaded) -> Json:
-    """A version's training answer and parameters."""
-    return signed(loaded, loaded.model.report) | loaded.model.parameters().model_dump(mode="json")
+def describe(loaded: Loaded, weights: bool | None = None) -> Json:
+    """A version's training answer and effects, and its parameters if they are few or asked for."""
+    model, shape = loaded.model, loaded.model.layer.weights.shape
+    answer = signed(loaded, model.report)
+    answer |= {"effects": model.effects().model_dump(mode="json"), "term_count": shape[1]}
+    if weights is None:
+        weights = shape[1] <= LISTED_TERMS and shape[0] * shape[1] <= 25 * LISTED_TERMS
+    listed = model.parameters().model_dump(mode="json") if weights else {}
+    return answer | dict.fromkeys(Parameters.model_fields) | listed
 
 
 def labels_of(indices: Indices, labels: NDArray[Any]) -> Any:

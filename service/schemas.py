@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
 from model_core.errors import BadRow, Notice
+from model_core.model.effects_report import Effects
 from model_core.options import (
     AdjustOptions,
     CrossValidateOptions,
@@ -22,8 +23,9 @@ from model_core.reports import (
     CrossValidation,
     Evaluation,
     Explanation,
-    Parameters,
+    ProbabilityMap,
     Report,
+    Term,
 )
 from service.audit import MAX_NOTE, Event
 from service.errors import Code
@@ -205,9 +207,20 @@ class ExplainAnswer(Explanation, VersionAnswer):
     """Each row's score, as a base plus one share for each input column."""
 
 
-class VersionDetails(Parameters, Report, VersionAnswer):
-    """The training's answer, and the model's parameters in the caller's units."""
+LISTED_TERMS = 2000
 
+
+class VersionDetails(Report, VersionAnswer):
+    """The training's answer, the model by column, and its parameters in the caller's units."""
+
+    effects: Effects
+    term_count: int
+    terms: list[Term] | None
+    """Null, like the next three, past 2,000 terms or 50,000 weights, unless `weights=true`."""
+    weights: list[list[float]] | None
+    """Units × terms: `weights` · terms + `bias` is the score."""
+    bias: list[float] | None
+    probability_map: ProbabilityMap | None
     stored: VersionInfo
     """Its aliases, age and file."""
 

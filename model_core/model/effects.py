@@ -15,7 +15,7 @@ from model_core.terms.shapley import by_test, coalition_values
 _MOST_CURVES, _MOST_POINTS, _MOST_CLASSES, _MOST_PAIRS = 200, 12, 6, 10
 # A point of fewer rows would be noise, and would give those rows away.
 _FEWEST_ROWS = 5
-_PAIRED_ROWS = 250
+_PAIRED_ROWS = 150
 
 
 def measure_effects(layer: Layer, sample: Block) -> Effects:
@@ -25,6 +25,8 @@ def measure_effects(layer: Layer, sample: Block) -> Effects:
     if layer.positive is None:
         commonest = np.argsort(-np.bincount(sample.labels, masses, layer.classes), kind="stable")
         classes, own = sorted(commonest[:_MOST_CLASSES].tolist()), sample.labels
+    if not encoding.columns:  # Of a sparse matrix.
+        return Effects(columns=[], curve_classes=classes, pairs=[])
     units = [own] if layer.positive is not None else [np.full_like(own, c) for c in classes]
     shares = np.array([encoding.column_shares(sample.matrix, weights, each) for each in units])
     if len(classes) == len(weights):

@@ -51,7 +51,7 @@ def test_parameters_are_the_training_options():
         for name, field in TrainOptions.model_fields.items()
         if name not in of_files
     }
-    assert defaults == expected | {"test_size": 0}
+    assert defaults == expected | {"test_size": 0, "terms": "linear"}
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -75,7 +75,7 @@ def test_scores_are_for_the_second_class_whatever_the_positive_label(people, pos
     assert fitted.classes_.tolist() == ["churn", "stay"]
     assert roc_auc_score(y, fitted.decision_function(X)) > 0.9
     assert roc_auc_score(y, fitted.predict_proba(X)[:, 1]) > 0.9
-    library = model_core.train(X, y, test_size=0, positive_label=positive)
+    library = model_core.train(X, y, terms="linear", test_size=0, positive_label=positive)
     assert fitted.predict(X).tolist() == library.predict(X).tolist()
 
 

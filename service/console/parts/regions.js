@@ -60,12 +60,8 @@ export function regions(version) {
 }
 
 /** The places of `names`, those that move the scores most first. */
-function weightiest({ terms, weights }, names) {
-  const sizes = new Map(names.map((name) => [name, 0]));
-  terms.forEach(({ column, std }, place) => {
-    const size = weights.reduce((sum, unit) => sum + Math.abs(unit[place]) * std, 0);
-    sizes.set(column, sizes.get(column) + size);
-  });
+function weightiest({ effects }, names) {
+  const sizes = new Map(effects.columns.map(({ column, importance }) => [column, importance]));
   return [...names.keys()].sort((a, b) => sizes.get(names[b]) - sizes.get(names[a]));
 }
 

@@ -1,4 +1,4 @@
-// The weights that move the score most.
+// The weights that move the score most, or the columns, where the terms are too many to list.
 
 import { card, fill, h } from "../dom.js";
 import { effect } from "../format.js";
@@ -7,18 +7,27 @@ import { field, pick } from "./fields.js";
 
 const MOST = 10;
 
-export function weights({ terms, weights: units, classes, positive_label: positive }) {
+function importance({ columns }) {
+  const items = columns.slice(0, MOST).map(({ column, importance: value }) => {
+    return { name: column, value, text: value.toPrecision(2) };
+  });
+  const title = "Most important columns";
+  return card(title, "How far each usually moves the score.", bars(title, items));
+}
+
+export function weights({ terms, weights: units, effects, classes, positive_label: positive }) {
+  if (!terms) return importance(effects);
   const body = h("div");
   const labels = units.length > 1 ? classes : [positive];
   const chosen = pick(labels, { onchange: show });
 
   function show() {
     // A weight alone depends on its column's unit.
-    const effects = terms.map(({ name, std }, place) => {
+    const moves = terms.map(({ name, std }, place) => {
       const value = units[chosen.selectedIndex][place] * std;
       return { name, value, text: effect(value) };
     });
-    const moving = effects.filter(({ value }) => value !== 0);
+    const moving = moves.filter(({ value }) => value !== 0);
     fill(body, moving.length ? bars("Largest weights", largest(moving, MOST)) : "All are zero.");
   }
 

@@ -13,7 +13,7 @@ LOSSES = ["logistic", "hinge", "perceptron"]
 def test_a_letter_model_keeps_what_it_knew(loss):
     frame = shared_frame("letter-recognition.data", header=None)
     y, X = frame.pop(0).to_numpy(), frame.to_numpy(float)
-    base = model_core.train(X[:12_000], y[:12_000], loss=loss, test_size=0)
+    base = model_core.train(X[:12_000], y[:12_000], terms="linear", loss=loss, test_size=0)
     before = base.evaluate(X[16_000:], y[16_000:]).accuracy
     for rows in (np.arange(12_000, 12_200), 12_000 + np.flatnonzero(y[12_000:16_000] == "G")):
         model = model_core.train(X[rows], y[rows], continue_from=base)

@@ -245,9 +245,9 @@ def bent_rows(rows=3000):
     return table, y
 
 
-def test_tuning_learns_a_bend_and_does_a_line_no_harm():
-    assert model_core.train(*bent_rows()).report.metrics.test.accuracy < 0.7
-    assert model_core.train(*bent_rows(), tune=True).report.metrics.test.accuracy > 0.85
+def test_the_default_learns_a_bend_and_tuning_does_a_line_no_harm():
+    assert model_core.train(*bent_rows(), terms="linear").report.metrics.test.accuracy < 0.7
+    assert model_core.train(*bent_rows()).report.metrics.test.accuracy > 0.85
     plain, tuned = (model_core.train(*noisy_rows(3000), tune=tune) for tune in (False, True))
     assert tuned.report.metrics.test.log_loss < 1.02 * plain.report.metrics.test.log_loss
 
@@ -255,7 +255,7 @@ def test_tuning_learns_a_bend_and_does_a_line_no_harm():
 def test_the_published_weights_give_the_scores_and_probabilities():
     table, y = bent_rows()
     table["x"] += 1e5
-    model = model_core.train(table, y, tune=True, loss="hinge", threshold="f1")
+    model = model_core.train(table, y, terms="additive", loss="hinge", threshold="f1")
     parameters, means = model.parameters(), {c.name: c.mean for c in model.report.columns}
 
     def values(term):

@@ -130,13 +130,14 @@ def test_the_guard_holds_with_any_l2(l2):
 
 def test_unstandardised_terms_stay_plain():
     X, y = people(500)
-    assert len(model_core.train(spoiled(X, y, 1e6), y, standardize=False).parameters().terms) == 3
+    model = model_core.train(spoiled(X, y, 1e6), y, terms="linear", standardize=False)
+    assert len(model.parameters().terms) == 3
 
 
 def test_added_terms_stay_within_the_limit_on_cells():
     X, y = people(500)
     X[0] = 1e6
-    model = model_core.train(X, y, limits=Limits(max_cells=500 * 4))
+    model = model_core.train(X, y, terms="linear", limits=Limits(max_cells=500 * 4))
     assert len(model.parameters().terms) == 4
 
 
