@@ -1,120 +1,21 @@
-"""What each SQL engine spells its own way. sqlglot gives the quoting and the names of types."""
+"""What each SQL engine spells its own way."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar
+from collections.abc import Sequence
 
-from sqlglot import exp
-
-from model_core.errors import InputError
-from model_core.model.export.options import SqlDialect
-from model_core.spelling.words import quote
-
-Steps = list[dict[str, str]]
-"""Helper columns by name. Each step may read those of the steps before it."""
-
-Outputs = Callable[[list[str]], dict[str, str]]
-
-# Engines limit the depth of an expression, and SQLite the arguments of a function.
-_GROUP = 40
+from model_core.model.export.dialect import Dialect, Outputs, Steps, grouped, named
 
 
-def grouped(parts: Sequence[str], separator: str, function: str = "") -> str:
-    """Parts joined by an operator, or as a function's arguments, in a shallow tree."""
-    while len(parts) > 1:
-        groups = (parts[first : first + _GROUP] for first in range(0, len(parts), _GROUP))
-        parts = [f"{function}({separator.join(g)})" if len(g) > 1 else g[0] for g in groups]
-    return parts[0]
-
-
-class Dialect:
-    """The spellings that most engines share. The rows are always `t`."""
-
-    name: ClassVar[SqlDialect]
-    most_columns = 10_000
-    greatest, least = "GREATEST", "LEAST"
-    without = "EXCEPT"
-    spare_columns = 4000
-    """What helper columns leave for the table's own, where they lie beside those."""
-
-    def __init__(self) -> None:
-        self._types = {
-            kind: exp.DataType.build(kind).sql(self.name) for kind in ("double", "int", "text")
-        }
-
-    def identifier(self, name: str) -> str:
-        return self._quoted(exp.to_identifier(name, quoted=True))
-
-    def string(self, text: str) -> str:
-        return self._quoted(exp.Literal.string(text))
-
-    def _quoted(self, text: exp.Identifier | exp.Literal) -> str:
-        if "\0" in text.name:
-            detail = f"SQL cannot hold the NUL character in {quote(text.name)}. Remove it."
-            raise InputError("not_exportable", detail)
-        return text.sql(self.name)
-
-    def double(self, value: float) -> str:
-        """With an exponent, which keeps it from being read as a decimal."""
-        text = repr(float(value))
-        return "NULL" if text == "nan" else text if "e" in text else f"{text.removesuffix('.0')}e0"
-
-    def cast(self, value: str, kind: str) -> str:
-        return f"CAST({value} AS {self._types[kind]})"
-
-    def text(self, column: str) -> str:
-        return f"COALESCE(TRIM({self.cast(column, 'text')}), '')"
-
-    def number(self, column: str) -> str:
-        number, nan = self.cast(column, "double"), self.cast("'NaN'", "double")
-        return f"NULLIF({number}, {nan})"
-
-    def date(self, column: str) -> str:
-        """Seconds since 1970. A time with no zone is taken as written."""
-        raise NotImplementedError
-
-    def array(self, items: Sequence[str]) -> str:
-        return f"[{','.join(items)}]"
-
-    def take(self, table: Sequence[float], index: str) -> str:
-        return f"{self.array([self.double(value) for value in table])}[{self.cast(index, 'int')}]"
-
-    def total(self, table: Sequence[int], indices: str) -> str:
-        """The sum of the table's entries at an `array` of indices."""
-        raise NotImplementedError
-
-    def match(self, key: str, places: Mapping[str, int], other: int) -> str:
-        branches = " ".join(f"WHEN {value} THEN {place}" for value, place in places.items())
-        return self.cast(f"CASE {key} {branches} ELSE {other} END", "double")
-
-    def select(self, table: str, steps: Steps, numbers: list[str], outputs: Outputs) -> str:
-        """The table's columns, and those that `outputs` makes of `numbers`."""
-        sources = [table, *(f"_step{number}" for number in range(len(steps)))]
-        selects = (
-            f"{name} AS (SELECT *,\n{_named(step)}\nFROM {source} AS t)"
-            for step, source, name in zip(steps, sources, sources[1:], strict=False)
-        )
-        helpers = ", ".join(name for step in steps for name in step)
-        return (
-            "WITH " + ",\n".join(selects) + f"\nSELECT * {self.without} ({helpers}),\n"
-            f"{_named(outputs(numbers))}\nFROM {sources[-1]} AS t"
-        )
-
-
-def _named(columns: Mapping[str, str]) -> str:
-    return ",\n".join(f"  {value} AS {name}" for name, value in columns.items())
-
-
-def _for_one_row(steps: Steps, fence: str, last: str) -> str:
-    """A subquery on one row of `t`, for engines that cannot leave helper columns out of `*`.
+def _with_steps(steps: Steps, fence: str) -> str:
+    """The steps for one row of `t`, for engines that cannot leave helper columns out of `*`.
 
     `fence` keeps the planner from copying each column's expression to all that use it.
     """
-    selects = [f"_step0 AS (SELECT\n{_named(steps[0])}\n{fence})"]
+    selects = [f"_step1 AS (SELECT\n{named(steps[0])}\n{fence})"]
     selects += [
-        f"_step{number + 1} AS (SELECT *,\n{_named(step)}\nFROM _step{number} {fence})"
-        for number, step in enumerate(steps[1:])
+        f"_step{number + 1} AS (SELECT *,\n{named(step)}\nFROM _step{number} {fence})"
+        for number, step in enumerate(steps[1:], 1)
     ]
-    return "(\nWITH " + ",\n".join(selects) + f"\nSELECT {last}\nFROM _step{len(steps) - 1}\n)"
+    return "\nWITH " + ",\n".join(selects)
 
 
 def _epoch(dialect: Dialect, column: str) -> str:
@@ -127,23 +28,26 @@ def _epoch(dialect: Dialect, column: str) -> str:
 
 class DuckDB(Dialect):
     name = "duckdb"
+    first_index = 1
     without = "EXCLUDE"
 
     def date(self, column: str) -> str:
         return _epoch(self, column)
 
     def take(self, table: Sequence[float], index: str) -> str:
-        values = f"CAST('{self.array(list(map(repr, table)))}' AS DOUBLE[])"
-        return f"{values}[CAST({index} AS INT) + 1]"
+        return f"{self._list(table)}[CAST({index} AS INT) + 1]"
 
     def total(self, table: Sequence[int], indices: str) -> str:
-        values = f"CAST('{self.array(list(map(str, table)))}' AS DOUBLE[])"
-        return f"LIST_SUM(LIST_TRANSFORM({indices}, LAMBDA i: {values}[i + 1]))"
+        return f"LIST_SUM(LIST_SELECT({self._list(table)}, {indices}))"
+
+    def _list(self, table: Sequence[float]) -> str:
+        """As text, since the planner would visit each item of a literal many times."""
+        return f"CAST('{self.array(list(map(repr, table)))}' AS DOUBLE[])"
 
 
 class Postgres(Dialect):
     name = "postgres"
-    most_columns, spare_columns = 1664, 64
+    most_columns, most_helpers = 1664, 1600
 
     def number(self, column: str) -> str:
         """Kept off the very smallest doubles, with which a product raises an underflow error."""
@@ -163,13 +67,17 @@ class Postgres(Dialect):
         return f"(SELECT SUM({self.take(table, 'i')}) FROM UNNEST({indices}) AS i)"
 
     def select(self, table: str, steps: Steps, numbers: list[str], outputs: Outputs) -> str:
-        scored = _for_one_row(steps, "OFFSET 0", "\n" + _named(outputs(numbers)))
+        # The first of a million copies looks cheap to the planner. Else it would have the JIT
+        # compile thousands of expressions, which takes minutes.
+        columns = "\n" + named(outputs(numbers))
+        row = f"(SELECT *, GENERATE_SERIES(1, 1000000) FROM _step{len(steps)} LIMIT 1) AS _row"
+        scored = f"({_with_steps(steps, 'OFFSET 0')}\nSELECT {columns}\nFROM {row})"
         return f"SELECT * FROM {table} AS t CROSS JOIN LATERAL {scored} AS scored"
 
 
 class SQLite(Dialect):
     name = "sqlite"
-    most_columns, spare_columns = 2000, 64
+    most_columns, most_helpers = 2000, 1900
     greatest, least = "MAX", "MIN"
 
     def double(self, value: float) -> str:
@@ -210,10 +118,11 @@ class SQLite(Dialect):
 
     def select(self, table: str, steps: Steps, numbers: list[str], outputs: Outputs) -> str:
         # With no LATERAL, the numbers leave the subquery as one row of JSON.
-        scored = _for_one_row(steps, "LIMIT -1 OFFSET 0", f"'[' || {self.array(numbers)} || ']'")
+        row = f"SELECT '[' || {self.array(numbers)} || ']' FROM _step{len(steps)}"
+        scored = f"JSON_EACH(({_with_steps(steps, 'LIMIT -1 OFFSET 0')}\n{row}))"
         read = [f"JSON_EXTRACT(scored.value, '$[{place}]')" for place in range(len(numbers))]
-        added = _named(outputs(read))
-        return f"SELECT t.*,\n{added}\nFROM {table} AS t, JSON_EACH({scored}) AS scored"
+        added = named(outputs(read))
+        return f"SELECT t.*,\n{added}\nFROM {table} AS t LEFT JOIN {scored} AS scored"
 
 
 class BigQuery(Dialect):
@@ -259,4 +168,4 @@ class Spark(Dialect):
         return f"AGGREGATE({indices}, 0e0, (total, i) -> total + {entry})"
 
 
-DIALECTS = {kind.name: kind for kind in Dialect.__subclasses__()}
+DIALECTS = {d.name: d for d in (DuckDB(), Postgres(), SQLite(), BigQuery(), Snowflake(), Spark())}

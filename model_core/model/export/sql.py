@@ -6,7 +6,8 @@ import numpy as np
 
 from model_core.arrays import Floats
 from model_core.errors import InputError
-from model_core.model.export.dialects import DIALECTS, Dialect
+from model_core.model.export.dialect import Dialect
+from model_core.model.export.dialects import DIALECTS
 from model_core.model.export.options import SqlDialect
 from model_core.model.export.plan import Plan
 from model_core.model.export.steps import write_steps
@@ -20,9 +21,8 @@ _MOST_EXPONENT = 700
 
 
 def to_sql(plan: Plan, dialect_name: SqlDialect, table: str) -> str:
-    dialect = DIALECTS[dialect_name]()
+    dialect = DIALECTS[dialect_name]
     names = ["prediction", *(f"probability_{name}" for name in plan.names)]
-    room = dialect.most_columns - dialect.spare_columns
     if len(plan.columns) + len(names) > dialect.most_columns:
         raise InputError(
             "not_exportable",
@@ -37,7 +37,7 @@ def to_sql(plan: Plan, dialect_name: SqlDialect, table: str) -> str:
         values = [f"CASE {numbers[0]} {' '.join(labels)} END", *numbers[1:]]
         return dict(zip(map(dialect.identifier, names), values, strict=True))
 
-    steps, numbers = write_steps(dialect, _decide(plan, _scores(plan)), room, plan.prefix)
+    steps, numbers = write_steps(dialect, _decide(plan, _scores(plan)), plan.prefix)
     return dialect.select(_table(dialect, table), steps, numbers, outputs) + "\n"
 
 

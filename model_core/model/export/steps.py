@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from model_core.columns.notation import TRUTH
-from model_core.model.export.dialects import Dialect, Steps, grouped
+from model_core.model.export.dialect import Dialect, Steps, grouped
 from model_core.terms.formula import Formula, in_order
 
 _TEMPLATES = {
@@ -24,12 +24,10 @@ _TEMPLATES = {
 _CONDITIONS = ("isnan", "equal", "greater", "less")
 
 
-def write_steps(
-    dialect: Dialect, results: list[Formula], room: int, prefix: str
-) -> tuple[Steps, list[str]]:
-    """At most `room` helper columns, and the expressions of `results` that read them."""
+def write_steps(dialect: Dialect, results: list[Formula], prefix: str) -> tuple[Steps, list[str]]:
+    """The helper columns, and the expressions of `results` that read them."""
     formulas = in_order(results)
-    helpers, writer = _helpers(formulas, results, room), _Writer(dialect)
+    helpers, writer = _helpers(formulas, results, dialect.most_helpers), _Writer(dialect)
     steps: Steps = []
     levels: dict[Formula, int] = {}
     for formula in formulas:
@@ -105,10 +103,11 @@ class _Writer:
         return _TEMPLATES[operation].format(*texts)
 
     def _cells(self, tested: Any, cuts: Any, *operands: Formula) -> str:
-        cells = []
+        dialect, cells = self._dialect, []
         for cross, (places, own) in enumerate(zip(tested.tolist(), cuts.tolist(), strict=True)):
             pairs = zip(places, map(self._text, own), strict=True)
             tests = (f"{self.texts[operands[place]]} > {cut}" for place, cut in pairs)
-            bits = (f"CASE WHEN {t} THEN {1 << bit} ELSE 0 END" for bit, t in enumerate(tests))
-            cells.append(f"\n    ({cross << len(places)} + {' + '.join(bits)})")
-        return self._dialect.array(cells)
+            bits = (f"{1 << bit} * {dialect.cast(test, 'int')}" for bit, test in enumerate(tests))
+            start = dialect.first_index + (cross << len(places))
+            cells.append(f"\n    ({start} + {' + '.join(bits)})")
+        return dialect.array(cells)
