@@ -24,8 +24,8 @@ from model_core.training.search.trials import Trials
 _MOST_ROWS, _MOST_CELLS = 250_000, 2**25
 # On a table several times this large, a first look at this much says whether to search at all.
 _SCOUTED_ROWS, _SCOUTED_CELLS = 20_000, 2**20
-# Segments may add this many cells to the rows' matrix.
-_SEGMENT_CELLS = 2**26
+# Unless they are asked for, segments add at most this many cells to the rows' matrix.
+_SEGMENT_CELLS = 2**24
 _FEWEST_HELD_OUT = 20
 
 
@@ -67,12 +67,10 @@ def _search_sample(
     task, encoding, rows = learner.task, learner.encoding, int(counts.sum())
     options, classes, asked = task.options, len(counts), task.options.terms
     sample = _evenly_weighted(draw_sample(blocks, counts, size, options.seed))
-    effort = Effort.plan(
-        np.bincount(sample.labels, minlength=classes), encoding.width, options.tune
-    )
-    effort = (
-        replace(effort, bags=2, folds=4, crosses=min(effort.crosses, 150)) if scouts else effort
-    )
+    drawn = np.bincount(sample.labels, minlength=classes)
+    effort = Effort.plan(drawn, encoding.width, options.tune, task.limits.max_cells)
+    if scouts:
+        effort = replace(effort, bags=2, folds=4, crosses=min(effort.crosses, 150))
     bags = make_bags(sample, effort, options)
     if sum(len(bag.test) for bag in bags) < _FEWEST_HELD_OUT:
         if asked in ("auto", "linear"):
@@ -86,15 +84,17 @@ def _search_sample(
         found, losses = [Found("linear", encoding, trial.learner.l2)], [trial.losses]
     if asked == "linear":
         return found[0]
-    room = min(task.limits.max_cells // rows - encoding.cells, max(_SEGMENT_CELLS // rows, 24))
+    held = len(sample) if blocks.held is None else rows
+    room = task.limits.max_cells // held - encoding.cells
+    room = room if asked == "additive" else min(room, max(_SEGMENT_CELLS // held, 24))
     bent, sample = bend(encoding, sample, classes, room)
     if bent.width > encoding.width or not found:
         trial = trials.best(bent, sample)
     found, losses = [*found, Found("additive", bent, trial.learner.l2)], [*losses, trial.losses]
     tell(0.3)
-    if asked != "additive" and (
-        model := cross(trials, trial, effort, lambda f: tell(0.3 + 0.7 * f))
-    ):
+    if asked == "additive":
+        return found[-1]
+    if model := cross(trials, trial, effort, lambda done: tell(0.3 + 0.7 * done)):
         found.append(Found("crossed", model.encoding, trial.learner.l2, model))
         losses.append(trials.held_out.losses(model.honest_scores))
     return found[trials.held_out.simplest(losses) if asked == "auto" else -1]
@@ -105,9 +105,8 @@ def _evenly_weighted(sample: Block) -> Block:
     if sample.weights is None:
         return sample
     rows, masses = np.bincount(sample.labels), np.bincount(sample.labels, sample.weights)
-    return replace(
-        sample, weights=sample.weights / (masses / np.maximum(rows, 1))[masses > 0].min()
-    )
+    lightest = (masses / np.maximum(rows, 1))[masses > 0].min()
+    return replace(sample, weights=sample.weights / lightest)
 
 
 def _stand_in(learner: Learner) -> Learner:

@@ -64,7 +64,7 @@ def cross(
     longest = max(len(member.boosted.losses) for member in members)
     curves = [member.boosted.losses for member in members]
     curve = np.sum([np.pad(own, (0, longest - len(own)), "edge") for own in curves], axis=0)
-    length = length or round(_OVERRUN * (int(curve.argmin()) + 1))
+    length = length or min(round(_OVERRUN * (int(curve.argmin()) + 1)), effort.crosses)
 
     boosted, wide = [], []
     for bag, member in zip(trials.bags, members, strict=True):
