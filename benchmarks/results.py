@@ -20,6 +20,7 @@ SUITES = (
     "quality",
     "dates",
     "evaluation",
+    "exports",
     "files",
     "serving",
     "interfaces",
