@@ -9,6 +9,12 @@ from model_core.errors import InputError
 from model_core.options import Limits, ReadOptions
 
 
+def require_extra(extra: str, package: str) -> None:
+    if not find_spec(package):
+        detail = f"`source` needs the `{extra}` extra of perceptron-service. Install it."
+        raise InputError("invalid_source", detail)
+
+
 @contextmanager
 def open_source(
     pattern: str,
@@ -19,10 +25,7 @@ def open_source(
     scheduler: str | None = None,
 ) -> Iterator[Source]:
     """The rows of the files that `pattern` names below `root`, a folder or an fsspec URL."""
-    extra, package = ("dask", "distributed") if scheduler else ("sources", "fsspec")
-    if not find_spec(package):
-        detail = f"`source` needs the `{extra}` extra of perceptron-service. Install it."
-        raise InputError("invalid_source", detail)
+    require_extra(*(("dask", "distributed") if scheduler else ("sources", "fsspec")))
     from model_core.sources.shards import find_shards
     from model_core.sources.source import FileSource, SmallSource
     from model_core.sources.stream import read_locally, read_once

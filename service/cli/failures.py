@@ -20,10 +20,16 @@ _PASSING = ("unreachable", "no_answer")
 def report(error: Exception, call: Call) -> int:
     """Tell of an error that the user can act on. Any other is a bug, and is raised again."""
     code, detail = _described(error, call)
+    bad_rows = vars(error).get("errors", [])
     if call.json:
-        print(json.dumps({"code": code, "detail": detail}), file=sys.stderr)
+        listed = {"errors": [bad.model_dump() for bad in bad_rows]} if bad_rows else {}
+        print(json.dumps({"code": code, "detail": detail, **listed}), file=sys.stderr)
     else:
         print(f"error: {printable(detail)}", file=sys.stderr)
+        for bad in bad_rows[1:]:
+            print(f"error: {printable(bad.detail)}", file=sys.stderr)
+        if len(bad_rows) > 1:
+            print("To score the other rows, add --on-error skip.", file=sys.stderr)
     if code in _PASSING or getattr(error, "status", None) in (429, 502, 503, 504):
         return UNAVAILABLE
     return MISUSED if code == "invalid_option" else REFUSED

@@ -1,7 +1,6 @@
 """The commands that take rows."""
 
 from collections.abc import Callable
-from typing import Any
 
 from click import Argument, Command, Option
 
@@ -13,10 +12,11 @@ from service.cli.arguments import ANYWHERE, command
 from service.cli.backend import Rows, Scoring
 from service.cli.call import Call
 from service.cli.failures import promotion_code
-from service.cli.output import Columns, Output
+from service.cli.output import Output, with_line_feeds
 from service.cli.places import open_backend
 from service.cli.progress import progress_bar
 from service.cli.streams import Json, answer_with, json_bytes, read_input, warn
+from service.cli.tables import scored_columns
 from service.records import JobKind
 
 _FILE = "FILE is a table, such as CSV, xlsx, Parquet or JSON, or - for standard input."
@@ -25,6 +25,11 @@ _OUTPUT = Option(
     metavar="FILE",
     help="Write to this file, as its name says: .csv, .tsv, .json, .jsonl, .parquet or .arrow.",
 )
+_SOURCE = Option(
+    ["--source"],
+    metavar="PATH",
+    help="In place of FILE: a path or glob of Parquet or CSV files of any size, to be streamed.",
+)
 
 
 def _takes_rows(
@@ -32,7 +37,9 @@ def _takes_rows(
 ) -> Callable[[Callable[[Call], int | None]], Command]:
     def decorate(function: Callable[[Call], int | None]) -> Command:
         function.__doc__ = _FILE
-        file = Argument(["file"], required="source" not in request.model_fields)
+        file = Argument(
+            ["file"], required=not ("source" in request.model_fields or _SOURCE in flags)
+        )
         return command(file, *flags, *ANYWHERE, request=request, without=without)(function)
 
     return decorate
@@ -60,22 +67,27 @@ def compare(call: Call) -> None:
     answer_with(call, _score(call, "compare"), views.comparison)
 
 
-@_takes_rows(schemas.PredictRequest, _OUTPUT)
+@_takes_rows(schemas.PredictRequest, _OUTPUT, _SOURCE)
 def predict(call: Call) -> None:
     output = Output(call)
+    if call.source is not None and call.file is None:
+        from service.cli.streamed import predict_source
+
+        predict_source(call, output)
+        return
     if output.format != "csv":
-        _write_scored(call, "predict", output, _predictions)
+        _write_scored(call, "predict", output)
         return
     rows = _rows(call)
     with progress_bar("scoring"), open_backend(call) as backend:
         table, warnings = backend.predict_csv(rows, call.options)
     warn(warnings)
-    output.write(_with_line_feeds(table))
+    output.write(with_line_feeds(table))
 
 
 @_takes_rows(schemas.ExplainRequest, _OUTPUT)
 def explain(call: Call) -> None:
-    _write_scored(call, "explain", Output(call), _shares)
+    _write_scored(call, "explain", Output(call))
 
 
 def _learn(call: Call, kind: JobKind) -> Json:
@@ -91,15 +103,15 @@ def _score(call: Call, kind: Scoring) -> Json:
 
 
 def _rows(call: Call) -> Rows:
-    if (call.file is None) != ("source" in call.options):
+    if (call.file is None) != (
+        "source" in call.options or getattr(call, "source", None) is not None
+    ):
         detail = "Give one of FILE (or - for standard input) and --source."
         raise InputError("invalid_option", detail)
     return b"" if call.file is None else read_input(call.file)
 
 
-def _write_scored(
-    call: Call, kind: Scoring, output: Output, columns_of: Callable[[Json, str | None], Columns]
-) -> None:
+def _write_scored(call: Call, kind: Scoring, output: Output) -> None:
     answer = _score(call, kind)
     if not call.json:
         warn(answer["warnings"])
@@ -108,37 +120,4 @@ def _write_scored(
         return
     with open_backend(call) as backend:
         report = backend.report(answer["model"], answer["version"])
-    id_name = call.options.get("id_column") or report.options.id_column or "id"
-    ids = [] if answer.get("ids") is None else [(id_name, _listed(answer["ids"]))]
-    output.write_table(ids + columns_of(answer, report.target))
-
-
-def _predictions(answer: Json, target: str | None) -> Columns:
-    columns = [(target or "prediction", _listed(answer["predictions"]))]
-    by_class = zip(*_listed(answer.get("probabilities", [])), strict=True)
-    for label, cells in zip(answer.get("classes", ()), by_class, strict=False):
-        name = str(label).lower() if isinstance(label, bool) else label
-        columns.append((f"probability_{name}", list(cells)))
-    return columns
-
-
-def _shares(answer: Json, _target: str | None) -> Columns:
-    rows = answer["contributions"]
-    shares = [(f"share_{name}", [row[name] for row in rows]) for name in rows[0]]
-    return [
-        ("prediction", _listed(answer["predictions"])),
-        ("base", _listed(answer["base"])),
-        *shares,
-    ]
-
-
-def _listed(cells: Any) -> list[Any]:
-    """With no server, an answer's lists may be arrays."""
-    return cells if isinstance(cells, list) else list(cells.tolist())
-
-
-def _with_line_feeds(table: bytes) -> bytes:
-    """HTTP's CSV ends its lines in CRLF, which `grep` and `cut` take for a part of the cell."""
-    pieces = table.split(b'"')
-    pieces[::2] = [unquoted.replace(b"\r\n", b"\n") for unquoted in pieces[::2]]
-    return b'"'.join(pieces)
+    output.write_tables([scored_columns(answer, report, call.options)])

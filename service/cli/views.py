@@ -53,7 +53,7 @@ def _new_version(heading: str, answer: Json) -> str:
 def evaluation(answer: Json) -> str:
     metrics = answer["metrics"]
     heading = f"Measured {_named(answer)} on {counted(metrics['rows'], 'row')}."
-    return _blocks(heading, _figures(metrics, "value"), *_by_class(metrics))
+    return _blocks(heading, _figures(metrics, "value"), *_by_class(metrics), *_segments(answer))
 
 
 def cross_validation(answer: Json) -> str:
@@ -88,7 +88,25 @@ def comparison(answer: Json) -> str:
         change = f"{difference['value']:+.4f}", f"{low:+.4f} to {high:+.4f}"
         rows.append([name, metrics[name], baseline[name], *change, verdict])
     note = "Where an interval holds 0, these rows do not tell the two apart."
-    return _blocks(heading, table(rows), note, _changes(answer))
+    return _blocks(heading, table(rows), note, _changes(answer), *_segments(answer))
+
+
+def _segments(answer: Json) -> list[str]:
+    """A table, if `by` was given. In a comparison each figure is followed by its difference."""
+    segments = answer.get("segments")
+    if not segments:
+        return []
+    names = ["accuracy", *_SCORES, "roc_auc"] + ["cost"] * (answer["metrics"]["cost"] is not None)
+    rows: list[list[object]] = [["column", "value", "rows", "predicted_positive", *names]]
+    for segment in segments:
+        metrics, gains = segment["metrics"], segment.get("difference", {})
+        figures = [
+            shown(metrics[name]) + (f" ({gains[name]['value']:+.4f})" if name in gains else "")
+            for name in names
+        ]
+        heading = segment["column"], segment["value"], metrics["rows"]
+        rows.append([*heading, segment["predicted_positive"], *figures])
+    return [table(rows, left=2)]
 
 
 def _changes(answer: Json) -> str:
