@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from model_core.arrays import Floats, Indices, Mask
+from model_core.arrays import Codes, Floats, Indices, Mask, chunk_slices
 from model_core.entries import Entries
 from model_core.saved_fields import Array, IndexArray, Saved
 from model_core.spelling.prose import is_letters
@@ -131,17 +131,27 @@ class Vocabulary(Saved):
             values = self._values(terms, self._is_run.take(terms))
             return Entries(np.array([0, len(terms)]), terms.astype(np.int32), values)
         chunks = ngrams.chunks_of(texts)
-        return Entries.stack(in_parallel(lambda own: self.entries(ngrams.postings_of(own)), chunks))
+        return self.entries(in_parallel(lambda own: self.look_up(ngrams.postings_of(own)), chunks))
 
-    def entries(self, postings: Postings) -> Entries:
+    def look_up(self, postings: Postings) -> tuple[Indices, Codes]:
+        """How many terms each text has, and those terms."""
         terms, known = self.find(postings.hashes)
         cells = postings.rows.astype(np.int64) << 32
         cells |= terms.repeat(postings.counts)
         cells = cells.compress(known.repeat(postings.counts))
         cells.sort()
-        terms, rows = cells & (2**32 - 1), cells >> 32
-        values = self._values(terms, 2 * rows + self._is_run.take(terms))
-        return Entries(rows.searchsorted(np.arange(postings.texts + 1)), terms.astype("i4"), values)
+        return np.diff(cells.searchsorted(np.arange(postings.texts + 1) << 32)), cells.astype("i4")
+
+    def entries(self, chunks: list[tuple[Indices, Codes]]) -> Entries:
+        """From `look_up` of each chunk. The values are written in place, to spare a copy."""
+        lengths, terms = map(np.concatenate, zip(*chunks, strict=True))
+        entries = Entries(np.append(0, lengths.cumsum()), terms, np.empty(len(terms)))
+        chunks.clear()
+        for rows in chunk_slices(len(lengths), 8 * len(terms) // max(len(lengths), 1)):
+            part = entries.take(rows)
+            own = part.indices.astype(np.intp)
+            part.values[:] = self._values(own, 2 * part.row_numbers() + self._is_run.take(own))
+        return entries
 
     def word_shares(self, text: str, weights: Floats) -> dict[str, float]:
         """A text's score by word: each n-gram's part goes to the words that it covers."""

@@ -64,7 +64,7 @@ class Text(SparseTerm):
         rows = np.array([sample.rows[text] for text in sample.texts], np.float64)
         sums, cells, first = np.zeros(len(vocabulary.hashes)), 0.0, 0
         for postings in sample.postings:
-            entries = vocabulary.entries(postings)
+            entries = vocabulary.entries([vocabulary.look_up(postings)])
             repeats = rows[first : first + len(entries)].repeat(np.diff(entries.indptr))
             np.add.at(sums, entries.indices, entries.values * repeats)
             cells, first = cells + repeats.sum(), first + len(entries)
