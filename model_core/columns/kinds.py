@@ -1,6 +1,5 @@
 """Telling what a column of training rows holds."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +12,7 @@ from model_core.reports import ColumnKind
 from model_core.spelling.codes import are_choices, are_padded
 from model_core.spelling.dates import date_parser, looks_like_date
 from model_core.spelling.numbers import is_number
+from model_core.spelling.prose import is_prose
 from model_core.spelling.units import unit_of
 from model_core.spelling.words import loose_key, quote, spell
 from model_core.tables.storage import Column, Distinct, ListColumn, Nested
@@ -23,10 +23,6 @@ NUMERIC_SHARE = 0.95
 _UNIQUE_HEAD = 20_000
 _SAMPLE = 200
 _FEW_NUMBERS = 10
-_MOST_PHRASES = 100
-"""More different sentences than this are messages, however often each recurs."""
-# A space, or two characters of Thai, Japanese or Chinese, which put none between their words.
-_WORD_BREAK = re.compile(r"\s+|[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}")
 
 
 def kinds_of(cells: Cells, places: Sequence[int], bare: bool) -> list[ColumnKind]:
@@ -46,7 +42,9 @@ def _kind_of(cells: Cells, place: int, bare: bool) -> ColumnKind:
         if len(known) and known.min() < known.max():
             return "date"
     if numbers is None or _are_codes(cells, column.written(_SAMPLE), bare):
-        kind = _unique_kind(column) or _written_kind(cells, place, column.distinct(), bare)
+        kind = _unique_kind(column, cells.names[place]) or _written_kind(
+            cells, place, column.distinct(), bare
+        )
         if kind != "number":
             return kind
         numbers = cells.known_numbers[place]
@@ -61,7 +59,7 @@ def _are_codes(cells: Cells, texts: list[str], bare: bool) -> bool:
     return (not bare and are_padded(values)) or (not cells.decimal and are_choices(values))
 
 
-def _unique_kind(column: Column) -> ColumnKind | None:
+def _unique_kind(column: Column, name: str) -> ColumnKind | None:
     """The kind of a long column of text whose first rows all differ. It is then not read whole."""
     if len(column) < 5 * _UNIQUE_HEAD or len(column.head(100).distinct().cells) < 100:
         return None
@@ -69,7 +67,7 @@ def _unique_kind(column: Column) -> ColumnKind | None:
     sample = list(map(spell, head[:: _UNIQUE_HEAD // _SAMPLE]))
     if len(head) < _UNIQUE_HEAD or any(map(is_number, sample)) or unit_of(sample):
         return None
-    return _text_kind(sample, 1.0, nested=False)
+    return _text_kind(name, sample, _UNIQUE_HEAD, 1.0)
 
 
 def _written_kind(cells: Cells, place: int, distinct: Distinct, bare: bool) -> ColumnKind:
@@ -86,7 +84,11 @@ def _written_kind(cells: Cells, place: int, distinct: Distinct, bare: bool) -> C
         return "boolean"
     if not _are_codes(cells, values[:5000], bare) and _are_numbers(cells, place, distinct, counts):
         return "number"
-    kind = _text_kind(values, len(set(values)) / filled if filled >= ROWS_TO_JUDGE else 0, nested)
+    kind = (
+        "text"
+        if nested
+        else _text_kind(cells.names[place], values, filled, len(set(values)) / filled)
+    )
     if kind == "category":
         cells.known_categories[place] = recode(distinct.codes, texts)
     return kind
@@ -139,16 +141,14 @@ def _are_numbers(cells: Cells, place: int, distinct: Distinct, counts: NDArray[n
     return False
 
 
-def _text_kind(values: list[str], unique_share: float, nested: bool) -> ColumnKind:
+def _text_kind(name: str, values: list[str], filled: int, unique_share: float) -> ColumnKind:
     sample = sorted(values)[:: max(1, len(values) // _SAMPLE)]
     dates = [text for text in sample if looks_like_date(text)]
     if len(dates) >= 0.8 * len(sample) and any(map(_is_date, dates[:20])):
         return "date"
-    breaks = sum(len(_WORD_BREAK.findall(text[:1000])) for text in sample)
-    varied = unique_share > 0.5 or len(values) > _MOST_PHRASES
-    if nested or (varied and breaks >= 4 * len(sample)):
+    if not names_codes(name) and is_prose(sample, len(values), unique_share):
         return "text"
-    return "identifier" if unique_share >= UNIQUE_SHARE else "category"
+    return "identifier" if unique_share >= UNIQUE_SHARE and filled >= ROWS_TO_JUDGE else "category"
 
 
 def _is_date(text: str) -> bool:
