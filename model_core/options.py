@@ -235,6 +235,8 @@ class TrainOptions(LabelledOptions):
     """Columns to use though they look like identifiers."""
     categorical: Names = []
     """Columns to treat as categories though they hold numbers."""
+    text: Names = []
+    """Columns to read as free text, whatever they look like."""
     case_sensitive: bool | None = None
     """Whether spellings that differ only in letter case are different values."""
     curves: bool = False

@@ -347,25 +347,17 @@ class ProbabilityMap(Answer):
     intercept: list[float]
 
 
-class TellingWords(Answer):
-    """The words of a column of text that speak most for a class."""
-
-    column: str
-    label: Label
-    words: list[str]
-    """Strongest first."""
-
-
 class Parameters(Answer):
-    """The model in the caller's units: `weights` · terms + `bias` is `decision_function`."""
+    """The model in the caller's units: `weights` · terms + `bias` is `decision_function`.
+
+    The n-grams of a column of text are not listed, so its part of the score is left out.
+    """
 
     terms: list[Term]
     weights: list[list[float]]
     """Units × terms: one unit with two classes, else one for each class."""
     bias: list[float]
     probability_map: ProbabilityMap
-    words: list[TellingWords] = []
-    """The n-grams of a text are too many for `terms` and `weights`: these stand for them."""
 
 
 class Progress(Answer):

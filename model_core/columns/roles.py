@@ -64,15 +64,17 @@ def judge_features(
 ) -> tuple[dict[int, ColumnKind], list[Notice]]:
     """The kind of each column that may be a feature, and warnings for those that will not."""
     categorical = {names.require(name, "`categorical` names") for name in options.categorical}
+    text = {names.require(name, "`text` names") for name in options.text}
+    if both := [names.names[place] for place in sorted(text & categorical)]:
+        detail = f"Both `text` and `categorical` name {listing(both)}. Leave it in one of them."
+        raise InputError("invalid_option", detail)
     keep = {names.require(name, "`keep` names") for name in options.keep}
     bare = cells.table.names is None and cells.table.form != "sheet"
-    judged = [place for place in places if place not in categorical]
-    kinds: dict[int, ColumnKind] = dict.fromkeys(places, "category")
+    judged = [place for place in places if place not in categorical and place not in text]
+    kinds: dict[int, ColumnKind] = {p: "text" if p in text else "category" for p in places}
     kinds.update(zip(judged, kinds_of(cells, judged, bare), strict=True))
 
-    unread = _unread(
-        cells, [place for place, kind in kinds.items() if kind in ("date", "text")], kinds
-    )
+    unread = _unread(cells, kinds, text)
     doubtful = [place for place, kind in kinds.items() if kind == "identifier"]
     if bare or not (keep or any(kind in _USABLE for kind in kinds.values())):
         keep.update(doubtful)
@@ -100,16 +102,18 @@ def judge_features(
     return kinds, notices
 
 
-def _unread(cells: Cells, places: list[int], kinds: dict[int, ColumnKind]) -> dict[int, Notice]:
-    """Read these columns into `known_dates` and `known_texts`. One that has a fault is left out."""
+def _unread(cells: Cells, kinds: dict[int, ColumnKind], named: set[int]) -> dict[int, Notice]:
+    """Fill `known_dates` and `known_texts`. A column with a fault is left out, unless `named`."""
     unread = {}
-    for place in places:
+    for place, kind in kinds.items():
         try:
-            if kinds[place] == "date":
+            if kind == "date":
                 read_dates(cells, place)
-            else:
+            elif kind == "text":
                 cells.known_texts[place] = read_texts(cells, place)
         except InputError as error:
+            if place in named or error.code == "text_too_long":
+                raise
             message = f"The column {quote(cells.names[place])} is left out. {error.detail}"
             unread[place] = Notice(code="column_left_out", message=message)
     return unread

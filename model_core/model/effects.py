@@ -8,6 +8,7 @@ import numpy as np
 from model_core.arrays import Floats, Indices
 from model_core.model.effects_report import ColumnEffect, Effects, PairEffect
 from model_core.model.layer import Layer
+from model_core.model.words import telling_words
 from model_core.terms.kinds.categories import Category
 from model_core.terms.matrix import Block
 from model_core.terms.shapley import by_test, coalition_values
@@ -35,14 +36,20 @@ def measure_effects(layer: Layer, sample: Block) -> Effects:
         squares = np.square(encoding.column_shares(sample.matrix, weights, own))
     importance = np.sqrt(masses @ squares / masses.sum())
 
-    columns, axes = [], _Axes(layer, sample)
+    columns, axes, words = [], _Axes(layer, sample), telling_words(layer)
     for rank, place in enumerate(np.argsort(-importance, kind="stable").tolist()):
         name = encoding.columns[place]
         values, members = axes.points(name) if rank < _MOST_CURVES else ([], [])
         means = [shares[:, rows, place] @ masses[rows] / masses[rows].sum() for rows in members]
         curves = np.transpose(means).tolist()
         columns.append(
-            ColumnEffect(column=name, importance=importance[place], values=values, curves=curves)
+            ColumnEffect(
+                column=name,
+                importance=importance[place],
+                values=values,
+                curves=curves,
+                words=words.get(name),
+            )
         )
     few = slice(None, None, len(sample) // _PAIRED_ROWS + 1)
     pairs = _strongest_pairs(layer, sample.take(few), own[few])

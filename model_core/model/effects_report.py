@@ -14,6 +14,8 @@ class ColumnEffect(Answer):
     nor has a column past the 200 most important."""
     curves: list[list[float]]
     """For each of `curve_classes`, its mean share at each of `values`."""
+    words: list[list[str]] | None = None
+    """Of a column of text: for each of `classes`, its most telling words, strongest first."""
 
 
 class PairEffect(Answer):

@@ -15,6 +15,7 @@ from model_core.model.explanation import column_shares
 from model_core.model.flips import find_flips
 from model_core.model.scoring import Scored
 from model_core.model.shares import Shares, SparseShares
+from model_core.model.words import row_words
 from model_core.options import ExplainOptions
 from model_core.reports import Explanation
 from model_core.tables.table import Table
@@ -44,6 +45,8 @@ def explain_rows(
     base -= layer.shift(options.threshold)
     predictions = [schema.classes[index] for index in chosen.tolist()]
     by_row: Json = {"predictions": predictions, "base": base, "contributions": shares}
+    if schema.texts:
+        by_row["words"] = row_words(layer, features, chosen)
     warnings = scored.warnings
     if options.top or options.flips:
         sent = np.flatnonzero(scored.padded(np.ones(len(chosen), bool), False))

@@ -7,13 +7,17 @@ from model_core.model.layer import Layer
 from model_core.model.shares import DenseShares, Shares, SparseShares
 from model_core.reports import Parameters, ProbabilityMap
 from model_core.terms.kinds.sparse_numbers import SparseNumbers
+from model_core.terms.kinds.text import Text
 from model_core.terms.matrix import Matrix
 
 
 def describe_layer(layer: Layer) -> Parameters:
+    listed = np.ones(layer.encoding.width, bool)
+    for _, span in layer.encoding.of_kind(Text):
+        listed[span] = False
     return Parameters(
         terms=layer.encoding.describe(),
-        weights=layer.folded.weights.tolist(),
+        weights=layer.folded.weights[:, listed].tolist(),
         bias=(layer.folded.bias - layer.folded.weights @ layer.encoding.origin).tolist(),
         probability_map=ProbabilityMap(
             link="softmax" if layer.positive is None else "sigmoid",

@@ -116,7 +116,8 @@ class Vocabulary(Saved):
             whole = np.zeros(len(chunk), np.uint64)
             whole[spans.keys[:count].astype(np.uint16)] = spans.keys[:count]  # A pair comes last.
             terms.append(self.find(ngrams.hashes_in(whole))[0])
-        return np.asarray(np.concatenate(terms).clip(max=len(self.hashes) - 1))
+        found: Indices = np.concatenate(terms).clip(max=len(self.hashes) - 1)
+        return found
 
     @cached_property
     def _is_run(self) -> Indices:
