@@ -20,6 +20,8 @@ from model_core.terms.sampling import draw_sample
 _MOST_EPOCHS = 200
 # The duality gap at which to stop, as a share of the objective: as a rule, and for a rough fit.
 _GAPS = {"logistic": (2e-3, 5e-2), "hinge": (2e-2, 0.2)}
+# With so few rows × units, a further digit is cheap.
+_FEW_SCORES = 3000
 _SAMPLE_ROWS = 200_000
 # How far the terms of every row may together move a row's own score, for each unit of its dual.
 _SHARED_REACH = 4.0
@@ -32,6 +34,8 @@ def find_dual_optimum(problem: Problem, watch: Watcher, rough: bool) -> Solution
         start = find_dual_optimum(replace(problem, blocks=InMemory(sample)), watch, True).theta
         return find_optimum(problem, start, watch, rough=True)
     gap = _GAPS[problem.criterion.name][rough]
+    if not rough and problem.rows * len(problem.penalty) <= _FEW_SCORES:
+        gap /= 10
     return find_optimum(problem, solver=lambda own, start, **_: _solve(own, gap, watch))
 
 
