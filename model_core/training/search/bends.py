@@ -60,7 +60,7 @@ def _codes(source: Source, values: Floats, lanes: Lanes) -> NumberCodes | None:
         return None
     distinct, which, rows = np.unique(values, return_inverse=True, return_counts=True)
     kept = (rows >= _FEWEST_ROWS) & (distinct % 1 == 0)
-    if kept.sum() < 5:
+    if kept.sum() < 5 or rows[kept].sum() < len(values) / 2:
         return None
     variance, residual = (np.bincount(which, lanes[:, lane])[kept] for lane in (0, 1))
     variance += 1e-9
@@ -68,7 +68,9 @@ def _codes(source: Source, values: Floats, lanes: Lanes) -> NumberCodes | None:
     jumps = np.diff(residual / variance) ** 2 / (1 / variance[1:] + 1 / variance[:-1])
     # Under noise each jump has a mean of 1, and a spread that is wider with few rows of a class.
     error = np.sqrt((3 + np.mean(1 / variance)) / len(jumps))
-    if jumps.mean() - 1 < max(_SURE_DEVIATIONS * error, 0.2 * overall):
+    excess = jumps.mean() - 1
+    # A trend with slight jumps is served better by cuts.
+    if excess < max(_SURE_DEVIATIONS * error, (0.2 if excess > 3 else 0.6) * overall):
         return None
     listed = np.sort(np.argsort(-rows * kept, kind="stable")[: min(kept.sum(), _MOST_CODES)])
     mean = np.append(rows[listed], len(values) - rows[listed].sum()) / len(values)

@@ -96,7 +96,7 @@ def _search_sample(
         return found[-1]
     if model := cross(trials, trial, effort, lambda done: tell(0.3 + 0.7 * done)):
         found.append(Found("crossed", model.encoding, trial.learner.l2, model))
-        losses.append(trials.held_out.losses(model.honest_scores))
+        losses.append(trials.held_out.blend(model.honest_scores - trials.held_out.prior)[1])
     return found[trials.held_out.simplest(losses) if asked == "auto" else -1]
 
 

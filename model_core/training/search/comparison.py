@@ -68,11 +68,6 @@ class HeldOut:
     def total_loss(self, scores: Floats) -> float:
         return float(self._losses(probabilities_of(scores)).sum())
 
-    def losses(self, scores: Floats) -> Floats:
-        """Of each row, once the scores are scaled as suits them best: a model is not to win by
-        being less sure of itself, which calibration would mend."""
-        return self.blend(scores - self.prior)[1]
-
     def simplest(self, losses: list[Floats]) -> int:
         """The first of these models that the rows do not show to be worse than a later one."""
         chance = self._losses(probabilities_of(self.prior.repeat(len(self.rows), axis=1)))

@@ -17,7 +17,7 @@ from model_core.training.search.effort import Bag
 
 WIDE = 32
 """With more categories than this, a row's own label would show in its category's rate."""
-_MOST_MARKS, _MOST_PAIRED, _FOLDS = 8, 9, 5
+_MOST_MARKS, _MOST_PAIRED, _FOLDS, _COMMON_ROWS = 8, 9, 5, 100
 # Rates are smoothed toward the overall rate by that many rows.
 _PRIOR_ROWS, _NARROW_PRIOR_ROWS = 1.5, 10
 
@@ -117,6 +117,9 @@ class CategoryRates:
                 for added in (rate.targets[bag.train] * own, own)
             )
             others = (sums.sum(axis=0) - sums) / (masses.sum(axis=0) - masses + prior)
+            # A common key's folds differ only by noise, which a test could pick out.
+            common = np.bincount(rate.keys[bag.train], minlength=len(means)) >= _COMMON_ROWS
+            others[:, common] = means[common]
             # Unrounded, the subtraction's last digits would give each row's own label away.
             values[place, :trained] = others.take(cells).round(7)
         return operands, values

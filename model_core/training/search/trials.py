@@ -31,7 +31,9 @@ class Trial:
     sample: Block
     fits: list[Solution]
     losses: Floats
-    """Of each held-out row."""
+    """Of each held-out row, once the scores are scaled by `trust`: a model is not to win by being
+    less sure of itself, which calibration would mend."""
+    trust: float
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ class Trials:
                 l2 *= factor
         _, fits, scores = attempt(l2)
         learner = replace(self.learner, encoding=encoding, l2=l2)
-        return Trial(learner, sample, fits, self.held_out.losses(scores))
+        (trust,), losses = self.held_out.blend(scores - self.held_out.prior)
+        return Trial(learner, sample, fits, losses, trust)
 
     def fit(
         self, learner: Learner, sample: Block, bags: list[Bag], starts: list[Floats] | None = None

@@ -2,15 +2,16 @@
 
 import numpy as np
 import pytest
-from tests.model_core.samples import noisy_rows
 from sklearn.metrics import roc_auc_score
 
 import model_core
 from model_core import threads
 from model_core.errors import InputError
-from model_core.options import Limits, ReadOptions
+from model_core.options import Limits, ReadOptions, TrainOptions
 from model_core.sklearn import PerceptronClassifier
 from model_core.training.search import choice
+from model_core.training.train import train_model
+from tests.model_core.samples import noisy_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -167,11 +168,8 @@ def test_streamed_rows_get_crosses(tmp_path, monkeypatch):
     for part in range(3):
         rows, path = np.column_stack(checkered(800, seed=part)), tmp_path / f"{part}.csv"
         np.savetxt(path, rows, "%.4g", ",", header="a,b,c,d,y", comments="")
-    report = model_core.train(
-        open_source("*.csv", root=str(tmp_path), options=ReadOptions(), limits=Limits()),
-        target="y",
-        refit=False,
-    ).report
+    with open_source("*.csv", root=str(tmp_path), options=ReadOptions(), limits=Limits()) as rows:
+        report = train_model(rows, TrainOptions(target="y", refit=False)).report
     assert report.options.terms == "crossed" and report.metrics.test.accuracy > 0.9
 
 
