@@ -16,8 +16,8 @@ HOST = ["--host", "127.0.0.1"]
 FASTAPI, MLSERVER = "FastAPI + scikit-learn", "MLServer"
 
 
-def fastapi(folder: Path, port: int) -> list[str]:
-    app = ["fastapi_app:app", "--app-dir", str(APPS), "--no-access-log"]
+def fastapi(folder: Path, port: int, module: str = "fastapi_app") -> list[str]:
+    app = [f"{module}:app", "--app-dir", str(APPS), "--no-access-log"]
     return [sys.executable, "-m", "uvicorn", *app, *HOST, "--port", str(port)]
 
 

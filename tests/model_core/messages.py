@@ -8,7 +8,7 @@ TOPICS = {
     "delivery": ["parcel", "courier", "arrived", "tracking"],
     "login": ["password", "locked", "username", "reset"],
 }
-FILLER = "please help me with the my order today thanks hello still again why is it not".split()
+FILLER = ["please", "help", "me", "with", "the", "my", "order", "today", "thanks", "hello", "still", "again", "why", "is", "it", "not"]
 
 
 def messages(rows, seed=0, topics=tuple(TOPICS), stray=0.0):

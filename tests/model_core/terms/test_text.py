@@ -48,7 +48,10 @@ def test_case_width_and_spacing_do_not_matter(model):
     assert first.tolist() == second.tolist() and first[0] > 0.6
 
 
-@pytest.mark.parametrize("letters", ["абвгдежзиклмнопрстуфхцчшщэ", "的一是不了人我在有他这中大来上国个到说们为子和你地出"])
+@pytest.mark.parametrize(
+    "letters",
+    ["абвгдежзиклмнопрстуфхцчшщэ", "的一是不了人我在有他这中大来上国个到说们为子和你地出"],
+)
 def test_other_scripts(letters):
     table = str.maketrans("abcdefghijklmnopqrstuvwxyz", letters, " " * ("一" in letters))
     rows = messages(400)

@@ -1,0 +1,112 @@
+"""Text: skill and speed beside TF-IDF and fastText, one message over HTTP, and a million rows."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+
+import joblib
+import numpy as np
+import orjson
+import pandas as pd
+
+import model_core
+from benchmarks import skill
+from benchmarks.environments import add_library
+from benchmarks.peers.serving import fastapi
+from benchmarks.peers.text import FastText, TfIdf
+from benchmarks.rows import Row
+from benchmarks.run import Run
+from benchmarks.servers import Request, Server, free_port, launched, on_core, our_server, scratch
+from benchmarks.timing import apart, in_turns, memory, reset_peak
+from benchmarks.wrk import Load, load_for
+
+TABLES = ("sms", "banking", "takeaway", "films")
+TF_IDF = "TF-IDF + scikit-learn"
+_WORDS = 50_000
+
+
+def measure(run: Run) -> None:
+    rows = [row for name in TABLES for row in run.case(name, beside_peers)]
+    skills, times = ([row for row in rows if row.name.endswith(end)] for end in ("skill", "time"))
+    if len(skills) == len(TABLES):
+        run.add(skill.mean_row("mean skill", skills))
+        ours = geometric_mean(row.ours or 0 for row in times)
+        theirs = geometric_mean(float(row.peers[TF_IDF]) for row in times)
+        run.add(Row("processor time, geometric mean", "s", ours, {TF_IDF: theirs}, times=5))
+    run.case("/predict, 1 message", one_message)
+    run.case("1,000,000 messages", many_messages)
+
+
+def beside_peers(run: Run, name: str) -> Iterator[Row]:
+    X, y = skill.suite_table(run, "text", name)
+    add_library("fasttext")
+    skill.ours(X[:100], np.arange(100) % 2)  # Loads the solver before the clock starts.
+    own, tf_idf, fast = (
+        skill.held_out(run, X, y, fit) for fit in (skill.ours, TfIdf.fit, FastText.fit)
+    )
+    yield skill.skill_row(f"{name}: skill", own, {TF_IDF: tf_idf, "fastText": fast})
+    accuracies: dict[str, float | str] = {TF_IDF: tf_idf.accuracy, "fastText": fast.accuracy}
+    yield Row(f"{name}: accuracy", "score", own.accuracy, accuracies, at_least=fast.accuracy)
+    yield Row(f"{name}: processor time", "s", own.seconds, {TF_IDF: tf_idf.seconds})
+
+
+def one_message(run: Run, name: str) -> Iterator[Row]:
+    X, y = skill.suite_table(run, "text", "sms")
+    usual = (X["text"].str.len() - X["text"].str.len().median()).abs().argmin()
+    request = Request("/predict", orjson.dumps({"features": [{"text": X["text"][usual]}]}))
+
+    def turn(server: Server, idle: Server) -> tuple[float, Load]:
+        with idle.paused():
+            if server.send(request).json()["predictions"] != [y[usual]]:
+                raise RuntimeError("the message got the wrong label")
+            load_for(server, request, 0.3)
+            load = load_for(server, request, run.size(1.5, 0.6))
+        if load.fault:
+            raise RuntimeError(load.fault)
+        return load.rate, load
+
+    with scratch() as folder, our_server(folder, one_core=True) as ours:
+        body = {"features": X.to_dict("records"), "labels": y.tolist()}
+        ours.send(Request("/train", orjson.dumps(body)))
+        joblib.dump(TfIdf.fit(X, y).pipeline, folder / "text.joblib")
+        port = free_port()
+        with launched([*on_core(0), *fastapi(folder, port, "text_app")], port, folder, {}) as peer:
+            peer.wait_until(partial(peer.send, request))
+            turns = [partial(turn, ours, peer), partial(turn, peer, ours)]
+            (own, _), (theirs, _) = in_turns(turns, run.size(3, 1))
+    yield Row(name, "requests/s", own, {f"FastAPI + {TF_IDF}": theirs}, times=5)
+
+
+def write_messages(path: Path, rows: int, seed: int) -> None:
+    """Of 14 made-up words with Zipf's frequencies. Three of them depend on the class."""
+    random, letters = np.random.default_rng(seed), list("etaoinshrdlucmfwypvbgk")
+    sizes = 2 + random.integers(3, size=_WORDS) + np.minimum(np.arange(_WORDS) // 60, 4)
+    words = np.array(["".join(random.choice(letters, size)) for size in sizes], object)
+    labels = random.integers(2, size=rows)
+    chosen = (_WORDS ** random.random((rows, 14))).astype(int) - 1
+    chosen[:, :3] = 100 + 37 * labels[:, None] + 300 ** random.random((rows, 3))
+    pd.DataFrame({"text": list(map(" ".join, words[chosen])), "y": labels}).to_parquet(path)
+
+
+def train_on(path: Path) -> tuple[float, float]:
+    """Under default options: the processor's seconds, and the whole process's peak memory."""
+    frame = pd.read_parquet(path)
+    model_core.train(frame[:200], target="y")
+    reset_peak()
+    start = time.process_time()
+    model_core.train(frame, target="y")
+    return time.process_time() - start, memory("VmHWM")
+
+
+def many_messages(run: Run, name: str) -> Iterator[Row]:
+    most, found = run.size(1_000_000, 10_000), []
+    with scratch() as folder:
+        for rows in (most // 10, most):
+            apart(write_messages, folder / "rows.parquet", rows, run.seed)
+            found.append(apart(train_on, folder / "rows.parquet"))
+    (tenth, _), (seconds, peak) = found
+    yield Row(f"{name}: peak memory", "MiB", peak, at_most=2e9 / 2**20)
+    note = f"a tenth of the rows takes {tenth:.3g} s"
+    yield Row(f"{name}: processor time", "s", seconds, at_most=12 * tenth, note=note)
