@@ -8,7 +8,8 @@ TOPICS = {
     "delivery": ["parcel", "courier", "arrived", "tracking"],
     "login": ["password", "locked", "username", "reset"],
 }
-FILLER = ["please", "help", "me", "with", "the", "my", "order", "today", "thanks", "hello", "still", "again", "why", "is", "it", "not"]
+FILLER = ["please", "help", "me", "with", "the", "my", "order", "today", "thanks", "hello"]
+FILLER += ["still", "again", "why", "is", "it", "not"]
 
 
 def messages(rows, seed=0, topics=tuple(TOPICS), stray=0.0):

@@ -6,8 +6,8 @@ import { sentence } from "./feedback.js";
 import { select } from "./fields.js";
 import { table } from "./table.js";
 
-const USABLE = ["number", "boolean", "category", "date"];
-const LISTS = ["ignore", "keep", "categorical"];
+const USABLE = ["number", "boolean", "category", "date", "text"];
+const LISTS = ["ignore", "keep", "categorical", "text"];
 const SINGLES = [
   ["id_column", "Row id"],
   ["group", "Group: split together"],
@@ -25,9 +25,11 @@ function usesOf({ kind, problem }) {
       ["ignore", "Leave out"],
     ];
   if (kind === "constant") return [["", "Leave out"]];
-  if (!USABLE.includes(kind)) return [["", "Leave out"], ["keep", "Feature"], ...SINGLES];
-  const asCategories = kind === "number" ? [["categorical", "Feature, as categories"]] : [];
-  return [["", "Feature"], ...asCategories, ["ignore", "Leave out"], ...SINGLES];
+  const asText = ["text", "Feature, as text"];
+  const asCategories = ["categorical", "Feature, as categories"];
+  if (!USABLE.includes(kind)) return [["", "Leave out"], ["keep", "Feature"], asText, ...SINGLES];
+  const others = { number: [asCategories], text: [asCategories], category: [asText] }[kind] ?? [];
+  return [["", "Feature"], ...others, ["ignore", "Leave out"], ...SINGLES];
 }
 
 /** The table, and the options of `/train` that its choices stand for. They are kept in `uses`. */

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from model_core.terms.vocabulary import Sample, Vocabulary
 def plain_ngrams(text):
     padded = f" {text} "
     words = list(re.finditer(r"[abé0-9]+|[^ ]", padded))
-    pairs = [padded[a.start() : b.end()] for a, b in zip(words, words[1:], strict=False)]
+    pairs = [padded[a.start() : b.end()] for a, b in pairwise(words)]
     shaped = re.sub("[0-9]", "0", padded)
     runs = {shaped[at : at + size] for at in range(len(shaped)) for size in (1, 2, 4)}
     return {("word", w) for w in [*(w[0] for w in words), *pairs]} | {("run", r) for r in runs}

@@ -108,7 +108,7 @@ def test_a_cell_past_the_limit_is_refused(model):
     assert model.predict([[longest]]).tolist() == ["billing"]
     rows.loc[2, "note"] = longest + "xx"
     for call in (train, model.predict):
-        with pytest.raises(InputError, match="Row 3, column `note`.*1,000,000") as caught:
+        with pytest.raises(InputError, match=r"Row 3, column `note`.*1,000,000") as caught:
             call(rows)
         assert caught.value.code == "text_too_long"
 

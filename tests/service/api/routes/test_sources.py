@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
+from tests.model_core.messages import messages
 from tests.service.api.checks import SMALL, ok, refused, train
 from tests.service.servers import running, wait_for
 
@@ -68,6 +69,14 @@ def test_a_source_gives_the_model_and_metrics_of_the_same_rows_sent(lake, name, 
     by_source = ok(lake.post("/evaluate", json={"model": name, "source": source}))["metrics"]
     assert by_source["confusion_matrix"] == by_rows["confusion_matrix"]
     assert by_source["roc_auc"] == pytest.approx(by_rows["roc_auc"], abs=1e-3)
+
+
+def test_text_in_several_files(lake, name, root):
+    (root / "notes").mkdir(exist_ok=True)
+    for part in range(2):
+        messages(150, part).to_parquet(root / "notes" / f"{part}.parquet")
+    answer = train(lake, name, {"source": "notes/*.parquet", "target": "y"})
+    assert answer["columns"][0]["kind"] == "text" and answer["metrics"]["test"]["accuracy"] > 0.95
 
 
 def test_options_sent_as_curl_d_sends_them(lake, name):
