@@ -25,7 +25,6 @@ from model_core.model.distributions import (
     category_terms,
     range_names,
 )
-from model_core.spelling.words import listing
 
 LARGE_PSI = 0.1
 # Shared among the columns. Well below the 1 in 20 that is promised, as few rows make a test rough.
@@ -34,6 +33,10 @@ _NO_SUMMARY = Notice(
     code="no_summary",
     message="This model keeps no summary of its training rows, since it or the one that it went "
     "on from was trained by release 0.1. Train it again to measure drift.",
+)
+_SPARSE = Notice(
+    code="no_summary",
+    message="A sparse matrix's columns have no summary, so their drift shows only in the scores.",
 )
 
 
@@ -48,7 +51,7 @@ def judge_drift(contents: Contents, counts: DriftCounts, histograms: bool = True
         scores = _scores(
             contents, summary, counts.scores / total, effective, any_column, histograms
         )
-        notices = _unsummarized(contents)
+        notices = [_SPARSE] if contents.columns.sparse_width else []
     return Drift(
         rows=round(rows),
         drifted=any(shift.drifted for shift in (*columns, scores) if shift),
@@ -66,12 +69,13 @@ def _columns(
     before, now = summary.counts / summary.rows, counts.columns / total
     # Bins that were chosen from the training rows fit those better than they fit any others.
     placed = zip(category_terms(encoding), summary.binning.kept.tolist(), strict=True)
-    chosen = [2] * len(schema.numeric) + [min(len(t.values) - k, 3 * k) for t, k in placed]
+    chosen = [2] * len(summary.binning.edges) + [min(len(t.values) - k, 3 * k) for t, k in placed]
     freedom = np.pad(np.array(chosen, float), (0, len(before) - len(chosen)))
     psi, drifted = _test(before, summary.rows, now, rows, len(before) + 1, freedom)
 
     kinds: dict[str, SummaryKind] = dict.fromkeys(schema.categorical, "category")
     kinds |= dict.fromkeys(schema.dates, "date")
+    kinds |= dict.fromkeys(schema.texts, "text")
     furthest, watched = np.abs(counts.shares).argmax(axis=0), watched_classes(contents)
     names = summary.binning.bin_names(encoding, len(schema.dates)) if histograms else None
     return [
@@ -147,13 +151,3 @@ def _histogram(names: list[str], before: Floats, now: Floats) -> Histogram:
     used = np.flatnonzero(before + now)
     bins = ["(missing)" if at == MISSING else names[at] for at in used.tolist()]
     return Histogram(bins=bins, training=before[used].tolist(), live=now[used].tolist())
-
-
-def _unsummarized(contents: Contents) -> list[Notice]:
-    known = set(binned(contents.columns))
-    others = [name for name in contents.layer.encoding.columns if name not in known]
-    if not others and not contents.columns.sparse_width:
-        return []
-    which = listing(others) if others else "a sparse matrix's columns"
-    message = f"There is no summary of {which}. Drift there shows only in the scores."
-    return [Notice(code="no_summary", message=message)]

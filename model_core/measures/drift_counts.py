@@ -8,7 +8,7 @@ import numpy as np
 from model_core.arrays import Floats, Indices, chunk_slices
 from model_core.columns.examples import Features
 from model_core.model.contents import Contents
-from model_core.model.distributions import binned, category_terms, count_probabilities
+from model_core.model.distributions import binned, category_terms, count_probabilities, row_cost
 from model_core.model.scoring import check_scores
 from model_core.parts import add_up
 
@@ -67,7 +67,7 @@ def count_drift(
     layer, summary = contents.layer, contents.distributions
     weights = np.ones(len(features)) if weights is None else weights
     sizes = np.array([len(weights), weights.sum(), weights @ weights])
-    chunks = chunk_slices(len(features), layer.encoding.cells + 4 * layer.classes)
+    chunks = chunk_slices(len(features), row_cost(layer.encoding) + 4 * layer.classes)
     sums = add_up(_score_sums(contents, features, weights, rows) for rows in chunks)
     expected, scores = sums[: 3 * layer.classes].reshape(3, -1), sums[3 * layer.classes :]
     if summary is None:
@@ -99,14 +99,14 @@ def _unseen(contents: Contents, features: Features, weights: Floats) -> Floats:
             unseen[:width] += weights[rows] @ ((numbers < ranges.low) | (numbers > ranges.high))
     for term, column in zip(category_terms(encoding), features.categories, strict=True):
         is_new = np.append(term.are_new(column.values), False)
-        unseen[width + term.place] = weights @ is_new[column.codes]
+        unseen[width + len(features.texts) + term.place] = weights @ is_new[column.codes]
     return unseen
 
 
 def _mean_shares(contents: Contents, features: Features, weights: Floats, effort: float) -> Floats:
     layer, encoding = contents.layer, contents.layer.encoding
     units = watched_classes(contents) if layer.positive is None else np.zeros(1, np.intp)
-    cost = 1 + encoding.cells + (encoding.crosses.tested.size if encoding.crosses else 0)
+    cost = row_cost(encoding) + (encoding.crosses.tested.size if encoding.crosses else 0)
     size = max(int(effort * _SHARE_CELLS / (cost * len(units))), _FEWEST_SHARED)
     if len(features) > size:
         rows = np.sort(np.random.default_rng(len(features)).choice(len(features), size, False))

@@ -41,7 +41,8 @@ class ColumnDrift(Shift):
     """The share of these rows that have no value."""
     training_missing: float
     unseen: float
-    """The share of these rows with a new category, or a number outside the training range."""
+    """The share of these rows with a new category, or a number outside the training range.
+    0 for dates and text."""
     score_shift: float
     """How far it has moved the mean score: the mean of its shares in an explanation."""
     shifted_class: Label

@@ -14,6 +14,7 @@ from model_core.model.layer import Layer
 from model_core.saved_fields import Array, IndexArray, Saved, require
 from model_core.terms.encoding import Encoding
 from model_core.terms.kinds.categories import Category
+from model_core.terms.term import SparseTerm
 
 EDGES = 11
 MOST_CATEGORIES = 20
@@ -21,30 +22,31 @@ MISSING = MOST_CATEGORIES + 1
 BINS = MISSING + 1
 """Every histogram has this many, of which the last is for missing values and some stay empty."""
 PROBABILITY_EDGES = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.99])
+_SPARSE_CELLS = 200
 
 
 class Binning(Saved):
-    """The bins of each column: the numbers, then the categories, then the dates.
+    """The bins of each column: the numbers and texts, then the categories, then the dates.
 
-    A date is only present or missing, since its place in time always moves on.
+    Text is binned by its length. A date is only present or missing, since its place in time always moves on.
     """
 
     edges: Array
-    """Numbers × `EDGES`, rising. A bin includes its upper edge."""
+    """Numbers and texts × `EDGES`, rising. A bin includes its upper edge."""
     kept: IndexArray
     """For each `Category`, how many of its first values have a bin. The rest share the next."""
 
     def fits(self, schema: Schema, encoding: Encoding) -> bool:
         most = [min(len(term.values), MOST_CATEGORIES) for term in category_terms(encoding)]
         return (
-            self.edges.shape == (len(schema.numeric), EDGES)
+            self.edges.shape == (len(schema.numeric) + len(schema.texts), EDGES)
             and self.kept.shape == (len(most),) == (len(schema.categorical),)
             and bool(((self.kept >= 0) & (self.kept <= most)).all())
         )
 
     def count(self, encoding: Encoding, features: Features, weights: Floats) -> Floats:
         """Columns × `BINS`: the summed weights of the rows in each."""
-        counts: list[NDArray[Any]] = [_count_numbers(features.numbers, self.edges, weights)]
+        counts: list[NDArray[Any]] = [_count_numbers(measurements(features), self.edges, weights)]
         placed = zip(category_terms(encoding), features.categories, self.kept, strict=True)
         for term, column, kept in placed:
             places = np.array(term.places_of(column.values), np.intp)
@@ -87,7 +89,20 @@ class Distributions(Saved):
 
 def binned(schema: Schema) -> list[str]:
     """The columns that have a histogram, in order."""
-    return [*schema.numeric, *schema.categorical, *schema.dates]
+    return [*schema.numeric, *schema.texts, *schema.categorical, *schema.dates]
+
+
+def measurements(features: Features) -> Floats:
+    """The numbers, and beside them each text's length in characters."""
+    lengths = [[len(text) or np.nan for text in column.tolist()] for column in features.texts]
+    return np.column_stack([features.numbers, *lengths]) if lengths else features.numbers
+
+
+def row_cost(encoding: Encoding) -> int:
+    """About how many cells an encoded row takes, by which samples are sized."""
+    return max(
+        encoding.cells + _SPARSE_CELLS * sum(isinstance(t, SparseTerm) for t in encoding.terms), 1
+    )
 
 
 def category_terms(encoding: Encoding) -> list[Category]:
@@ -95,15 +110,10 @@ def category_terms(encoding: Encoding) -> list[Category]:
 
 
 def count_probabilities(layer: Layer, probabilities: Floats, weights: Floats) -> Floats:
-    """The histogram of `leading_probability`."""
-    bins = PROBABILITY_EDGES.searchsorted(leading_probability(layer, probabilities))
+    """From classes × rows: the histogram of the positive label's, or else of the largest."""
+    leading = probabilities.max(0) if layer.positive is None else probabilities[layer.positive]
+    bins = PROBABILITY_EDGES.searchsorted(leading)
     return np.asarray(np.bincount(bins, weights, BINS), np.float64)
-
-
-def leading_probability(layer: Layer, probabilities: Floats) -> Floats:
-    """From classes × rows: that of the positive label, or else the largest."""
-    is_binary = layer.positive is not None
-    return np.asarray(probabilities[layer.positive] if is_binary else probabilities.max(axis=0))
 
 
 def range_names(edges: Floats) -> list[str]:

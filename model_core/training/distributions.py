@@ -14,6 +14,8 @@ from model_core.model.distributions import (
     Distributions,
     category_terms,
     count_probabilities,
+    measurements,
+    row_cost,
 )
 from model_core.model.layer import Layer
 from model_core.parts import Parts
@@ -59,7 +61,7 @@ def summarize(
 
 
 def _sample(layer: Layer, examples: Parts[Examples], rows: int) -> Features:
-    size = _SAMPLE_CELLS // max(layer.encoding.cells, layer.classes)
+    size = _SAMPLE_CELLS // max(row_cost(layer.encoding), layer.classes)
     return sample_features(examples, rows, min(max(size, _FEWEST_SAMPLED), _MOST_SAMPLED), 0)
 
 
@@ -75,7 +77,7 @@ def _binning(encoding: Encoding, sample: Features) -> Binning:
         for term in category_terms(encoding)
     ]
     limited = np.minimum(np.array(kept, np.intp), MOST_CATEGORIES)
-    return Binning(edges=_edges(sample.numbers), kept=limited)
+    return Binning(edges=_edges(measurements(sample)), kept=limited)
 
 
 @np.errstate(all="ignore")

@@ -90,8 +90,6 @@ class ShadowComparison(Answer):
 
     version: int
     """The shadow."""
-    baseline: int
-    """The version that answered."""
     rows: int
     agreement: float
     """The share of the rows that both gave the same label."""
@@ -99,7 +97,7 @@ class ShadowComparison(Answer):
     """The other rows, commonest change first."""
     labelled: int
     difference: dict[str, Difference]
-    """The shadow's metrics less the baseline's, on the labelled rows."""
+    """The shadow's metrics less those of the version that answered, on the labelled rows."""
 
 
 class Figures(Answer):

@@ -104,11 +104,12 @@ class _Moves:
             set_day(connection, key, ranking=np.array([cells, counts[cells]], "<u4").tobytes())
 
 
-def unpack_ranking(packed: bytes | None) -> Binned:
-    """From the places and values of the counts that are not 0."""
-    cells, counts = np.frombuffer(packed or b"", "<u4").reshape(2, -1)
+def unpack_ranking(*packed: bytes | None) -> Binned:
+    """The sum of days' rankings, each the places and values of the counts that are not 0."""
     binned = _binned([])
-    binned.counts.flat[cells] = counts
+    for day in filter(None, packed):
+        cells, counts = np.frombuffer(day, "<u4").reshape(2, -1)
+        binned.counts.reshape(-1)[cells] += counts
     return binned
 
 

@@ -160,3 +160,18 @@ def test_a_model_with_no_summary_says_so(model):
     drift = old.drift(rows)
     assert (drift.columns, drift.scores, drift.warnings[0].code) == ([], None, "no_summary")
     assert drift.expected == model.drift(rows).expected
+
+
+def test_text_is_summarized_by_its_length():
+    random, words = np.random.default_rng(0), ["good", "bad", "late", "parcel", "the", "was"]
+
+    def notes(length):
+        return {
+            "note": [" ".join(random.choice(words, n)) for n in 4 + random.poisson(length, 900)]
+        }
+
+    rows = notes(6)
+    model = model_core.train(rows, ["good" in note for note in rows["note"]])
+    assert not model.drift(notes(6)).drifted
+    (column,) = model.drift(notes(12)).columns
+    assert (column.kind, column.drifted) == ("text", True) and column.score_shift != 0

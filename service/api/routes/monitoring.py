@@ -1,0 +1,66 @@
+"""Drift, late labels, and how each version has done in use."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.concurrency import run_in_threadpool
+
+from service.api import tasks
+from service.api.http.call import Call, ThisService
+from service.api.http.replies import Reply
+from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Offset
+from service.api.uploads.receiving import receive_upload
+from service.monitoring.feedback import read_feedback, reading_version, save_feedback
+from service.monitoring.report import monitor
+from service.monitoring.schemas import (
+    DecisionPage,
+    DriftRequest,
+    FeedbackRequest,
+    Monitor,
+    MonitorRequest,
+)
+
+RowId = Annotated[str, Query(description="As it was recorded.", examples=["17"])]
+
+router = APIRouter(tags=["Monitoring"], dependencies=[NO_STRAY_OPTIONS])
+
+
+async def drift(call: Call) -> Reply:
+    """Compare rows with a version's training rows, column by column. They need no labels."""
+    service, upload = call.service, await receive_upload(call, DriftRequest)
+    options = await service.read_options(upload, DriftRequest)
+    loaded = await service.load(options.model, options.version)
+    return await service.reply_from_child(tasks.drift, loaded, upload, options, service.limits)
+
+
+async def feedback(call: Call) -> Reply:
+    """Give recorded decisions their true labels: a table of ids and labels, or `ids` and `labels`.
+
+    Sending it again changes nothing, and a later label corrects an earlier one.
+    """
+    service, upload = call.service, await receive_upload(call, FeedbackRequest)
+    run = run_in_threadpool if upload.light_format() else service.runner.call
+    name = await run(tasks.model_of_feedback, upload, service.limits)
+    version = await run_in_threadpool(reading_version, service.store, name)
+    schema = (await service.load(name, version)).model.schema
+    body = upload.body, upload.media_type, upload.given
+    read = await run(read_feedback, *body, schema, service.limits)
+    answer = await run_in_threadpool(save_feedback, service.store, name, read)
+    return Reply(answer.model_dump_json().encode())
+
+
+@router.get("/models/{name}/monitor")
+def get_monitor(
+    service: ThisService, name: ModelName, options: Annotated[MonitorRequest, Query()]
+) -> Monitor:
+    """Give each version's traffic, drift and metrics on late labels, in all and by day or week."""
+    service.traffic.flush()
+    return monitor(service.store, service.registry.load, name, options)
+
+
+@router.get("/models/{name}/decisions")
+def get_decisions(
+    service: ThisService, name: ModelName, id: RowId, limit: Limit = 100, offset: Offset = 0
+) -> DecisionPage:
+    """List the decisions that were recorded for an id, newest first."""
+    return service.store.decisions.page(name, id, limit, offset)
