@@ -65,6 +65,7 @@ class Registry:
         self._watcher: threading.Thread | None = None
         self._generation: str | None = None
         self._generations: dict[str, str] = {}
+        self._absent: dict[tuple[str, str], tuple[int, str | None]] = {}
 
     def cached(self, name: str, reference: Reference = LIVE) -> Loaded | None:
         """The model, if it is in memory and current. Never blocks."""
@@ -77,6 +78,18 @@ class Registry:
     async def get(self, name: str, reference: Reference = LIVE) -> Loaded:
         """The model, from memory or from the store."""
         return self.cached(name, reference) or await to_thread.run_sync(self.load, name, reference)
+
+    async def get_if_any(self, name: str, alias: str) -> Loaded | None:
+        """`get` for an alias that a loaded model may lack. Its absence is cached too."""
+        state = self._stamps.values[slot_of(name)], self._generations.get(name)
+        if self._absent.get((name, alias)) == state:
+            return None
+        try:
+            return await self.get(name, alias)
+        except ServiceError as error:
+            if error.code in ("version_not_found", "unreadable_model"):
+                self._absent[name, alias] = state
+            return None
 
     def load(self, name: str, reference: Reference = LIVE) -> Loaded:
         """`get`, for a caller that may block."""

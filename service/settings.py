@@ -47,6 +47,11 @@ class Settings(BaseSettings, Limits):
     access_log: bool = True
     """Log every request."""
 
+    count_traffic: bool = True
+    """Count scored rows by version and day, and a sample of them for drift."""
+    keep_days: float = Field(90, gt=0)
+    """How long the decisions of `record=true` are kept."""
+
     max_bytes: ByteSize = Field(ByteSize(Limits.model_fields["max_bytes"].default), gt=0)
     """Bytes of a body or file, counted after decompression."""
     read_seconds: float = Field(30, gt=0)

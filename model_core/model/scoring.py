@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Indices
+from model_core.columns.examples import Features
 from model_core.errors import BadRow, Notice, TooLargeError
 from model_core.model.layer import Layer
 from model_core.options import Limits
@@ -54,6 +55,9 @@ class Scored:
     warnings: list[Notice]
     errors: list[BadRow] | None = None
     """The rows that were skipped, or None if none could be."""
+    features: Features | None = None
+    """Holds the scored rows, from `first` on."""
+    first: int = 0
 
     def with_gaps(self, values: Any) -> Any:
         """`values` of the scored rows. If some were skipped: a list that has None for those."""

@@ -6,15 +6,18 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
+from model_core.columns.examples import Features
 from model_core.tables.formats import AnyOptions
 from service.api.http.metrics import Meters
 from service.api.http.replies import Reply
+from service.api.recorder import Recorder
 from service.api.tasks import spooled
 from service.api.uploads.bodies import IN_MEMORY, Upload, tightened
 from service.api.uploads.spool import discard, new_path
 from service.errors import ServiceError
 from service.jobs.runner import Runner
 from service.logs import RequestLog, logger
+from service.monitoring.traffic import Traffic
 from service.operations import SourceSettings
 from service.records import Job, Loaded, Reference
 from service.registry import Registry
@@ -38,12 +41,21 @@ class Service:
         self.request_log = RequestLog()
         self.store = Store(settings.store)
         self.registry = Registry(self.store, settings.cache_size)
+        self.traffic = Traffic(self.store, settings.keep_days)
+        self.recorder = Recorder(self.store)
         preload = ["service.api.tasks", "service.retraining"]
         self.runner = Runner(self.store, settings, preload=preload, on_finish=self._job_ended)
         self.request_ids = map(f"{os.urandom(6).hex()}-%x".encode().__mod__, count(1))
 
     async def load(self, name: str, reference: Reference) -> Loaded:
         return self.registry.cached(name, reference) or await self.registry.get(name, reference)
+
+    def count_traffic(
+        self, loaded: Loaded, reply: Reply, features: Features | None, first: int = 0
+    ) -> None:
+        """`features` holds the reply's rows from `first` on, or a child's sample of them."""
+        if features is not None and reply.rows and self.settings.count_traffic:
+            self.traffic.add(loaded, reply.rows, reply.predicted, features, first)
 
     async def read_options(self, upload: Upload, options_type: type[AnyOptions]) -> AnyOptions:
         """All of a request's options. Some may be in its body, however large that is."""
@@ -63,6 +75,7 @@ class Service:
 
     def open(self) -> None:
         """Get ready ahead of the first request. A store that is away may yet come back."""
+        self.traffic.start()
         try:
             self.store.check()
             self.store.jobs.fail_lost()  # A killed server leaves jobs and spool files.
@@ -74,6 +87,8 @@ class Service:
 
     async def close(self) -> None:
         await asyncio.to_thread(self.runner.close)
+        await asyncio.to_thread(self.recorder.close)
+        await asyncio.to_thread(self.traffic.close)
         self.registry.close()
         self.store.close()
         self.request_log.flush()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from model_core.columns.labels import find_label
-from model_core.errors import InputError, PerceptronError
+from model_core.errors import InputError
 from model_core.model.scoring import Scored
 from model_core.options import Limits
 from model_core.spelling.words import spell
@@ -48,7 +48,7 @@ def decisions_of(
         kept = probabilities[layer.positive]
     shadowed: dict[int, tuple[Any, ...]] = {}
     if shadow and shadow.version != loaded.version:
-        with suppress(PerceptronError):  # It may need columns that these rows lack.
+        with suppress(Exception):  # It must never fail the answer. It may need other columns.
             shadowed = _shadow_verdicts(loaded, shadow, table, options, limits)
     return [
         Decided(id, prediction, probability, *shadowed.get(row, NO_SHADOW))

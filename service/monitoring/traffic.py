@@ -20,6 +20,7 @@ from model_core.measures.drift import judge_drift
 from model_core.measures.drift_counts import DriftCounts, count_drift
 from model_core.model.contents import Contents
 from model_core.model.distributions import row_cost
+from model_core.model.scoring import Scored
 from model_core.options import Label
 from service.errors import ServiceError
 from service.logs import logger
@@ -81,8 +82,10 @@ class _Window:
         return TrafficSums(np.concatenate(parts))
 
 
-def portable_sample(features: Features) -> Features:
+def portable_sample(scored: Scored) -> Features:
     """As many rows as `Traffic.add` may want, for a child process to send back."""
+    features = scored.features
+    assert features is not None
     rows = random.sample(range(len(features)), min(len(features), SAMPLE_ROWS))
     return join_features([features.take(np.array(rows, np.intp))])
 

@@ -39,6 +39,8 @@ BY_PATH: dict[str, dict[str, Any]] = {
     "/cross_validate": {"Three folds": _TRAINING | {"folds": 3}},
     "/compare": {"The live version and the first": _LABELLED | {"baseline": 1}},
     "/explain": {"One record": _RECORD},
+    "/drift": {"Vectors": _VECTORS},
+    "/feedback": {"Ids and labels": {"model": MODEL, "ids": [17, 18, 19], "labels": list(ROWS)}},
     "/inspect": {"Vectors": {"features": NEW_ROWS, "feature_names": NAMES}},
 }
 INFERENCE = {

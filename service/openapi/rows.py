@@ -31,6 +31,12 @@ def json_body(route: Route) -> Json:
     schema = body.model_json_schema() | {"properties": _properties(body)}
     if "source" in fields:
         del schema["required"]
+    if route.path == "/feedback":
+        ids = {"type": "array", "items": {"type": ["string", "number"]}}
+        schema["properties"]["ids"] = ids | {
+            "description": "With `labels`, in place of `features`."
+        }
+        del schema["required"]
     return schema
 
 

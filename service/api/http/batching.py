@@ -62,5 +62,6 @@ async def score(model: Perceptron, table: Table, options: ScoreOptions, limits: 
     finally:
         _open_batches.pop(key, None)  # This may close a later batch early, which is harmless.
     if len(batch.vectors) > 1 and (shared := batch.scored):
-        return Scored(shared.layer, shared.scores[:, row : row + 1], None, [], shared.errors)
+        scores = shared.scores[:, row : row + 1]
+        return Scored(shared.layer, scores, None, [], shared.errors, shared.features, row)
     return model.score(table, options, limits)

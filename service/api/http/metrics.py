@@ -17,6 +17,8 @@ MAX_CLASS_SERIES = 2000
 MAX_VERSION_SERIES = 5000
 OTHER = "(other)"
 SECONDS = (0.00025, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600)
+WorstDrift = Sequence[tuple[str, int, float]]
+"""Model, version and PSI."""
 
 
 class Meters:
@@ -83,13 +85,13 @@ class Meters:
     def count_job(self, kind: str, status: str) -> None:
         self._jobs.labels(kind, status).inc()
 
-    def render(self, jobs: Mapping[Any, int] | None) -> bytes:
-        """The sum over all workers, and the store's count of `jobs` by status if it is known."""
+    def render(self, jobs: Mapping[Any, int] | None, drift: WorstDrift = ()) -> bytes:
+        """The sum over all workers, and the store's `jobs` by status and `drift` if it answers."""
         registry = self._registry
         if shared_folder():
             registry = CollectorRegistry()
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-        return generate_latest(registry) + generate_latest(_StoreGauges(jobs))
+        return generate_latest(registry) + generate_latest(_StoreGauges(jobs, drift))
 
 
 def _admit(known: set[object], key: object, most: int) -> bool:
@@ -101,8 +103,8 @@ def _admit(known: set[object], key: object, most: int) -> bool:
 class _StoreGauges(Collector):
     """Read from the store, so that a killed worker leaves no stale count."""
 
-    def __init__(self, jobs: Mapping[Any, int] | None) -> None:
-        self.jobs = jobs
+    def __init__(self, jobs: Mapping[Any, int] | None, drift: WorstDrift) -> None:
+        self.jobs, self.drift = jobs, drift
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         yield GaugeMetricFamily("perceptron_store_up", "1 if it answers.", self.jobs is not None)
@@ -111,3 +113,8 @@ class _StoreGauges(Collector):
             for status in ACTIVE:
                 active.add_metric([status], self.jobs.get(status, 0))
             yield active
+        meaning = "The largest PSI of what has drifted, today or yesterday."
+        worst = GaugeMetricFamily("perceptron_drift_psi", meaning, labels=["model", "version"])
+        for model, version, psi in self.drift:
+            worst.add_metric([model, str(version)], psi)
+        yield worst

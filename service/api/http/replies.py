@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from model_core.arrays import Indices
+from model_core.columns.examples import Features
 from model_core.options import Label
+from service.store.decisions import Decided
 
 JSON = b"application/json"
 Headers = Sequence[tuple[bytes, bytes]]
@@ -27,6 +29,10 @@ class Reply:
     version: int = 0
     rows: int = 0
     predicted: Sequence[tuple[Label, int]] = ()
+    sample: Features | None = None
+    """From a child process: some of the rows, to be counted for drift."""
+    decisions: Sequence[Decided] = ()
+    """To be stored before the reply is sent."""
 
 
 def tally(indices: Indices, classes: Sequence[Label]) -> list[tuple[Label, int]]:

@@ -18,7 +18,18 @@ from service.api.http.call import Call
 from service.api.http.replies import Reply
 from service.api.inference import protocol
 from service.api.inference.schemas import InferenceRequest, InferenceResponse
-from service.api.routes import console, docs, exports, health, jobs, models, scoring, training
+from service.api.routes import (
+    console,
+    docs,
+    exports,
+    health,
+    jobs,
+    models,
+    monitoring,
+    scoring,
+    training,
+)
+from service.monitoring.schemas import DriftAnswer, DriftRequest, FeedbackAnswer, FeedbackRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +45,7 @@ ROUTERS = [
     models.router,
     exports.router,
     jobs.router,
+    monitoring.router,
     health.router,
     protocol.router,
     docs.router,
@@ -58,6 +70,8 @@ ROW_ROUTES = [
     ),
     Route("/compare", scoring.compare, schemas.CompareRequest, schemas.CompareAnswer),
     Route("/explain", scoring.explain, schemas.ExplainRequest, schemas.ExplainAnswer),
+    Route("/drift", monitoring.drift, DriftRequest, DriftAnswer),
+    Route("/feedback", monitoring.feedback, FeedbackRequest, FeedbackAnswer, "write"),
     Route("/inspect", training.inspect, InspectOptions, Inspection),
 ]
 INFER, INFER_VERSION = (

@@ -53,13 +53,16 @@ async def infer(call: Call) -> Reply:
             request, table, options = tasks.read_inference(loaded, body, json_length, limits)
             scored = await batching.score(loaded.model, table, options, limits)
             reply = tasks.answer_inference(loaded, request, scored, options)
+            service.count_traffic(loaded, reply, scored.features, scored.first)
             await batching.next_turn()
             return reply
         except TooLargeError:
             pass  # Too large for the event loop. A child process applies the full limits.
-    return await service.reply_from_child(
+    reply = await service.reply_from_child(
         tasks.infer_upload, loaded, upload, is_compressed, json_length, service.limits
     )
+    service.count_traffic(loaded, reply, reply.sample)
+    return reply
 
 
 def _is_light(body: bytes, json_length: int | None) -> bool:

@@ -17,6 +17,7 @@ from service.api.http.replies import Reply, tally
 from service.api.inference.schemas import Datatype, InferenceRequest, InputTensor
 from service.api.inference.tensors import DTYPES, Elements, pack_text, read_request, read_tensors
 from service.api.uploads.bodies import Upload
+from service.monitoring.traffic import portable_sample
 from service.operations import Json, labels_of, plain_warnings, to_json
 from service.records import Loaded
 
@@ -30,7 +31,10 @@ def infer_upload(
 ) -> Reply:
     body = _inflated(upload.read_bytes(), limits) if is_compressed else upload.read_bytes()
     request, table, options = read_inference(loaded, body, json_length, limits)
-    return answer_inference(loaded, request, loaded.model.score(table, options, limits), options)
+    scored = loaded.model.score(table, options, limits)
+    reply = answer_inference(loaded, request, scored, options)
+    reply.sample = portable_sample(scored)
+    return reply
 
 
 def read_inference(

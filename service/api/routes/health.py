@@ -1,6 +1,7 @@
 """Liveness, readiness and metrics."""
 
 import contextlib
+import time
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
@@ -8,8 +9,10 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from service.api.http.access import Access
 from service.api.http.call import ThisCall, ThisService
+from service.api.http.metrics import MAX_VERSION_SERIES
 from service.errors import ServiceError
 from service.schemas import Liveness, Readiness
+from service.store.days import day_of
 
 PROTOCOL = ["Open Inference Protocol"]
 
@@ -40,7 +43,9 @@ def get_readiness(call: ThisCall) -> Readiness:
 @router.get("/metrics", tags=["Monitoring"], response_class=PlainTextResponse)
 def get_metrics(service: ThisService) -> Response:
     """Give the metrics of all this server's workers, for Prometheus."""
-    jobs = None
+    jobs, drift = None, []
     with contextlib.suppress(ServiceError):
         jobs = service.store.jobs.counts()
-    return Response(service.meters.render(jobs), media_type=CONTENT_TYPE_LATEST)
+        service.traffic.flush()
+        drift = service.store.days.worst_drift(day_of(time.time()) - 1, MAX_VERSION_SERIES)
+    return Response(service.meters.render(jobs, drift), media_type=CONTENT_TYPE_LATEST)

@@ -18,7 +18,11 @@ async def _refuse_stray_options(request: Request) -> None:
         return
     route = request.scope["route"]
     call = f"`{request.method} {route.path}`"
-    known = [field.alias for field in route.dependant.query_params]
+    known = [
+        name
+        for field in route.dependant.query_params
+        for name in getattr(field.field_info.annotation, "model_fields", [field.alias])
+    ]
     for name in request.query_params:
         if name not in known:
             way_out = f"It takes {', '.join(known)}." if known else "Its path says everything."

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from pathlib import Path
 from typing import TypeVar
 
 from model_core.errors import TooLargeError
@@ -14,6 +15,9 @@ from service.api.http.negotiation import prefers_csv
 from service.api.http.replies import Reply
 from service.api.routes import renderers
 from service.api.uploads.receiving import receive_labelled, receive_upload
+from service.api.uploads.spool import discard
+from service.monitoring.recording import decisions_of
+from service.monitoring.schemas import SHADOW
 from service.schemas import (
     CompareRequest,
     EvaluateRequest,
@@ -87,17 +91,31 @@ async def _score(
             if isinstance(options, ExplainRequest) and options.flips:
                 raise TooLargeError("too_many_cells", "The search scores each row many times.")
             loaded = await service.load(options.model, options.version)
-            if scorer is Perceptron.score:
-                found = await batching.score(loaded.model, table, options, light_limits)
-            else:
-                found = scorer(loaded.model, table, options, light_limits)
-            reply = render(loaded, found, options)
+            if scorer is not Perceptron.score:
+                return render(loaded, scorer(loaded.model, table, options, light_limits), options)
+            scored = await batching.score(loaded.model, table, options, light_limits)
+            reply = render(loaded, scored, options)
+            if type(options) is PredictRequest and options.record:
+                shadow = await service.registry.get_if_any(loaded.name, SHADOW)
+                decisions = decisions_of(loaded, shadow, table, scored, options, light_limits)
+                await service.recorder.record(loaded, decisions)
+            service.count_traffic(loaded, reply, scored.features, scored.first)
             await batching.next_turn()
             return reply
         except TooLargeError:
             pass  # Too large for the event loop. A child process applies the full limits.
     options = await service.read_options(upload, options_type)
     loaded = await service.load(options.model, options.version)
-    return await service.reply_from_child(
-        tasks.score, scorer, render, loaded, upload, options, service.limits
+    records = isinstance(options, PredictRequest) and options.record
+    shadow = await service.registry.get_if_any(loaded.name, SHADOW) if records else None
+    reply = await service.reply_from_child(
+        tasks.score, scorer, render, loaded, shadow, upload, options, service.limits
     )
+    try:
+        await service.recorder.record(loaded, reply.decisions)
+    except BaseException:
+        if isinstance(reply.body, Path):
+            discard(reply.body)
+        raise
+    service.count_traffic(loaded, reply, reply.sample)
+    return reply
