@@ -28,7 +28,7 @@ _SPARSE_CELLS = 200
 class Binning(Saved):
     """The bins of each column: the numbers, texts, categories and dates, in that order.
 
-    Text is binned by its length. A date is only present or missing, since its place in time always moves on.
+    Text is binned by its length. A date is only present or missing, as time always moves on.
     """
 
     edges: Array
