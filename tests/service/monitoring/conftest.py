@@ -1,0 +1,1 @@
+from tests.service.stores import place, postgres, store  # noqa: F401
