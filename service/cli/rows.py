@@ -32,7 +32,7 @@ _SOURCE = Option(
 )
 
 
-def _takes_rows(
+def takes_rows(
     request: type[Options], *flags: Option, without: tuple[str, ...] = ()
 ) -> Callable[[Callable[[Call], int | None]], Command]:
     def decorate(function: Callable[[Call], int | None]) -> Command:
@@ -45,29 +45,29 @@ def _takes_rows(
     return decorate
 
 
-@_takes_rows(schemas.TrainRequest, without=("wait",))
+@takes_rows(schemas.TrainRequest, without=("wait",))
 def train(call: Call) -> int:
     answer = _learn(call, "train")
     answer_with(call, answer, views.training)
     return promotion_code(answer)
 
 
-@_takes_rows(schemas.CrossValidateRequest, without=("wait", "promote", "note"))
+@takes_rows(schemas.CrossValidateRequest, without=("wait", "promote", "note"))
 def cross_validate(call: Call) -> None:
     answer_with(call, _learn(call, "cross_validate"), views.cross_validation)
 
 
-@_takes_rows(schemas.EvaluateRequest)
+@takes_rows(schemas.EvaluateRequest)
 def evaluate(call: Call) -> None:
-    answer_with(call, _score(call, "evaluate"), views.evaluation)
+    answer_with(call, score_rows(call, "evaluate"), views.evaluation)
 
 
-@_takes_rows(schemas.CompareRequest)
+@takes_rows(schemas.CompareRequest)
 def compare(call: Call) -> None:
-    answer_with(call, _score(call, "compare"), views.comparison)
+    answer_with(call, score_rows(call, "compare"), views.comparison)
 
 
-@_takes_rows(schemas.PredictRequest, _OUTPUT, _SOURCE)
+@takes_rows(schemas.PredictRequest, _OUTPUT, _SOURCE)
 def predict(call: Call) -> None:
     output = Output(call)
     if call.source is not None and call.file is None:
@@ -85,7 +85,7 @@ def predict(call: Call) -> None:
     output.write(with_line_feeds(table))
 
 
-@_takes_rows(schemas.ExplainRequest, _OUTPUT)
+@takes_rows(schemas.ExplainRequest, _OUTPUT)
 def explain(call: Call) -> None:
     _write_scored(call, "explain", Output(call))
 
@@ -96,7 +96,7 @@ def _learn(call: Call, kind: JobKind) -> Json:
         return backend.learn(kind, rows, call.options, progress)
 
 
-def _score(call: Call, kind: Scoring) -> Json:
+def score_rows(call: Call, kind: Scoring) -> Json:
     rows = _rows(call)
     with progress_bar("scoring"), open_backend(call) as backend:
         return backend.score(kind, rows, call.options)
@@ -112,7 +112,7 @@ def _rows(call: Call) -> Rows:
 
 
 def _write_scored(call: Call, kind: Scoring, output: Output) -> None:
-    answer = _score(call, kind)
+    answer = score_rows(call, kind)
     if not call.json:
         warn(answer["warnings"])
     if output.format == "json":

@@ -31,6 +31,8 @@ def predict_source(call: Call, output: Output) -> None:
         detail = "One JSON document cannot be streamed. End --output in .jsonl, .csv or .parquet."
         raise InputError("invalid_option", detail)
     options, settings = PredictRequest.parse(call.options), settings_of(call.store)
+    if options.record:
+        raise InputError("invalid_option", "--record is for a FILE, and not for --source.")
     with open_backend(call) as backend:
         version, file = backend.download(options.model, options.version)
     loaded = Loaded(options.model, version, loads(file, settings.limits))

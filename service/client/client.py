@@ -18,6 +18,7 @@ from service.client.jobs import Jobs
 from service.client.models import Models
 from service.client.paths import query_of
 from service.client.rows import rows_body
+from service.monitoring.schemas import DriftAnswer, DriftRequest, FeedbackAnswer, FeedbackRequest
 from service.records import JobKind
 
 
@@ -126,6 +127,20 @@ class Client:
         """The decisions that differ from `baseline`'s and, with labels, the paired metrics."""
         response = self._post("/compare", schemas.CompareRequest, X, y, options)
         return self._connection.parse(schemas.CompareAnswer, response)
+
+    def drift(self, X: Any, **options: Any) -> DriftAnswer:
+        """How far each column of `X` lies from the training rows. It needs no labels."""
+        response = self._post("/drift", DriftRequest, X, None, options)
+        return self._connection.parse(DriftAnswer, response)
+
+    def feedback(self, X: Any, y: Any = None, **options: Any) -> FeedbackAnswer:
+        """Label recorded decisions. `X` is a table of ids and labels, or the ids of `y`."""
+        if y is not None and (getattr(X, "ndim", None) == 1 or hasattr(X, "to_list")):
+            X = X.to_list() if hasattr(X, "to_list") else X.tolist()
+        if y is not None and isinstance(X, list | tuple | range):
+            X = [id if isinstance(id, list | tuple | Mapping) else [id] for id in X]
+        response = self._post("/feedback", FeedbackRequest, X, y, options)
+        return self._connection.parse(FeedbackAnswer, response)
 
     def _run(
         self, kind: JobKind, X: Any, y: Any, progress: Listener | None, options: dict[str, Any]

@@ -141,7 +141,9 @@ def test_every_way_of_scoring_is_counted(server, http, model):
     assert [c["name"] for c in whole["columns"] if c["drifted"]] == ["petal_length"]
     gauge = f'perceptron_drift_psi{{model="{model}",version="1"}} '
     worst = http.get("/metrics").text.partition(gauge)[2].partition("\n")[0]
-    assert float(worst) == pytest.approx(max(c["psi"] for c in (*whole["columns"], whole["scores"])))
+    assert float(worst) == pytest.approx(
+        max(c["psi"] for c in (*whole["columns"], whole["scores"]))
+    )
 
 
 def test_concurrent_and_large_requests_are_all_recorded(http, model):
