@@ -178,7 +178,7 @@ class Perceptron:
             features, matrix, scores = only_rows(features, good), matrix.take(good), scores[:, good]
         if scores.size:
             notices += unseen_values(encoding, features)
-        return Scored(layer, scores, ids, notices, errors), features, matrix
+        return Scored(layer, scores, ids, notices, errors, features), features, matrix
 
     def _score_any(self, X: Any, options: dict[str, Any]) -> tuple[Scored, PredictOptions]:
         parsed = PredictOptions.parse(options) if options else _NO_OPTIONS

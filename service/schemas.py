@@ -109,6 +109,9 @@ class CrossValidateRequest(CrossValidateOptions, TrainRequest):
 class PredictRequest(PredictOptions, OfVersion):
     """The options of `/predict`."""
 
+    record: bool = False
+    """Store each row's id, time, version, prediction and probability, to await its label."""
+
 
 class ScoreRequest(ScoreOptions, OfVersion):
     """The options of `/decision_function`."""

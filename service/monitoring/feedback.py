@@ -17,7 +17,7 @@ from model_core.errors import InputError, Notice
 from model_core.options import Label, Limits
 from model_core.spelling.words import listing, spell
 from model_core.tables.body import Body, bytes_of
-from model_core.tables.formats import format_of, read_rows
+from model_core.tables.formats import format_of, read_options, read_rows
 from model_core.tables.table import Table
 from service.errors import ServiceError
 from service.monitoring.schemas import FeedbackAnswer, FeedbackRequest
@@ -36,7 +36,7 @@ class Feedback(NamedTuple):
     warnings: list[Notice]
 
 
-def as_table_body(body: Body, media_type: str | None) -> Body:
+def _as_table_body(body: Body, media_type: str | None) -> Body:
     """The body, with any JSON object of `ids` and `labels` recast as rows of one column."""
     if format_of(body, media_type) == "json" and b'"ids"' in (text := bytes_of(body)):
         with suppress(ValueError):  # The reader of tables says what is wrong with it.
@@ -48,6 +48,13 @@ def as_table_body(body: Body, media_type: str | None) -> Body:
     return body
 
 
+def model_named(
+    body: Body, media_type: str | None, given: Mapping[str, Any], limits: Limits
+) -> str:
+    body = _as_table_body(body, media_type)
+    return read_options(body, FeedbackRequest, given, media_type, limits).model
+
+
 def reading_version(store: Store, name: str) -> int:
     """The version by whose columns and classes labels are read: the live one, or the latest."""
     model = store.models.get(name)
@@ -57,7 +64,7 @@ def reading_version(store: Store, name: str) -> int:
 def read_feedback(
     body: Body, media_type: str | None, given: Mapping[str, Any], schema: Schema, limits: Limits
 ) -> Feedback:
-    body = as_table_body(body, media_type)
+    body = _as_table_body(body, media_type)
     table, options = read_rows(body, FeedbackRequest, given, media_type, limits)
     own_id = next((column.name for column in schema.columns if column.use == "id"), None)
     id_names = [options.id_column] if options.id_column else [own_id, "id"]

@@ -1,16 +1,17 @@
 """Drift, late labels, and how each version has done in use."""
 
-from typing import Annotated
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
-from service.api import tasks
+from service.api import scoring_tasks
 from service.api.http.call import Call, ThisService
 from service.api.http.replies import Reply
 from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Offset
 from service.api.uploads.receiving import receive_upload
-from service.monitoring.feedback import read_feedback, reading_version, save_feedback
+from service.monitoring.feedback import model_named, read_feedback, reading_version, save_feedback
 from service.monitoring.report import monitor
 from service.monitoring.schemas import (
     DecisionPage,
@@ -30,7 +31,9 @@ async def drift(call: Call) -> Reply:
     service, upload = call.service, await receive_upload(call, DriftRequest)
     options = await service.read_options(upload, DriftRequest)
     loaded = await service.load(options.model, options.version)
-    return await service.reply_from_child(tasks.drift, loaded, upload, options, service.limits)
+    return await service.reply_from_child(
+        scoring_tasks.drift, loaded, upload, options, service.limits
+    )
 
 
 async def feedback(call: Call) -> Reply:
@@ -39,11 +42,12 @@ async def feedback(call: Call) -> Reply:
     Sending it again changes nothing, and a later label corrects an earlier one.
     """
     service, upload = call.service, await receive_upload(call, FeedbackRequest)
+    run: Callable[..., Awaitable[Any]]
     run = run_in_threadpool if upload.light_format() else service.runner.call
-    name = await run(tasks.model_of_feedback, upload, service.limits)
+    body = upload.body, upload.media_type, upload.given
+    name = await run(model_named, *body, service.limits)
     version = await run_in_threadpool(reading_version, service.store, name)
     schema = (await service.load(name, version)).model.schema
-    body = upload.body, upload.media_type, upload.given
     read = await run(read_feedback, *body, schema, service.limits)
     answer = await run_in_threadpool(save_feedback, service.store, name, read)
     return Reply(answer.model_dump_json().encode())

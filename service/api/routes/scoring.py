@@ -8,7 +8,7 @@ from typing import TypeVar
 from model_core.errors import TooLargeError
 from model_core.options import Limits
 from model_core.perceptron import Perceptron
-from service.api import tasks
+from service.api import scoring_tasks, tasks
 from service.api.http import batching
 from service.api.http.call import Call
 from service.api.http.negotiation import prefers_csv
@@ -109,7 +109,7 @@ async def _score(
     records = isinstance(options, PredictRequest) and options.record
     shadow = await service.registry.get_if_any(loaded.name, SHADOW) if records else None
     reply = await service.reply_from_child(
-        tasks.score, scorer, render, loaded, shadow, upload, options, service.limits
+        scoring_tasks.score, scorer, render, loaded, shadow, upload, options, service.limits
     )
     try:
         await service.recorder.record(loaded, reply.decisions)
