@@ -67,11 +67,11 @@ def read_feedback(
     body = _as_table_body(body, media_type)
     table, options = read_rows(body, FeedbackRequest, given, media_type, limits)
     own_id = next((column.name for column in schema.columns if column.use == "id"), None)
-    id_names = [options.id_column] if options.id_column else [own_id, "id"]
-    targets = [options.target] if options.target else [schema.target, "label"]
+    id_names: list[str | None] = [options.id_column] if options.id_column else [own_id, "id"]
+    targets: list[str | None] = [options.target] if options.target else [schema.target, "label"]
     table = _settle_header(table, [*id_names, *targets], schema)
     if table.fault:
-        raise table.fault
+        raise table.fault.error()
     if not table.rows:
         raise InputError("no_rows", "The table has no rows. Send some ids and labels.")
     names = Names(table.column_names())
