@@ -36,7 +36,14 @@ from model_core.options import (
     ReadOptions,
     ScoreOptions,
 )
-from model_core.reports import Evaluation, Explanation, Metrics, Parameters, Report
+from model_core.reports import (
+    Evaluation,
+    Explanation,
+    Metrics,
+    Parameters,
+    Report,
+    SegmentedMetrics,
+)
 from model_core.tables.bad_rows import MOST_LISTED, Fault, list_bad_rows, refusal, skip_notice
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
@@ -81,11 +88,19 @@ class Perceptron:
         scored = self._score_any(X, options)[0]
         return scored.padded(scored.decision(), np.nan)
 
+    @overload
+    def evaluate(
+        self, X: Any, y: Any = None, *, by: str | list[str], **options: Any
+    ) -> SegmentedMetrics: ...
+    @overload
+    def evaluate(self, X: Any, y: Any = None, **options: Any) -> Metrics: ...
     def evaluate(self, X: Any, y: Any = None, **options: Any) -> Metrics:
-        """Metrics against `y`, or against the target column of `X`."""
+        """Metrics against `y`, or against the target column of `X`. `by` adds `segments`."""
         evaluation = self.measure(as_table(X, y), EvaluateOptions.parse(options))
         warn(evaluation.warnings)
-        return evaluation.metrics
+        if "by" not in options:
+            return evaluation.metrics
+        return SegmentedMetrics(**dict(evaluation.metrics), segments=evaluation.segments or [])
 
     def explain(self, X: Any, **options: Any) -> Explanation:
         """Each column's exact share of each row's score; and on request its reasons and flips."""

@@ -192,6 +192,12 @@ class Segment(Answer):
     """95%."""
 
 
+class SegmentedMetrics(Metrics):
+    """What the library's `evaluate` gives with `by`."""
+
+    segments: list[Segment]
+
+
 class Evaluation(Answer):
     """Metrics on labelled rows."""
 

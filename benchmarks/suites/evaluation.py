@@ -17,6 +17,7 @@ from benchmarks import data
 from benchmarks.peers.pipelines import figures, logistic, on_frames, on_numbers
 from benchmarks.rows import Row, disagreement
 from benchmarks.run import Run
+from benchmarks.suites import decisions
 from benchmarks.timing import apart, timed
 
 L2, FOLDS, RESAMPLES = 1e-4, 5, 200
@@ -28,6 +29,7 @@ def measure(run: Run) -> None:
     run.case("evaluate, 1,000,000 × 32", evaluation)
     run.case("explain, 10,000 × 32", explanation)
     run.case("compare, 50,000 × 32", comparison)
+    decisions.add_cases(run)
 
 
 def cross_validation(run: Run, name: str, table: str) -> Iterator[Row]:
