@@ -62,17 +62,17 @@ def rows_table(rows: list[Row]) -> str:
 
 
 def scores_table(rows: list[Row]) -> str:
-    """One line a table, with our two ways and every peer; then the rows that have a target."""
-    tables: dict[str, dict[str, str]] = {}
-    for row in filter(lambda row: row.peers, rows):
-        table, _, way = row.name.rpartition(", ")
-        figures = row.peers | {f"**ours, {way}**": row.ours or 0}
-        tables.setdefault(table, {}).update({who: f"{f1:.3f}" for who, f1 in figures.items()})
-    columns = list(next(iter(tables.values()), {}))
-    lines = ([table, *(f1.get(who, "") for who in columns)] for table, f1 in tables.items())
-    judged = ([r.name, r.show(r.ours), r.shown_target, outcome(r)] for r in rows if r.verdict)
-    targets = markdown(["Figure", "Ours", "Target", "Result"], judged)
-    return f"{markdown(['Table', *columns], lines)}\n\n{targets}"
+    """The skills, with a line a table and a column for each contender; then the other rows."""
+    skills = [row for row in rows if row.unit == "score" and row.peers]
+    names = list(skills[0].peers) if skills else []
+    lines = (
+        [row.name.removesuffix(": skill")]
+        + [f"{figure:.3f}" for figure in (row.ours, *row.peers.values())]
+        + [outcome(row)]
+        for row in skills
+    )
+    others = rows_table([row for row in rows if row not in skills])
+    return f"{markdown(['Table', 'ours', *names, 'Result'], lines)}\n\n{others}"
 
 
 def provenance(suite: str, run: dict[str, Any]) -> str:

@@ -18,6 +18,7 @@ from benchmarks.run import Run
 SUITES = (
     "training",
     "quality",
+    "crosses",
     "text",
     "dates",
     "evaluation",

@@ -22,3 +22,20 @@ def stopped_lightgbm(X: Any, y: Any) -> Any:
         callbacks=[lightgbm.early_stopping(50, verbose=False)],
     )
     return lightgbm.LGBMClassifier(n_estimators=trial.best_iteration_, **settings).fit(X, y)
+
+
+class CatBoost:
+    """With its defaults, on two cores. The caller adds an environment that holds it."""
+
+    def __init__(self, X: Any, y: Any, **settings: Any) -> None:
+        self._texts = list(X.select_dtypes(exclude=["number", "bool"]))
+        quiet = {"thread_count": 2, "verbose": False, "allow_writing_files": False}
+        self.model = import_module("catboost").CatBoostClassifier(**quiet, **settings)
+        self.model.fit(self._filled(X), y, cat_features=self._texts)
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.model.predict_proba(self._filled(X))
+
+    def _filled(self, X: Any) -> Any:
+        """It takes no missing category."""
+        return X.assign(**{name: X[name].astype(object).fillna("?") for name in self._texts})

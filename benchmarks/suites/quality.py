@@ -1,113 +1,102 @@
-"""F1 over shared folds, beside five scikit-learn pipelines."""
+"""Skill and training time on real tables, beside CatBoost and LightGBM."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from statistics import fmean
-from typing import Any
+from importlib import import_module
+from statistics import fmean, geometric_mean
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from sklearn import datasets
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import SGDClassifier
-from sklearn.metrics import f1_score
-from sklearn.model_selection import StratifiedKFold, TunedThresholdClassifierCV
-from sklearn.preprocessing import SplineTransformer
-from threadpoolctl import threadpool_limits
 
 import model_core
-from benchmarks import data
-from benchmarks.peers.pipelines import logistic, on_frames
+from benchmarks import data, skill
+from benchmarks.data import Array
+from benchmarks.environments import add_library
+from benchmarks.peers.boosting import CatBoost, stopped_lightgbm
 from benchmarks.rows import Row
 from benchmarks.run import Run
 
-Table = tuple[Any, data.Array]
-THRESHOLD, SPLINES, BOOSTING = "with a tuned threshold", "that on splines", "gradient boosting"
+TABLES = (
+    *("access", "adult", "bank", "credit", "diamonds", "glass", "hpc_jobs", "ionosphere"),
+    *("letter", "machines", "magic", "mammography", "phone_churn", "pulsar", "raisin"),
+    *("red_wine", "satellite", "shoppers", "splice", "telco"),
+)
+OURS, TUNED, CATBOOST, LIGHTGBM = "ours", "ours, tune=true", "CatBoost", "LightGBM"
+MOST_BEHIND, TUNED_SKILL = 0.05, 0.572
 
 
-def _top(table: Table, share: float) -> Table:
-    return table[0], table[1] > np.quantile(table[1], 1 - share)
-
-
-_blobs = partial(datasets.make_classification, n_informative=6, flip_y=0.03)
-OTHER_TABLES: dict[str, Callable[[int], Table]] = {
-    "breast cancer": lambda seed: datasets.load_breast_cancer(return_X_y=True),
-    "wine cultivars": lambda seed: datasets.load_wine(return_X_y=True),
-    "digits": lambda seed: datasets.load_digits(return_X_y=True),
-    "diabetes, top 30%": lambda seed: _top(datasets.load_diabetes(return_X_y=True), 0.3),
-    "rare, heavy tails": lambda seed: data.generated(8000, 12, seed, rate=0.03, tails=True),
-    "short and wide": lambda seed: data.generated(400, 120, seed, rate=0.3),
-    "categories and gaps": lambda seed: data.mixed_frame(3000, 10, seed),
-    "two lopsided classes": lambda seed: _blobs(4000, weights=[0.88], random_state=seed),
-    "five classes": lambda seed: _blobs(3000, n_classes=5, random_state=seed),
-    "Friedman 1, top 20%": lambda seed: _top(
-        datasets.make_friedman1(3000, noise=1, random_state=seed), 0.2
-    ),
-}
+class Result(NamedTuple):
+    skill: float
+    seconds: float
+    """By the clock, to train on one fold."""
 
 
 def measure(run: Run) -> None:
-    real = {name: partial(data.real_table, name) for name in data.REAL_TABLES}
-    others = {name: partial(make, run.seed) for name, make in OTHER_TABLES.items()}
-    for group, tables, rival in (("real", real, BOOSTING), ("other", others, SPLINES)):
-        tables = dict(list(tables.items())[:: run.size(1, 5)])
-        rows = [r for n, load in tables.items() for r in run.case(f"{group}: {n}", folds, load)]
-        if len(rows) == 2 * len(tables):
-            run.add(mean_of(f"{group}: mean, defaults", rows[0::2], THRESHOLD))
-            run.add(mean_of(f"{group}: mean, tune=true", rows[1::2], rival))
+    results: list[dict[str, Result]] = []
+    for table in TABLES[:: run.size(1, 7)]:
+        run.case(f"{table}: skill", on_table, table, results)
+    if results:
+        for row in overall(results):
+            run.add(row)
+    run.case("access as whole numbers: ROC AUC", access_as_numbers)
     run.case("pulsar: 5-fold F1", pulsar_folds)
     run.case("pulsar: held-out F1, five seeds", pulsar_seeds, "f1", 0.87, {})
     name, options = "pulsar: balanced accuracy, oversampled, five seeds", {"balance": "oversample"}
     run.case(name, pulsar_seeds, "balanced_accuracy", 0.93, options)
 
 
-def peers(binary: bool, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those shown beside our defaults, and those beside `tune=true`."""
-
-    def tuned(numbers: Any = None) -> Any:
-        model = on_frames(logistic(), numbers)
-        return TunedThresholdClassifierCV(model, scoring="f1") if binary else model
-
-    plain = {
-        "SGDClassifier": on_frames(SGDClassifier(random_state=seed)),
-        "LogisticRegression": on_frames(logistic()),
-        THRESHOLD: tuned(),
+def on_table(run: Run, name: str, table: str, results: list[dict[str, Result]]) -> Iterator[Row]:
+    X, y = skill.suite_table(run, "tables", table)
+    add_library("catboost")
+    for module in ("catboost", "lightgbm", "model_core.training.search.choice"):
+        import_module(module)  # Before the clock starts.
+    typed = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
+    found = {
+        OURS: timed(run, X, y, skill.ours),
+        TUNED: timed(run, X, y, partial(model_core.train, test_size=0, tune=True)),
+        CATBOOST: timed(run, X, y, partial(CatBoost, iterations=run.size(None, 30))),
+        LIGHTGBM: timed(run, typed.rename(columns=X.columns.get_loc), y, stopped_lightgbm),
     }
-    return plain, {
-        SPLINES: tuned(SplineTransformer(n_knots=8, degree=1, knots="quantile")),
-        BOOSTING: on_frames(HistGradientBoostingClassifier(random_state=seed)),
-    }
+    results.append(found)
+    others: dict[str, float | str] = {who: r.skill for who, r in found.items() if who != OURS}
+    note = "seconds: " + ", ".join(f"{who} {r.seconds:.2g}" for who, r in found.items())
+    least = found[CATBOOST].skill - MOST_BEHIND
+    yield Row(name, "score", found[OURS].skill, others, at_least=least, note=note)
 
 
-def folds(run: Run, name: str, load: Callable[[], Table]) -> Iterator[Row]:
-    X, labels = load()
-    X, y = pd.DataFrame(X).rename(columns=str), np.unique(labels, return_inverse=True)[1]
-    if run.quick:
-        some = (pd.Series(y).groupby(y).cumcount() < 300 / (y.max() + 1) ** 1.2) & (y < 3)
-        X, y = X[some].iloc[:, :12], y[some]
-    binary = y.max() == 1
-    y = 1 - y if binary and y.mean() > 0.5 else y  # The rarer class is the positive one.
-    splits = list(StratifiedKFold(3, shuffle=True, random_state=run.seed).split(X, y))
+def timed(run: Run, X: pd.DataFrame, y: Array, fit: skill.Fit) -> Result:
+    seconds = []
 
-    def f1(fit: Callable[..., Any]) -> float:
-        average = "binary" if binary else "macro"
-        return fmean(
-            f1_score(y[test], fit(X.iloc[train], y[train]).predict(X.iloc[test]), average=average)
-            for train, test in splits
-        )
+    def clocked(X: pd.DataFrame, y: Array) -> Any:
+        start = time.perf_counter()
+        model = fit(X, y)
+        seconds.append(time.perf_counter() - start)
+        return model
 
-    for tune, models in zip((False, True), peers(binary, run.seed), strict=True):
-        row = Row(f"{name}, {'tune=true' if tune else 'defaults'}", "score")
-        row.ours = f1(partial(model_core.train, tune=tune, seed=run.seed))
-        with threadpool_limits(1):  # Quicker on tables of this size.
-            row.peers = {peer: f1(model.fit) for peer, model in models.items()}
-        yield row
+    return Result(skill.held_out(run, X, y, clocked).skill, fmean(seconds))
 
 
-def mean_of(name: str, rows: list[Row], rival: str) -> Row:
-    means = {peer: fmean(float(row.peers[peer]) for row in rows) for peer in rows[0].peers}
-    ours, note = fmean(row.ours or 0 for row in rows), f"the target is the peer “{rival}”"
-    return Row(name, "score", ours, dict(means), at_least=means[rival], note=note)
+def overall(results: list[dict[str, Result]]) -> Iterator[Row]:
+    def means(figure: str, mean: Callable[[list[float]], float]) -> dict[str, float]:
+        return {who: mean([getattr(r[who], figure) for r in results]) for who in results[0]}
+
+    skills, seconds = means("skill", fmean), means("seconds", geometric_mean)
+    others: dict[str, float | str] = {who: mean for who, mean in skills.items() if who != OURS}
+    yield Row("mean skill", "score", skills[OURS], others, at_least=skills[CATBOOST])
+    target = TUNED_SKILL if len(results) == len(TABLES) else skills[CATBOOST]
+    yield Row("mean skill, tune=true", "score", skills[TUNED], at_least=target)
+    note = f"{LIGHTGBM}, on one thread: {seconds[LIGHTGBM]:.2g} s"
+    for who, name, times in ((OURS, "defaults", 5), (TUNED, "tune=true", 1)):
+        name, theirs = f"training time, geometric mean, {name}", seconds[CATBOOST]
+        yield Row(name, "s", seconds[who], {CATBOOST: theirs}, times=times, note=note)
+
+
+def access_as_numbers(run: Run, name: str) -> Iterator[Row]:
+    X, y = skill.suite_table(run, "tables", "access")
+    X = X.apply(lambda codes: codes.str.removeprefix("k").astype(int))
+    test = model_core.train(X, y, refit=False, seed=run.seed).report.metrics.test
+    yield Row(name, "score", test and test.roc_auc, at_least=0.85)
 
 
 def pulsar_folds(run: Run, name: str) -> Iterator[Row]:
