@@ -1,7 +1,7 @@
 """The pieces of SQL that an export is made of. sqlglot gives the quoting and the types."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from sqlglot import exp
@@ -83,8 +83,8 @@ class Dialect(ABC):
     def total(self, table: Sequence[int], indices: str) -> str:
         """The sum of the table's entries at an `array` of indices."""
 
-    def match(self, key: str, places: Mapping[str, int], other: int) -> str:
-        branches = " ".join(f"WHEN {value} THEN {place}" for value, place in places.items())
+    def match(self, key: str, places: Iterable[tuple[str, int]], other: int) -> str:
+        branches = " ".join(f"WHEN {value} THEN {place}" for value, place in places)
         return self.cast(f"CASE {key} {branches} ELSE {other} END", "double")
 
     def select(self, table: str, steps: Steps, numbers: list[str], outputs: Outputs) -> str:

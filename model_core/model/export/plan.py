@@ -9,6 +9,7 @@ import numpy as np
 from model_core.arrays import Floats
 from model_core.columns.dates import EARLIEST, LATEST
 from model_core.columns.schema import Schema
+from model_core.errors import InputError
 from model_core.model.contents import Contents
 from model_core.model.layer import Layer
 from model_core.options import Label
@@ -51,6 +52,9 @@ class Plan:
                 groups = term.express(inputs)
                 inputs.choices += groups
                 choices += [(group, weights) for group in groups]
+        if not dense and not choices:
+            detail = "This model gives every row the same answer. Train on other columns."
+            raise InputError("not_exportable", detail)
         return cls(contents.columns, layer, list(columns.values()), dense, choices, crosses)
 
     @property

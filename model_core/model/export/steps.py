@@ -1,6 +1,7 @@
 """Formulas as SQL expressions. Those that are used more than once become helper columns."""
 
 from collections import Counter
+from itertools import count
 from typing import Any
 
 from model_core.columns.notation import TRUTH
@@ -53,11 +54,14 @@ def _parts(formula: Formula) -> list[Formula]:
 def _helpers(formulas: list[Formula], results: list[Formula], room: int) -> set[Formula]:
     """The formulas that would cost most to repeat."""
     uses = Counter([*results, *(part for formula in formulas for part in _parts(formula))])
+    # Engines copy the key of a CASE to every branch. The first result is a key too.
+    keys = [f.arguments[0] for f in formulas if f.operation in ("match", "place_of")]
+    # Cells are read inside subqueries and lambdas.
+    cells = [formula for formula in formulas if formula.operation == "cells"]
+    uses.update(dict.fromkeys([results[0], *keys, *cells], len(formulas)))
     sizes: dict[Formula, int] = {}
     for formula in formulas:
         sizes[formula] = 1 + sum(sizes[part] for part in _parts(formula))
-    # The cells are read inside subqueries and lambdas, which not every engine lets see the rows.
-    uses.update(formula for formula in formulas if formula.operation == "cells")
     shared = [f for f in formulas if uses[f] > 1 and f.operation not in _CONDITIONS]
     return set(sorted(shared, key=lambda f: (1 - uses[f]) * sizes[f])[:room])
 
@@ -84,7 +88,7 @@ class _Writer:
                 return str(getattr(dialect, operation)(first.tolist(), self._text(arguments[1])))
             case "match":
                 literal: Any = dialect.string if first.operation == "text" else dialect.double
-                places = {literal(key): place for key, place in arguments[1].items()}
+                places = ((literal(key), place) for key, place in arguments[1].items())
                 return dialect.match(self._text(first), places, arguments[2])
             case "cells":
                 return self._cells(*arguments)
@@ -96,8 +100,7 @@ class _Writer:
                 function = dialect.greatest if operation == "maximum" else dialect.least
                 return grouped(texts, ", ", function)
             case "place_of":  # Of the first argument among the others.
-                places = {text: place for place, text in reversed(list(enumerate(texts[1:])))}
-                return dialect.match(texts[0], dict(reversed(places.items())), 0)
+                return dialect.match(texts[0], zip(texts[1:], count()), 0)
             case "where":  # PostgreSQL would take a choice between literals for a decimal.
                 return dialect.cast(_TEMPLATES[operation].format(*texts), "double")
         return _TEMPLATES[operation].format(*texts)

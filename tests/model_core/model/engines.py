@@ -41,7 +41,7 @@ def in_sqlite(sql, frame, table="input"):
 
 
 def in_duckdb(sql, frame, table="input"):
-    with duckdb.connect() as database:
+    with duckdb.connect(config={"threads": 2}) as database:
         database.register("given", pa.Table.from_pandas(frame, preserve_index=False))
         database.execute(f"CREATE TABLE {table} AS FROM given")
         return fetch(database.execute(sql))
@@ -108,7 +108,7 @@ def awkward_rows(model, frame, count=300):
                 with np.errstate(all="ignore"):
                     value = solve(*(rows.at[row, name] for name in other))
                 value = np.nextafter(value, [-np.inf, value, value, np.inf][row % 4])
-                rows.at[row, column] = value if np.isfinite(value) else np.nan
+                rows.at[row, column] = value if abs(value) < 1e15 else np.nan
     for name in schema.used:
         if name in schema.categorical and pd.api.types.is_string_dtype(rows[name]):
             rows[name] = rows[name].mask(random.random(count) < 0.05, "never seen")

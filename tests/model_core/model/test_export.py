@@ -180,6 +180,14 @@ def test_cells_are_read_whatever_type_the_table_gave_them(agrees):
         agrees(model, frame.assign(zip=zips, paid=frame["paid"] == "Yes"))
 
 
+def test_a_percentage_is_given_as_a_fraction():
+    shares = np.arange(60) / 2
+    written = pd.DataFrame({"share": [f"{share}%" for share in shares]})
+    model = model_core.train(written, shares > 9, **LINEAR)
+    _, probabilities = engines.run("sqlite", model, pd.DataFrame({"share": shares / 100}))
+    np.testing.assert_allclose(probabilities, model.predict_proba(written), atol=1e-6)
+
+
 def test_dates_as_text(agrees):
     model, frame = with_every_kind(2)
     days = ["2000-02-29", "1968-12-31 23:59:59.25", "2024-03-01T00:30:00+02:00", "9999-12-31"]
@@ -192,6 +200,13 @@ def test_more_terms_than_an_engine_has_columns(agrees):
     frame = pd.DataFrame(random.normal(size=(12, 1100))).add_prefix("x")
     frame = frame.mask(random.random(frame.shape) < 0.3)
     agrees(model_core.train(frame, np.arange(12) % 3, **LINEAR), frame.mask(frame > 0.3))
+
+
+def test_hundreds_of_classes(agrees):
+    frame = mixed_rows(1200)[["size", "kind"]]
+    agrees(
+        model_core.train(frame, [f"k{n % 600}" for n in range(1200)], l2=1, test_size=0), frame[:9]
+    )
 
 
 def test_sqlite_refuses_text_that_it_would_read_as_zero():
