@@ -104,3 +104,16 @@ def test_a_model_with_no_ranges_changes_only_categories():
     with pytest.warns(model_core.PerceptronWarning, match="training ranges"):
         answer = model.explain(X, flips=True)
     assert {flip.column for flips in answer.flips for flip in flips} == {"job"}
+
+
+def test_numbers_that_are_codes_flip_at_the_nearest_whole_number():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"office": random.integers(0, 40, 3000) * 3, "x": random.normal(size=3000)})
+    y = 2 * random.normal(size=120)[X.office] + X.x + random.normal(0, 0.3, 3000) > 0
+    model = model_core.train(X, y, terms="additive", test_size=0)
+    assert "code" in [term.kind for term in model.layer.encoding.terms]
+    answer, grid = model.explain(X[:30], flips=True), np.arange(X.office.max() + 1)
+    for row, flips in enumerate(answer.flips):
+        values = grid[model.predict(changed(X, row, "office", grid)) != answer.predictions[row]]
+        found = [abs(flip.to - flip.from_) for flip in flips if flip.column == "office"]
+        assert found == sorted(np.abs(values - X.office[row]))[:1]
