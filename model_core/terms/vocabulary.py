@@ -23,7 +23,7 @@ _FEWEST_TO_SPELL = 3
 # A text with this many rows gets one term for the whole of it.
 _FEWEST_REPEATS = 5
 _SAMPLE_CHARACTERS = 2**23
-_SPELLED_CHUNKS, _LONGEST_SPELLING = 32, 30
+_SPELLED_CHUNKS, _LONGEST_SPELLING = 24, 30
 _LONGEST_UNSPACED, _LONGEST_SHOWN = 4, 100
 # Added to a row's squared length, so that a lone n-gram does not weigh as much as a sentence.
 _SLACK = 32.0
@@ -51,7 +51,8 @@ class Sample:
 
     @cached_property
     def texts(self) -> list[str]:
-        return sorted(self.rows, key=lambda text: (_luck(text), text))
+        """In the order in which they first came."""
+        return list(self.rows)
 
     @cached_property
     def postings(self) -> list[Postings]:
@@ -116,8 +117,7 @@ class Vocabulary(Saved):
             whole = np.zeros(len(chunk), np.uint64)
             whole[spans.keys[:count].astype(np.uint16)] = spans.keys[:count]  # A pair comes last.
             terms.append(self.find(ngrams.hashes_in(whole))[0])
-        found: Indices = np.concatenate(terms).clip(max=len(self.hashes) - 1)
-        return found
+        return np.minimum(np.concatenate(terms), len(self.hashes) - 1, dtype=np.intp)
 
     @cached_property
     def _is_run(self) -> Indices:
@@ -180,7 +180,8 @@ class Vocabulary(Saved):
 def _spell(hashes: Indices, texts: Sequence[str]) -> list[str]:
     """Those that are words of letters, or two letters of a script that has no spaces."""
     words, wanted = list[str](), np.ones(len(hashes), bool)
-    for chunk in ngrams.chunks_of(texts)[:_SPELLED_CHUNKS] if len(hashes) else ():
+    chunks = ngrams.chunks_of(texts) if len(hashes) else []
+    for chunk in chunks[:: len(chunks) // _SPELLED_CHUNKS + 1]:
         spans = ngrams.spans_of(chunk)
         short = spans.ends[: spans.words + spans.pairs] - spans.starts[: spans.words + spans.pairs]
         short[: spans.words] += 2 - _LONGEST_SPELLING

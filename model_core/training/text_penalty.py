@@ -25,11 +25,11 @@ from model_core.training.decision import Honest
 from model_core.training.learner import Learner
 from model_core.training.splits import Split, folds, hold_out
 
-_PENALTIES = 4.0 ** np.arange(-3, 5)
-_FIRST = 1
+_PENALTIES = (1 / 32, 1 / 4, 2, 16, 128)
+_USUAL = 1 / 16
 # A step to the next penalty must gain this share of the loss to be followed by another.
-_WORTHWHILE = 0.01
-_FOLDS = 5
+_WORTHWHILE = 0.002
+_FOLDS, _CHOOSING_FOLDS = 5, 2
 # Held-out rows outside the largest class: fewer folds are fitted once there are this many.
 _ENOUGH_TESTED = 1200
 _FEWEST_ROWS = 10
@@ -45,26 +45,31 @@ def fit_text_penalty(
     if options.l2 is not None and not learner.encoding.cells:
         return _with_penalty(learner, options.l2 * rows), None
     if options.by_sgd or rows - counts.max() < _FEWEST_ROWS:
-        return _with_penalty(learner, _PENALTIES[_FIRST] * (options.loss != "perceptron")), None
+        return _with_penalty(learner, _USUAL * (options.loss != "perceptron")), None
     sample = draw_sample(blocks, counts, _MOST_ROWS, options.seed)
     sides = _sides(learner, sample)
 
     @cache
-    def trial(at: int) -> tuple[float, Honest | None]:
-        tell()
-        honest = _held_out(_with_penalty(learner, _PENALTIES[at]), sample, sides)
-        return _best_slope(learner, honest)[0] if honest else 0.0, honest
+    def scores(at: int, side: int) -> Floats:
+        return _score_side(_with_penalty(learner, _PENALTIES[at]), sample, sides[side])
 
-    best = _FIRST
-    for step in (1, -1):
-        while 0 <= best + step < len(_PENALTIES):
-            before, after = trial(best)[0], trial(best + step)[0]
-            best += step * (after < before)
-            if after >= (1 - _WORTHWHILE) * before:
-                break
-        if best != _FIRST:
+    def trial(at: int, most: int) -> Honest | None:
+        tell()
+        found = in_parallel(partial(scores, at), range(len(sides))[:most])
+        return _honest(sample, sides[:most], found)
+
+    @cache
+    def loss(at: int) -> float:
+        honest = trial(at, _CHOOSING_FOLDS)
+        return _best_slope(learner, honest)[0] if honest else 0.0
+
+    best = 0
+    while best + 1 < len(_PENALTIES) and loss(best + 1) < loss(best):
+        best += 1
+        if loss(best) > (1 - _WORTHWHILE) * loss(best - 1):
             break
-    return _with_penalty(learner, _PENALTIES[best]), trial(best)[1] if len(sample) == rows else None
+    honest = trial(best, _FOLDS) if len(sample) == rows else None
+    return _with_penalty(learner, _PENALTIES[best]), honest
 
 
 def honest_for_text(
@@ -76,7 +81,8 @@ def honest_for_text(
         return None
     if known is None:
         rows = blocks.held or draw_sample(blocks, counts, 4 * _MOST_ROWS, options.seed)
-        known = _held_out(learner, rows, _sides(learner, rows))
+        sides = _sides(learner, rows)
+        known = _honest(rows, sides, in_parallel(partial(_score_side, learner, rows), sides))
     if known is None or not (task.is_calibrated_as_trained and options.temper):
         return known
     slope, units = _best_slope(learner, known)[1], len(known.scores)
@@ -114,12 +120,11 @@ def _sides(learner: Learner, rows: Block) -> list[tuple[Mask, Mask]]:
     return [(train, test) for train, test in sides if train.any() and test.any()]
 
 
-def _held_out(learner: Learner, rows: Block, sides: list[tuple[Mask, Mask]]) -> Honest | None:
+def _honest(rows: Block, sides: list[tuple[Mask, Mask]], scores: list[Floats]) -> Honest | None:
     tested = np.concatenate([np.flatnonzero(test) for _, test in sides] or [np.arange(0)])
     if len(np.unique(rows.labels[tested])) < 2:
         return None
-    scores = np.hstack(in_parallel(partial(_score_side, learner, rows), sides))
-    return Honest(scores, Labelled(**rows.carried(tested)))
+    return Honest(np.hstack(scores), Labelled(**rows.carried(tested)))
 
 
 def _score_side(learner: Learner, rows: Block, side: tuple[Mask, Mask]) -> Floats:

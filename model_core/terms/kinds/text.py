@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property, partial
+from itertools import count
 from typing import Literal, Self
 
 import numpy as np
@@ -9,13 +10,14 @@ from pydantic import Field
 
 from model_core import reports
 from model_core.arrays import Floats
-from model_core.columns.examples import Examples
+from model_core.columns.examples import Examples, Texts
 from model_core.columns.schema import Schema
 from model_core.entries import Entries
 from model_core.parts import Parts
 from model_core.terms.summary import Summary
 from model_core.terms.term import Inputs, Source, SparseTerm
 from model_core.terms.vocabulary import Sample, Vocabulary
+from model_core.threads import in_parallel
 
 # These are shared among a table's columns of text. A weight takes 2 bytes of a model file.
 _MOST_WEIGHTS, _MOST_REMEMBERED = 6_000_000, 500_000
@@ -56,27 +58,40 @@ class Text(SparseTerm):
             per_row = _MOST_ENTRIES / (summary.rows * columns)
             vocabulary = Vocabulary.of(sample, max(most, _FEWEST_TERMS // columns), per_row)
             if len(vocabulary.hashes):
-                terms.append(cls._of(column, place, vocabulary, sample))
+                terms.append(cls._of(column, place, vocabulary, sample, examples.held))
         return terms
 
     @classmethod
-    def _of(cls, column: str, place: int, vocabulary: Vocabulary, sample: Sample) -> Self:
+    def _of(
+        cls, column: str, place: int, vocabulary: Vocabulary, sample: Sample, held: Examples | None
+    ) -> Self:
+        entries = vocabulary.entries(in_parallel(vocabulary.look_up, sample.postings))
         rows = np.array([sample.rows[text] for text in sample.texts], np.float64)
-        sums, cells, first = np.zeros(len(vocabulary.hashes)), 0.0, 0
-        for postings in sample.postings:
-            entries = vocabulary.entries([vocabulary.look_up(postings)])
-            repeats = rows[first : first + len(entries)].repeat(np.diff(entries.indptr))
-            np.add.at(sums, entries.indices, entries.values * repeats)
-            cells, first = cells + repeats.sum(), first + len(entries)
-        mean, scale = (sums / rows.sum()).astype(np.float32), (sums / vocabulary.idf).sum() / cells
-        return cls(column=column, place=place, vocabulary=vocabulary, scale=scale, mean=mean)
+        sums = entries.to_scipy(len(vocabulary.idf), transposed=True) @ rows
+        scale = (sums / vocabulary.idf).sum() / (np.diff(entries.indptr) @ rows)
+        mean = (sums / rows.sum()).astype(np.float32)
+        term = cls(column=column, place=place, vocabulary=vocabulary, scale=scale, mean=mean)
+        if held is not None and not sample.halvings:
+            texts, places = held.features.texts[place], dict(zip(sample.texts, count()))
+            if len(texts) > len(places):
+                entries = entries.take(np.fromiter(map(places.__getitem__, texts), np.intp))
+            term._ready.append((texts, entries))
+        return term
+
+    @cached_property
+    def _ready(self) -> list[tuple[Texts, Entries]]:
+        """The training rows as `fit` encoded them, until they are asked for."""
+        return []
 
     @property
     def owners(self) -> list[tuple[str, ...]]:
         return [(self.column,)]
 
     def encode(self, inputs: Inputs) -> Entries:
-        return self.vocabulary.encode(inputs.features.texts[self.place].tolist())
+        texts = inputs.features.texts[self.place]
+        if self._ready and (ready := self._ready.pop())[0] is texts:
+            return ready[1]
+        return self.vocabulary.encode(texts.tolist())
 
     @cached_property
     def magnitude(self) -> Floats:
