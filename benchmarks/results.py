@@ -27,6 +27,7 @@ SUITES = (
     "serving",
     "interfaces",
     "load",
+    "monitoring",
     "scale",
 )
 FOLDER = ROOT / "benchmarks" / "results"
