@@ -2,7 +2,14 @@
 # Runs `perceptron` with the container's arguments. Flags alone are flags of `serve`.
 set -eu
 
+# SageMaker unpacks a model here, and calls port 8080. Vertex AI names the place in a variable.
+if [ -d /opt/ml/model ]; then
+    export PERCEPTRON_MODEL_FILE="${PERCEPTRON_MODEL_FILE:-${AIP_STORAGE_URI:-/opt/ml/model}}"
+    export PORT="${PORT:-8080}"
+fi
+
 case "${1:-}" in
+    healthcheck) exec python3 -I -m service.healthcheck ;;
     -h | --help | --version) ;;
     "" | -*) set -- serve "$@" ;;
 esac
@@ -22,12 +29,22 @@ and send the header "Authorization: Bearer $PERCEPTRON_API_KEY" with each call.
 To serve with no key, on this machine only or behind a gateway that does its own checks:
 
   docker run -p 127.0.0.1:8000:8000 -v perceptron-data:/data -e PERCEPTRON_AUTH=off perceptron
+
+SageMaker and Vertex AI are such gateways, and pass no key on: set PERCEPTRON_AUTH=off there.
 MESSAGE
         exit 2
         ;;
 esac
 
-if ! mkdir -p "$TMPDIR" 2>/dev/null; then
+# A model file is served with nothing written, and no kernel.
+case "$1,${PERCEPTRON_MODEL_FILE:+file}, $*" in
+    serve,file,* | serve,*" --model-file"*)
+        mkdir -p "${TMPDIR:-/tmp}" 2>/dev/null || true
+        exec perceptron "$@"
+        ;;
+esac
+
+if ! mkdir -p "${TMPDIR:=/tmp}" 2>/dev/null; then
     echo "User $(id -u) cannot make $TMPDIR. Mount a volume there that this user may write." >&2
     exit 2
 fi

@@ -18,7 +18,7 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 def cell(value: object) -> str:
     """A value as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if not isinstance(value, str):
-        return "" if value is None else _text(value)
+        return "" if value is None else label_text(value)
     if _FORMULA.match(value) and not _NUMBER.match(value):
         value = f"'{value}"
     return '"' + value.replace('"', '""') + '"' if _NEEDS_QUOTES.search(value) else value
@@ -37,7 +37,11 @@ def error_columns(answer: dict[str, Any]) -> dict[str, list[Any]]:
 
 
 def predictions_csv(
-    answer: dict[str, Any], model: Perceptron, options: ReadOptions, with_header: bool = True
+    answer: dict[str, Any],
+    model: Perceptron,
+    options: ReadOptions,
+    with_header: bool = True,
+    newline: str = "\r\n",
 ) -> bytes:
     """The answer of `operations.predict`: ids, labels, each class's probability, and errors."""
     cells = {label: cell(label) for label in (*model.classes, None)}
@@ -47,7 +51,7 @@ def predictions_csv(
         header.insert(0, options.id_column or model.report.options.id_column or "id")
         columns.insert(0, [cell(value) for value in answer["ids"]])
     if "probabilities" in answer:
-        header += [f"probability_{_text(label)}" for label in model.classes]
+        header += [f"probability_{label_text(label)}" for label in model.classes]
         blanks = "[" + "," * (len(model.classes) - 1) + "]"
         matrix = to_json(answer["probabilities"]).decode().replace("null", blanks)
         columns.append(matrix[2:-2].split("],[") if columns[0] else [])
@@ -55,8 +59,8 @@ def predictions_csv(
         header.append(name)
         columns.append(list(map(cell, cells_of_errors)))
     lines = map(",".join, zip(*columns, strict=True))
-    return "\r\n".join([",".join(map(cell, header))] * with_header + [*lines, ""]).encode()
+    return newline.join([",".join(map(cell, header))] * with_header + [*lines, ""]).encode()
 
 
-def _text(value: object) -> str:
+def label_text(value: object) -> str:
     return value if isinstance(value, str) else to_json(value).decode()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from model_core.perceptron import Perceptron
 
 LIVE = "live"
+DEFAULT_MODEL = "default"
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
 # An alias starts with a letter, so that it is never taken for a version number.
 ALIAS_PATTERN = r"^[A-Za-z][A-Za-z0-9._-]{0,99}$"

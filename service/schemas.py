@@ -30,6 +30,7 @@ from model_core.reports import (
 from service.audit import MAX_NOTE, Event
 from service.errors import Code
 from service.records import (
+    DEFAULT_MODEL,
     LIVE,
     NAME_PATTERN,
     Job,
@@ -63,7 +64,7 @@ Ids = list[Label | float | None]
 class OfModel(Options):
     """Names a model."""
 
-    model: Name = "default"
+    model: Name = DEFAULT_MODEL
     """The model's name."""
 
 

@@ -52,6 +52,10 @@ def serve(settings: Settings) -> None:
     _warn_of_access(settings)
     _raise_open_file_limit()
     if settings.workers > 1:
+        if settings.model_file:  # Report a bad file once, and not from every worker.
+            from service.model_file import store_of_file
+
+            store_of_file(settings.model_file, settings).close()
         _supervise(config)
         return
     # uvicorn raises the signal again after the drain. Exit with 0 then.

@@ -1,5 +1,6 @@
 """Everything an operator can set. Each field is also the variable `PERCEPTRON_<NAME>`."""
 
+import os
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -9,6 +10,12 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from model_core.options import Limits
 
 DEFAULT_PORT = 8000
+PLATFORM_PORTS = ("AIP_HTTP_PORT", "SAGEMAKER_BIND_TO_PORT", "PORT")
+
+
+def _default_port() -> int:
+    given = (os.environ.get(name, "") for name in PLATFORM_PORTS)
+    return int(next(filter(str.isdecimal, given), DEFAULT_PORT))
 
 
 class Settings(BaseSettings, Limits):
@@ -24,12 +31,18 @@ class Settings(BaseSettings, Limits):
 
     host: str = "127.0.0.1"
     """The address to listen on."""
-    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
-    """The port to listen on."""
+    port: int = Field(default_factory=_default_port, ge=0, le=65535)
+    """The port to listen on. Default: the one that a platform sets, as in PORT, or 8000."""
     workers: int = Field(1, ge=1)
     """Serving processes."""
     store: str = Field("./perceptron-data", min_length=1, repr=False)
     """A folder, or a `postgresql://` URL."""
+    model_file: str | None = Field(
+        default_factory=lambda: os.environ.get("AIP_STORAGE_URI") or None, min_length=1, repr=False
+    )
+    """Serve this one model, with no store: a file, or a folder that holds one."""
+    model_name: str = "default"
+    """The name that the model file is served under."""
     root_path: str = ""
     """The prefix that a proxy in front strips from each path."""
 
@@ -84,9 +97,9 @@ class Settings(BaseSettings, Limits):
     @classmethod
     def _pass_over_service_link(cls, value: Any) -> Any:
         # A Kubernetes Service named `perceptron` sets PERCEPTRON_PORT=tcp://... in every pod.
-        return DEFAULT_PORT if str(value).startswith("tcp://") else value
+        return _default_port() if str(value).startswith("tcp://") else value
 
-    @field_validator("store", "data_root", mode="before")
+    @field_validator("store", "model_file", "data_root", mode="before")
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
         return value.__fspath__() if hasattr(value, "__fspath__") else value

@@ -40,3 +40,19 @@ def test_with_a_key_or_with_access_checks_off_it_serves(start, settings):
 def test_other_commands_need_no_key(start):
     assert start("backup", "file").stdout == "backup file\n"
     assert start("--help").stdout == "--help\n"
+
+
+@pytest.mark.parametrize("arguments", [["--model-file", "m"], ["serve", "--model-file=m"]])
+def test_a_model_file_needs_a_key_too(start, arguments):
+    assert start(*arguments).returncode == start(MODEL_FILE="m").returncode == 2
+    assert start(*arguments, AUTH="off").stdout.startswith("serve --model-file")
+
+
+def test_the_image_compiles_every_kernel():
+    root, dockerfile = ENTRYPOINT.parents[1], ENTRYPOINT.with_name("Dockerfile").read_text()
+    kernels = [
+        ".".join(path.relative_to(root).with_suffix("").parts)
+        for path in root.glob("model_core/**/*.py")
+        if "from model_core.compiling import" in path.read_text()
+    ]
+    assert kernels and [name for name in kernels if name not in dockerfile] == []

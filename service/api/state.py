@@ -17,9 +17,10 @@ from service.api.uploads.spool import discard, new_path
 from service.errors import ServiceError
 from service.jobs.runner import Runner
 from service.logs import RequestLog, logger
+from service.model_file import store_of_file
 from service.monitoring.traffic import Traffic
 from service.operations import SourceSettings
-from service.records import Job, Loaded, Reference
+from service.records import DEFAULT_MODEL, Job, Loaded, Reference
 from service.registry import Registry
 from service.settings import Settings
 from service.store import Store
@@ -39,16 +40,27 @@ class Service:
         self.sources = SourceSettings(settings.data_root, settings.dask_scheduler)
         self.meters = Meters()
         self.request_log = RequestLog()
-        self.store = Store(settings.store)
+        file = settings.model_file
+        self.store = store_of_file(file, settings) if file else Store(settings.store)
+        self._names = {DEFAULT_MODEL: settings.model_name} if file else {}
         self.registry = Registry(self.store, settings.cache_size)
         self.traffic = Traffic(self.store, settings.keep_days)
         self.recorder = Recorder(self.store)
-        preload = ["service.api.scoring_tasks", "service.retraining"]
+        preload = ["service.api.scoring_tasks", *([] if file else ["service.retraining"])]
         self.runner = Runner(self.store, settings, preload=preload, on_finish=self._job_ended)
         self.request_ids = map(f"{os.urandom(6).hex()}-%x".encode().__mod__, count(1))
 
     async def load(self, name: str, reference: Reference) -> Loaded:
+        name = self._names.get(name, name)
         return self.registry.cached(name, reference) or await self.registry.get(name, reference)
+
+    def require_store(self) -> None:
+        if self.settings.model_file:
+            raise ServiceError(
+                "read_only",
+                "This server has one model file and no store, so it cannot train, record, compare "
+                "versions or change anything. Use a server that was started without --model-file.",
+            )
 
     def count_traffic(
         self, loaded: Loaded, reply: Reply, features: Features | None, first: int = 0
@@ -66,7 +78,8 @@ class Service:
     async def reply_from_child(
         self, task: Callable[..., Reply], *args: Any, is_long: bool = False
     ) -> Reply:
-        path = await new_path(self.store)
+        if (path := await new_path(self.store)) is None:
+            return await self.runner.call(task, *args, is_long=is_long)
         try:
             return await self.runner.call(spooled, path, task, *args, is_long=is_long)
         except BaseException:

@@ -12,7 +12,7 @@ from service.cli.text import counted, printable
 from service.errors import ServiceError
 from service.settings import Settings
 
-_SERVE_FLAGS = {"host", "port", "workers", "store", "root_path"}
+_SERVE_FLAGS = {"host", "port", "workers", "store", "model_file", "model_name", "root_path"}
 _REPLACE = Option(["--replace"], is_flag=True, help="Drop the models that it holds.")
 _TO = Option(["--to"], required=True, metavar="STORE", help="The store to fill.")
 

@@ -79,7 +79,7 @@ def _flag(name: str, field: FieldInfo) -> click.Option:
     flag, kinds, about = name.replace("_", "-"), list(_kinds(field.annotation)), field.description
     if kinds == [list]:
         about = f"{about} Repeat it for more."
-    if field.default not in (None, [], "", False):
+    if not field.default_factory and field.default not in (None, [], "", False):
         about = f"{about} Default: {'on' if field.default is True else field.default}."
     if kinds == [bool]:
         return click.Option([f"--{flag}/--no-{flag}"], default=None, help=about)

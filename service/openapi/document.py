@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from service.api.http.access import need_of
-from service.api.http.routing import INFER, INFER_VERSION, ROW_ROUTES
+from service.api.http.routing import INFER, INFER_VERSION, INVOKE, ROW_ROUTES
 from service.openapi import rows
 from service.openapi.rows import Json
 from service.problem_json import PROBLEM, media_type_at
@@ -24,12 +24,13 @@ TAGS = {
     "Jobs": "Trainings and cross-validations under way, or ended.",
     "Monitoring": "Liveness, readiness and metrics.",
     "Open Inference Protocol": "KServe V2 over REST, with the binary tensor extension.",
+    "Platforms": "The routes of SageMaker and Vertex AI.",
 }
 ERRORS = {
     401: "The key is missing or wrong.",
     403: "The key does not allow this; or no key is set, and the caller is not this machine.",
     404: "There is no such model, version, alias or job.",
-    409: "The call conflicts with what is stored, or its job was cancelled.",
+    409: "The call conflicts with what is stored, its job was cancelled, or there is no store.",
     413: "The input is past a limit.",
     415: "The body is in no format that is read.",
     422: "The rows or the options are wrong.",
@@ -57,6 +58,7 @@ def build_document(app: FastAPI) -> Json:
     paths = {route.path: {"post": rows.row_operation(route)} for route in ROW_ROUTES}
     paths |= document["paths"]
     paths |= {r.path: {"post": rows.inference_operation(r)} for r in (INFER, INFER_VERSION)}
+    paths[INVOKE.path] = {"post": rows.invocation_operation(INVOKE)}
     rows.add_bodies(paths)
     for path, operations in paths.items():
         for method, operation in operations.items():
@@ -72,6 +74,7 @@ def build_document(app: FastAPI) -> Json:
 
 def _schemas(known: Json) -> Json:
     models: list[type[BaseModel]] = [Problem, AliasRequest, INFER.request, INFER.response]
+    models += [INVOKE.request, INVOKE.response]
     models += [route.response for route in ROW_ROUTES]
     _, found = models_json_schema(
         [(model, "validation") for model in models], ref_template="#/components/schemas/{model}"

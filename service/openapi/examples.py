@@ -55,5 +55,6 @@ INFERENCE = {
         "outputs": [{"name": "predict"}],
     },
 }
+INVOCATION = {"Vectors": {"instances": NEW_ROWS, "parameters": {"model": MODEL}}}
 FORM = {"model": MODEL, "target": "species"}
 """For `examples/iris.csv`."""

@@ -101,6 +101,17 @@ def inference_operation(route: Route) -> Json:
     return _operation(route, "Open Inference Protocol", name, parameters, body, {"200": answer})
 
 
+def invocation_operation(route: Route) -> Json:
+    meaning = "Options of `/predict`, written as a query string."
+    parameters = [_header("X-Amzn-SageMaker-Custom-Attributes", meaning, TEXT)]
+    as_text = {"text/csv": {"schema": TEXT}, "application/jsonlines": {"schema": TEXT}}
+    as_json = {"schema": ref(route.request), "examples": _examples(examples.INVOCATION)}
+    body = {"required": True, "content": {"application/json": as_json, **as_text}}
+    answer = _answer(route.response)
+    answer["content"] |= as_text
+    return _operation(route, "Platforms", "invoke", parameters, body, {"200": answer})
+
+
 def add_bodies(paths: Json) -> None:
     """Of the two calls that FastAPI routes, but whose bodies it does not read."""
     importing = paths["/models/{name}/versions"]["post"]

@@ -4,6 +4,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Self
 
+from service.store.backends import Backend, backend_at
 from service.store.database import Database
 from service.store.days import Days
 from service.store.decisions import Decisions
@@ -19,8 +20,9 @@ class Store:
     is safe in any thread, and raises `ServiceError` when the store is away or full.
     """
 
-    def __init__(self, location: str | PathLike[str], *, create: bool = True) -> None:
-        self.database = Database(fspath(location), create)
+    def __init__(self, location: str | PathLike[str] | Backend, *, create: bool = True) -> None:
+        backend = location if isinstance(location, Backend) else backend_at(fspath(location))
+        self.database = Database(backend, create)
         self.models = Models(self.database)
         self.history = History(self.database)
         self.jobs = Jobs(self.database)

@@ -4,10 +4,13 @@ In both, a read sees one moment of the store, and writes take turns.
 """
 
 import hashlib
+import os
 import re
+import secrets
 import sqlite3
 import tempfile
-from dataclasses import dataclass
+import weakref
+from dataclasses import dataclass, replace
 from itertools import cycle
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -37,6 +40,8 @@ class Backend:
     local: Path
     """The folder that this host's processes share."""
     file: Path | None = None
+    is_in_memory: bool = False
+    """Then there is no such folder, and nothing may be written to disk."""
 
 
 def backend_at(location: str) -> Backend:
@@ -44,7 +49,10 @@ def backend_at(location: str) -> Backend:
         return _postgres(location)
     if re.search(r"^[\w+]{2,}:|://|password=", location):
         raise _misspelled("is neither a folder nor a postgresql:// URL")
-    return _sqlite(Path(location).expanduser().absolute())
+    folder = Path(location).expanduser().absolute()
+    file = folder / DATABASE_FILE
+    # `mode=rw` keeps a store that has gone away from coming back as an empty one.
+    return _sqlite(str(folder), f"{file.as_uri()}?mode=rw", folder / "run", file)
 
 
 def make_database_file(file: Path) -> None:
@@ -56,12 +64,19 @@ def make_database_file(file: Path) -> None:
         raise OSError(f"{error}: {file}") from None
 
 
-def _sqlite(folder: Path) -> Backend:
-    file = folder / DATABASE_FILE
+def in_memory() -> Backend:
+    """A database that this process alone has."""
+    uri = f"file:/{secrets.token_hex(8)}?vfs=memdb"
+    backend = replace(_sqlite("memory", uri, Path(os.devnull)), is_in_memory=True)
+    # It lasts while a connection is open.
+    keeper = sqlite3.connect(uri, uri=True, check_same_thread=False)
+    weakref.finalize(backend, keeper.close).atexit = False
+    return backend
 
+
+def _sqlite(name: str, uri: str, local: Path, file: Path | None = None) -> Backend:
     def connect() -> sqlite3.Connection:
-        # `mode=rw` keeps a store that has gone away from coming back as an empty one.
-        connection = sqlite3.connect(f"{file.as_uri()}?mode=rw", timeout=LOCK_SECONDS, uri=True)
+        connection = sqlite3.connect(uri, timeout=LOCK_SECONDS, uri=True)
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = EXTRA")
         return connection
@@ -69,13 +84,13 @@ def _sqlite(folder: Path) -> Backend:
     # With no pool, no connection stays on a file that was moved or replaced. The journal is the
     # default one, because WAL does not work on network volumes.
     return Backend(
-        name=str(folder),
+        name=name,
         engine=create_engine("sqlite://", creator=connect, poolclass=NullPool),
         begin_read="BEGIN",
         begin_write="BEGIN IMMEDIATE",
         now="((julianday('now') - 2440587.5) * 86400)",
         up_since="0",
-        local=folder / "run",
+        local=local,
         file=file,
     )
 

@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from service.errors import ServiceError, unavailable
-from service.store.backends import backend_at, make_database_file
+from service.store.backends import Backend, make_database_file
 from service.store.faults import store_errors
 from service.store.stamps import Stamps
 from service.store.tables import REVISION, metadata, models, revisions, state
@@ -29,8 +29,8 @@ Query = Select[*tuple[Any, ...]]
 
 
 class Database:
-    def __init__(self, location: str, create: bool) -> None:
-        self.backend = backend_at(location)
+    def __init__(self, backend: Backend, create: bool) -> None:
+        self.backend = backend
         self.now = literal_column(self.backend.now, Double)
         self.stamps = Stamps(self.backend.local / "stamps")
         self.workspace = Workspace(self.backend.local)
@@ -57,7 +57,7 @@ class Database:
         finally:
             # Also after an error, which may have come when the commit had already arrived.
             # Should this fail, the neighbours learn of the change as other hosts do.
-            if changed:
+            if changed and not self.backend.is_in_memory:
                 with suppress(OSError):
                     self.attach()
                     self.stamps.renew(changed)
@@ -85,6 +85,8 @@ class Database:
 
     def attach(self) -> None:
         """Join this host's other processes, or join them again after their files were removed."""
+        if self.backend.is_in_memory:
+            return
         if self.backend.file:
             self.backend.local.mkdir(exist_ok=True)
         else:

@@ -16,7 +16,8 @@ from service.settings import Settings
 Need = Literal["nothing", "read", "write"]
 
 OPEN_PATHS = {
-    "/", "/health", "/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json",
+    "/", "/health", "/ready", "/ping", "/v2/health/live", "/v2/health/ready", "/docs",
+    "/openapi.json",
 }  # fmt: skip
 OPEN_FOLDERS = ("/docs/", "/console/")
 # No one can register a name below these, so no web page can rebind one to this machine.

@@ -17,7 +17,7 @@ from service.api.http.call import Call
 from service.api.http.handlers import Handlers, custom_response
 from service.api.http.problems import as_service_error, problem
 from service.api.http.replies import Reply
-from service.api.http.routing import find_route
+from service.api.http.routing import find_route, methods_at, platform_paths
 from service.api.state import Service
 from service.api.uploads.spool import discard
 from service.jobs.abandonment import caller_gone
@@ -34,6 +34,7 @@ class Gate:
         self.service = service
         self.access = Access(service.settings)
         self.log_all = service.settings.access_log
+        self.platform_paths = platform_paths()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -41,6 +42,8 @@ class Gate:
             return
         started = perf_counter()
         call = Call(scope, receive, self.service)
+        if self.platform_paths and (path := self.platform_paths.get((scope["method"], call.path))):
+            call.path = scope["path"] = path
         route = find_route(call.path)
         need = route.need if route else need_of(scope["method"], call.path)
         scope["route"] = route  # FastAPI's router fills it in for the rest.
@@ -49,6 +52,8 @@ class Gate:
         watch = caller_gone.set(call.wait_for_disconnect if route and need == "read" else None)
         try:
             self.access.check(call, need)
+            if need == "write" and scope["method"] in methods_at(call.path):
+                self.service.require_store()
             if route is None:
                 status = await _run(self.app, call, send)
             elif scope["method"] == "POST":

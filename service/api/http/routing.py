@@ -4,6 +4,7 @@ FastAPI serves `ROUTERS`. The gate answers the calls that take rows, and `servic
 describes them.
 """
 
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -16,8 +17,13 @@ from service import schemas
 from service.api.http.access import Need
 from service.api.http.call import Call
 from service.api.http.replies import Reply
-from service.api.inference import protocol
-from service.api.inference.schemas import InferenceRequest, InferenceResponse
+from service.api.inference import platforms, protocol
+from service.api.inference.schemas import (
+    InferenceRequest,
+    InferenceResponse,
+    Instances,
+    Predictions,
+)
 from service.api.routes import (
     console,
     docs,
@@ -48,6 +54,7 @@ ROUTERS = [
     monitoring.router,
     health.router,
     protocol.router,
+    platforms.router,
     docs.router,
     console.router,
 ]
@@ -78,7 +85,20 @@ INFER, INFER_VERSION = (
     Route(path, protocol.infer, InferenceRequest, InferenceResponse)
     for path in ("/v2/models/{name}/infer", "/v2/models/{name}/versions/{version}/infer")
 )
-_BY_PATH = {route.path: route for route in ROW_ROUTES}
+INVOKE = Route(platforms.INVOCATIONS, platforms.invoke, Instances, Predictions)
+_BY_PATH = {route.path: route for route in (*ROW_ROUTES, INVOKE)}
+
+
+def platform_paths() -> dict[tuple[str, str], str]:
+    """The path that answers each method and path that Vertex AI has named."""
+    paths = {}
+    if health := os.environ.get("AIP_HEALTH_ROUTE"):
+        paths["GET", health] = platforms.PING
+    # A route such as V2's was chosen for its own kind of body.
+    predict = os.environ.get("AIP_PREDICT_ROUTE")
+    if predict and (predict == "/predict" or not find_route(predict)):
+        paths["POST", predict] = INVOKE.path
+    return paths
 
 
 def find_route(path: str) -> Route | None:

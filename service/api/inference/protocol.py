@@ -100,8 +100,9 @@ async def get_version_metadata(
     service: ThisService, name: ModelName, version: VersionOrAlias
 ) -> ModelMetadata:
     """Describe the tensors of a version."""
-    model = (await service.load(name, version)).model
-    stored = await run_in_threadpool(service.store.models.versions, name, MAX_VERSIONS, 0)
+    loaded = await service.load(name, version)
+    model = loaded.model
+    stored = await run_in_threadpool(service.store.models.versions, loaded.name, MAX_VERSIONS, 0)
     lists = {"classes": model.classes, "feature_names": model.schema.feature_names}
     return ModelMetadata(
         name=name,

@@ -1,4 +1,4 @@
-"""The messages of the Open Inference Protocol, with its binary tensor extension."""
+"""The messages of the Open Inference Protocol, with its binary extension, and the platforms'."""
 
 from typing import Annotated, Any, Literal
 
@@ -129,3 +129,19 @@ class ServerMetadata(Message):
     name: str
     version: str
     extensions: list[str]
+
+
+class Instances(Message):
+    """Rows to be scored, as Vertex AI and SageMaker's clients send them."""
+
+    instances: list[dict[str, Any] | list[Any]]
+    """A record or a vector for each row."""
+    parameters: dict[str, Any] | None = None
+    """The options of `/predict`."""
+
+
+class Predictions(Message):
+    """The answer to `instances`. Any other JSON body gets the answer of `/predict`."""
+
+    predictions: list[Any]
+    """Each row's label; or with options, its `prediction`, `probabilities`, `id` and `error`."""

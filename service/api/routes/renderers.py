@@ -2,6 +2,7 @@
 
 import json
 
+from model_core.arrays import Indices
 from model_core.model.scoring import Scored
 from service import operations
 from service.api.http.replies import Reply, tally
@@ -12,6 +13,7 @@ from service.schemas import ExplainRequest, PredictRequest, ScoreRequest
 
 # Proxies refuse an answer whose headers pass 4 KiB.
 MAX_WARNINGS_HEADER = 3000
+CSV = b"text/csv; charset=utf-8"
 
 
 def predictions(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
@@ -28,13 +30,20 @@ def predictions(loaded: Loaded, scored: Scored, options: PredictRequest) -> Repl
 
 def prediction_table(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
     answer, indices = operations.predict(loaded, scored, options)
+    return rows_alone(predictions_csv(answer, loaded.model, options), CSV, loaded, answer, indices)
+
+
+def rows_alone(
+    body: bytes, media_type: bytes, loaded: Loaded, answer: Json, indices: Indices
+) -> Reply:
+    """Predictions whose body has no place for the version and the warnings."""
     headers = [
         (b"perceptron-version", b"%d" % loaded.version),
         (b"perceptron-warnings", _warnings_header(answer["warnings"])),
     ]
     return Reply(
-        predictions_csv(answer, loaded.model, options),
-        b"text/csv; charset=utf-8",
+        body,
+        media_type,
         headers,
         model=loaded.name,
         version=loaded.version,

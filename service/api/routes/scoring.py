@@ -14,10 +14,13 @@ from service.api.http.call import Call
 from service.api.http.negotiation import prefers_csv
 from service.api.http.replies import Reply
 from service.api.routes import renderers
+from service.api.state import Service
+from service.api.uploads.bodies import Upload
 from service.api.uploads.receiving import receive_labelled, receive_upload
 from service.api.uploads.spool import discard
 from service.monitoring.recording import decisions_of
 from service.monitoring.schemas import SHADOW
+from service.records import Loaded
 from service.schemas import (
     CompareRequest,
     EvaluateRequest,
@@ -36,13 +39,13 @@ def predict(call: Call) -> Awaitable[Reply]:
     """
     if (accept := call.headers.get(b"accept")) and prefers_csv(accept):
         limits = call.service.lighter_limits
-        return _score(call, PredictRequest, renderers.prediction_table, limits)
-    return _score(call, PredictRequest, renderers.predictions, call.service.light_limits)
+        return score(call, PredictRequest, renderers.prediction_table, limits)
+    return score(call, PredictRequest, renderers.predictions, call.service.light_limits)
 
 
 def decision_function(call: Call) -> Awaitable[Reply]:
     """Give the scores that `/predict` decides by. A tuned threshold is folded in."""
-    return _score(call, ScoreRequest, renderers.scores, call.service.light_limits)
+    return score(call, ScoreRequest, renderers.scores, call.service.light_limits)
 
 
 def explain(call: Call) -> Awaitable[Reply]:
@@ -51,7 +54,7 @@ def explain(call: Call) -> Awaitable[Reply]:
     `top` adds the reasons for each row's class, and `flips=true` what would change it.
     """
     limits = call.service.lighter_limits
-    return _score(call, ExplainRequest, renderers.explanations, limits, Perceptron.attribute)
+    return score(call, ExplainRequest, renderers.explanations, limits, Perceptron.attribute)
 
 
 async def evaluate(call: Call) -> Reply:
@@ -64,6 +67,7 @@ async def evaluate(call: Call) -> Reply:
 
 async def compare(call: Call) -> Reply:
     """Give the decisions that differ from `baseline`'s and, with labels, the paired metrics."""
+    call.service.require_store()
     service, upload = call.service, await receive_upload(call, CompareRequest)
     options = await service.read_options(upload, CompareRequest)
     loaded = await service.load(options.model, options.version)
@@ -73,14 +77,15 @@ async def compare(call: Call) -> Reply:
     )
 
 
-async def _score(
+async def score(
     call: Call,
     options_type: type[Scoring],
     render: tasks.Renderer,
     light_limits: Limits,
     scorer: tasks.Scorer = Perceptron.score,
+    upload: Upload | None = None,
 ) -> Reply:
-    service, upload = call.service, await receive_upload(call, options_type)
+    service, upload = call.service, upload or await receive_upload(call, options_type)
     if kind := upload.light_format():
         try:
             if kind in service.formats_met:
@@ -96,7 +101,7 @@ async def _score(
             scored = await batching.score(loaded.model, table, options, light_limits)
             reply = render(loaded, scored, options)
             if type(options) is PredictRequest and options.record:
-                shadow = await service.registry.get_if_any(loaded.name, SHADOW)
+                shadow = await _shadow(service, loaded)
                 decisions = decisions_of(loaded, shadow, table, scored, options, light_limits)
                 await service.recorder.record(loaded, decisions)
             service.count_traffic(loaded, reply, scored.features, scored.first)
@@ -107,7 +112,7 @@ async def _score(
     options = await service.read_options(upload, options_type)
     loaded = await service.load(options.model, options.version)
     records = isinstance(options, PredictRequest) and options.record
-    shadow = await service.registry.get_if_any(loaded.name, SHADOW) if records else None
+    shadow = await _shadow(service, loaded) if records else None
     reply = await service.reply_from_child(
         scoring_tasks.score, scorer, render, loaded, shadow, upload, options, service.limits
     )
@@ -119,3 +124,9 @@ async def _score(
         raise
     service.count_traffic(loaded, reply, reply.sample)
     return reply
+
+
+async def _shadow(service: Service, loaded: Loaded) -> Loaded | None:
+    """The version that also decides each recorded row, if there is one."""
+    service.require_store()
+    return await service.registry.get_if_any(loaded.name, SHADOW)

@@ -9,8 +9,13 @@ from service.errors import disk_errors
 from service.store import Store
 
 
-async def new_path(store: Store) -> Path:
-    """A name in this process's private folder, which is swept up if the process is killed."""
+async def new_path(store: Store) -> Path | None:
+    """A name in this process's private folder, which is swept up if the process is killed.
+
+    None for the server of a model file, which writes nothing.
+    """
+    if store.database.backend.is_in_memory:
+        return None
     return await asyncio.to_thread(store.spool_folder) / f"{secrets.token_hex(8)}.spool"
 
 
@@ -38,10 +43,11 @@ class Spool:
 
     @property
     def is_full(self) -> bool:
-        return self.held > IN_MEMORY
+        return self.held > IN_MEMORY and not self.store.database.backend.is_in_memory
 
     async def spill(self) -> Path:
         self.path = self.path or await new_path(self.store)
+        assert self.path
         chunks, self.chunks, self.held = self.chunks, [], 0
         await asyncio.to_thread(_append, self.path, chunks)
         return self.path

@@ -17,7 +17,9 @@ CALLS = [
     (method.upper(), re.sub(r"\{\w+\}", "absent", path)) for path in PATHS for method in PATHS[path]
 ]
 OPEN = ["/health", "/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json"]
-SCORING = re.compile(r"/(predict|decision_function|evaluate|compare|explain|inspect|v2/.*/infer)")
+SCORING = re.compile(
+    r"/(predict|decision_function|evaluate|compare|explain|inspect|invocations|v2/.*/infer)"
+)
 LISTED = "https://app.example.com"
 
 
@@ -33,7 +35,9 @@ def keyed(tmp_path_factory):
         yield server
 
 
-@pytest.mark.parametrize(("method", "path"), [call for call in CALLS if call[1] not in OPEN])
+@pytest.mark.parametrize(
+    ("method", "path"), [call for call in CALLS if call[1] not in (*OPEN, "/ping")]
+)
 def test_each_route_needs_its_key(keyed, method, path):
     def send(authorization):
         return keyed.client.request(method, path, headers={"Authorization": authorization})
