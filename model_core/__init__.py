@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from model_core.artifact import load
     from model_core.errors import InputError, PerceptronError, PerceptronWarning
-    from model_core.library import compare, cross_validate, train
+    from model_core.library import adjust, compare, cross_validate, train
     from model_core.perceptron import Perceptron
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Perceptron",
     "PerceptronError",
     "PerceptronWarning",
+    "adjust",
     "compare",
     "cross_validate",
     "load",

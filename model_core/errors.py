@@ -73,6 +73,7 @@ NoticeCode = Literal[
     "schema_changed",
     "binned_metrics",
     "not_measured",
+    "nearest_threshold",
     "policy_dropped",
     "rows_skipped",
     "worse_segment",

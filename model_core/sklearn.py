@@ -9,20 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import _safe_indexing, check_random_state, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from model_core.arrays import Floats
 from model_core.columns.labels import Classes
+from model_core.columns.weighted_table import WeightedTable
+from model_core.columns.weights import RULE, are_weights
 from model_core.errors import InputError
-from model_core.library import train
-from model_core.options import Loss, Terms
+from model_core.options import Loss, Terms, TrainOptions
 from model_core.spelling.words import listing, spell
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
 from model_core.terms.kinds.segments import ClippedCopies
 from model_core.terms.kinds.sparse_numbers import SparseNumbers
+from model_core.training.train import train_model
 
 # The other warnings are about the rows or the metrics, and stay in `model_.report`.
 _WARNED = {"column_left_out": UserWarning, "not_converged": ConvergenceWarning}
@@ -60,6 +62,9 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         threshold: Literal["auto", "none", "f1"] | float = "auto",
         min_recall: float | None = None,
         min_precision: float | None = None,
+        costs: Mapping[Any, float] | None = None,
+        increasing: Sequence[str] | None = None,
+        decreasing: Sequence[str] | None = None,
         tune: bool = False,
         test_size: float = 0,
         refit: bool = True,
@@ -75,14 +80,20 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         # scikit-learn reads the parameters from this signature, and wants each kept as it is.
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         y = validate_data(self, y=y)
         check_classification_targets(y)
-        table, classes = self._table(X, reset=True), np.unique(y)
+        weights = None if sample_weight is None else _weights(sample_weight, len(y))
+        if weights is not None and not weights.all():  # As good as absent, even to their class.
+            kept = np.flatnonzero(weights)
+            X, y, weights = (_safe_indexing(each, kept) for each in indexable(X, y, weights))
+        table, classes = as_table(self._table(X, reset=True), y), np.unique(y)
         if len(classes) < 2:
             raise InputError("one_class", "y has one class. Training needs at least two.")
         options = {name: value for name, value in self.get_params().items() if value is not None}
-        model = train(table, y, seed=_seed(options.pop("random_state", None)), **options)
+        options["seed"] = _seed(options.pop("random_state", None))
+        rows = table if weights is None else WeightedTable(table, weights)
+        model = train_model(rows, TrainOptions.parse(options))
         self._places = _places(classes.tolist(), model.classes)
         self.model_, self.classes_ = model, classes
         self._describe()
@@ -173,6 +184,20 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         laid_out += terms.get(None, [])
         self._terms = [name for name, _ in laid_out]
         return weights[:, [at for _, at in laid_out]], np.array(parameters.bias)
+
+
+def _weights(sample_weight: Any, rows: int) -> Floats:
+    weights = np.array(sample_weight, np.float64)
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        detail = (
+            f"`sample_weight` has the shape {weights.shape}. Give one for each of {rows:,} rows."
+        )
+        raise InputError("invalid_option", detail)
+    if not are_weights(weights).all() or not weights.any():
+        detail = f"`sample_weight` must hold weights, and they must not all be zero. {RULE}"
+        raise InputError("invalid_value", detail)
+    return weights
 
 
 def _seed(random_state: Any) -> int:

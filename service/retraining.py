@@ -13,6 +13,7 @@ from model_core.options import Limits
 from model_core.perceptron import Perceptron
 from model_core.reports import Progress, Report, Trial
 from model_core.tables.table import Table
+from model_core.training.policy import dropped_policy
 from model_core.training.splits import Split
 from model_core.training.train import train_model
 from model_core.training.trial import FEWEST_ROWS, Incumbent
@@ -46,6 +47,13 @@ def train_candidate(
     model = train_model(
         rows, options, limits=limits, progress=progress, base=start, live=schema, on_fit=on_fit
     )
+    if (
+        live
+        and options.like is None
+        and (lost := dropped_policy(live.model.contents, model.contents))
+    ):
+        warnings = [*model.report.warnings, *lost]
+        model = Perceptron(model.contents, model.report.model_copy(update={"warnings": warnings}))
     file = ModelFile.of(model)
     follows = base.version if base and options.promote and options.continue_from == LIVE else None
     candidate = Candidate(

@@ -8,6 +8,8 @@ from model_core.arrays import Floats, Indices, chunk_slices, column_ranges, take
 from model_core.parts import add_up
 from model_core.threads import in_parallel
 
+_TINY = 1e-300
+
 
 @dataclass(slots=True)
 class Moments:
@@ -23,7 +25,7 @@ class Moments:
 
     @property
     def std(self) -> Floats:
-        return np.sqrt(self.squares / np.maximum(self.count, 1))
+        return np.sqrt(self.squares / np.maximum(self.count, _TINY))
 
     def covers(self, rows: int) -> bool:
         """Whether they show that every cell of that many rows is a finite number."""
@@ -31,7 +33,7 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         count = self.count + other.count
-        share = other.count / np.maximum(count, 1)
+        share = other.count / np.maximum(count, _TINY)
         with np.errstate(all="ignore"):
             gap = other.mean - self.mean
             squares = self.squares + other.squares + gap * (gap * self.count * share)
@@ -39,8 +41,10 @@ class Moments:
             return Moments(count, self.mean + gap * share, squares, *ends)
 
 
-def moments_of(numbers: Floats, picked: Indices | None = None) -> Moments:
-    """Of all the rows, or of those in `picked`."""
+def moments_of(
+    numbers: Floats, picked: Indices | None = None, weights: Floats | None = None
+) -> Moments:
+    """Of all the rows, or of those in `picked`. Each of those counts for its weight."""
 
     def of_chunk(rows: slice) -> Moments:
         chunk = take_rows(numbers, rows if picked is None else picked[rows])
@@ -49,6 +53,8 @@ def moments_of(numbers: Floats, picked: Indices | None = None) -> Moments:
             return Moments(count, count, count, count + np.nan, count + np.nan)
         ends = column_ranges(chunk)
         with np.errstate(all="ignore"):
+            if weights is not None:
+                return Moments(*_weighted(chunk, weights[rows], ends[0]), *ends)
             mean, squares = _about_zero(chunk, count)
             # That is enough unless a value is missing, or a column lies so far from zero that
             # the difference of sums loses its digits.
@@ -62,6 +68,13 @@ def moments_of(numbers: Floats, picked: Indices | None = None) -> Moments:
 
     count = len(numbers if picked is None else picked)
     return add_up(in_parallel(of_chunk, chunk_slices(count, numbers.shape[1])))
+
+
+def _weighted(chunk: Floats, weights: Floats, low: Floats) -> tuple[Floats, Floats, Floats]:
+    present, origin = ~np.isnan(chunk), np.nan_to_num(low)
+    count, offsets = weights @ present, np.where(present, chunk - origin, 0)
+    mean = weights @ offsets / np.maximum(count, _TINY)
+    return count, origin + mean, weights @ np.square((offsets - mean) * present)
 
 
 def _about_zero(chunk: Floats, count: Floats) -> tuple[Floats, Floats]:

@@ -34,6 +34,7 @@ def given_uses(names: Names, options: TrainOptions) -> dict[int, ColumnUse]:
         ("id_column", options.id_column, "id"),
         ("group", options.group, "group"),
         ("order_by", options.order_by, "order"),
+        ("weight", options.weight, "weight"),
         *(("ignore", name, "ignored") for name in options.ignore),
     ]
     uses: dict[int, ColumnUse] = {}

@@ -27,6 +27,7 @@ from model_core.columns.sparse import SparseColumns, stays_sparse
 from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
 from model_core.columns.texts import read_texts
+from model_core.columns.weights import add_weights, with_any_weight
 from model_core.errors import InputError, Notice
 from model_core.options import (
     EvaluateOptions,
@@ -168,6 +169,7 @@ def _read_training(
         label_column.refuse_measurement(features, labels, classes)
     examples = Examples(features, classes, labels=labels)
     day_first = add_splitting(examples, cells, names, options, None)
+    add_weights(examples, cells, names, options.weight)
 
     facts = dict(zip(numeric, number_facts(cells, numeric, moments), strict=True))
     facts.update(zip(categorical, map(category_facts, categories), strict=True))
@@ -200,7 +202,7 @@ def _read_training(
         examples.identities = read_identities(cells, names, identifying)
     table.release()
     examples, dropped = labelled(examples)
-    return schema, examples, [*table.notices, *notices, *dropped]
+    return schema, with_any_weight(examples), [*table.notices, *notices, *dropped]
 
 
 def read_features(
@@ -234,7 +236,9 @@ def read_examples(
     splitting = (options.group, options.order_by) if isinstance(options, TrainOptions) else ()
     by = options.by if isinstance(options, EvaluateOptions) else ()
     try:
-        cells, match = follow(table, schema, options, [*filter(None, (name, *splitting, *by))])
+        cells, match = follow(
+            table, schema, options, [*filter(None, (name, options.weight, *splitting, *by))]
+        )
         if name and not options.target and match.names.find(name) is None:
             raise InputError(
                 "missing_target",
@@ -253,7 +257,9 @@ def read_examples(
         examples.by = read_by(cells, match.names, by, schema.columns)
         if isinstance(options, TrainOptions):
             add_splitting(examples, cells, match.names, options, schema.day_first)
+        add_weights(examples, cells, match.names, options.weight)
         examples, dropped = labelled(examples)
+        examples = with_any_weight(examples)
         return examples, [*cells.table.notices, *label_column.notices, *dropped]
     except InputError as error:
         raise table.explain(error) from None

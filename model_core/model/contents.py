@@ -8,6 +8,7 @@ from model_core.columns.schema import Schema
 from model_core.model.distributions import Distributions
 from model_core.model.layer import Layer
 from model_core.model.profile import Profile
+from model_core.model.score_counts import ScoreCounts
 from model_core.saved_fields import Saved, require
 
 
@@ -21,6 +22,8 @@ class Contents(Saved):
     """The options of its training as they were given, and not as they were resolved."""
     distributions: Distributions | None = None
     """Formats 1 and 2 did not keep them."""
+    score_counts: ScoreCounts | None = None
+    """Only with two classes, and not in formats 1 and 2."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

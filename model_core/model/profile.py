@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from model_core.arrays import Floats, Indices, Mask
 from model_core.columns.fingerprint import Fingerprint, Sketch
@@ -25,7 +25,9 @@ class Profile(Saved):
     """
 
     counts: Array
-    """The rows that the model has seen of each class."""
+    """The rows that the model has seen of each class, each counted for its weight."""
+    rows_per_unit: float = Field(1.0, gt=0)
+    """The rows that a weight of 1 counts for."""
     means: list[Array]
     """For each `Term`, classes × what it remembers."""
     variances: Array
@@ -41,7 +43,7 @@ class Profile(Saved):
     def _agree(self) -> Self:
         require(self.counts.ndim == 1 and all(t.ndim == 2 for t in self.means), "not a table")
         require(all(len(table) == len(self.counts) for table in self.means), "classes differ")
-        require(bool((self.counts >= 0).all() and 0 < self.counts.sum() < 1e15), "no rows")
+        require(bool((self.counts >= 0).all() and 0 < self.counts.sum() < 1e100), "no rows")
         return self
 
     def fits(self, encoding: Encoding) -> bool:
@@ -51,17 +53,28 @@ class Profile(Saved):
         return alike and self.variances.shape == (np.count_nonzero(_gaussian_terms(encoding)),)
 
     @classmethod
-    def of(cls, encoding: Encoding, sample: Block, counts: Indices, rows: Fingerprint) -> "Profile":
+    def of(
+        cls,
+        encoding: Encoding,
+        sample: Block,
+        counts: Floats,
+        rows: Fingerprint,
+        rows_per_unit: float,
+    ) -> "Profile":
         members = (np.arange(len(counts))[:, None] == sample.labels).astype(np.float64)
-        sizes = members.sum(axis=1, keepdims=True)
-        members /= np.maximum(sizes, 1)
+        members *= sample.row_weights()
+        members /= np.maximum(members.sum(axis=1, keepdims=True), 1e-300)
+        # The effective number of rows, as one heavy row would be its class's mean.
+        sizes = (1 / np.square(members).sum(axis=1, keepdims=True).clip(1e-300)).round()
+        sizes *= members.any(axis=1, keepdims=True)
         known, own = sizes >= _FEWEST_ROWS, _gaussian_terms(encoding)
         means = np.where(known, sample.matrix.weighted_sums(members), encoding.average)
         residuals = (sample.matrix.numbers - means[sample.labels, : encoding.dense])[:, own]
         common = _common_terms(encoding)
         placed = zip(encoding.terms, encoding.spans, strict=True)
         return cls(
-            counts=counts.astype(np.float64),
+            counts=counts,
+            rows_per_unit=rows_per_unit,
             means=[term.remembered(means[:, span]) for term, span in placed],
             variances=np.square(residuals).mean(axis=0),
             covariances=_covariances(
@@ -93,6 +106,7 @@ class Profile(Saved):
         means = zip(encoding.terms, self.means, later.means, strict=True)
         return Profile(
             counts=counts,
+            rows_per_unit=self.rows_per_unit,
             means=[term.remembered(old + share * (new - old)) for term, old, new in means],
             variances=self.variances + later_share * (later.variances - self.variances),
             covariances=covariances + later_share * (later.covariances - covariances),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from model_core.arrays import Floats
+from model_core.options import TrainOptions
 
 Json = dict[str, Any]
 
@@ -42,6 +43,11 @@ def upgrade(old: Json) -> tuple[Json, Json]:
     given = {k: v for k, v in report["options"].items() if v is not None and k not in chosen}
     bent = any(term["kind"] == "segment" for term in terms)
     report["options"]["terms"] = "additive" if bent else "linear"
+    usual = {name: field.default for name, field in TrainOptions.model_fields.items()}
+    usual["multiclass"] = "softmax" if given.get("loss") == "logistic" else "ovr"
+    given = {k: v for k, v in given.items() if v != usual.get(k)}
+    if given.get("threshold") in ("none", "f1"):  # What `auto` came to, most likely.
+        del given["threshold"]
     return {"columns": schema, "layer": layer, "profile": profile, "given": given}, report
 
 

@@ -45,7 +45,7 @@ class Sample:
         lower = self._body[len(self._body) // 2 :][-TOP_ROWS:]
         self._used = [p for p in range(self.width) if any(row[p] for row in lower)]
         self._numeric = {p for p in self._used[:JUDGED_COLUMNS] if self._mostly_values(lower, p)}
-        jobs = ("target", "id_column", "group", "order_by")
+        jobs = ("target", "id_column", "group", "order_by", "weight")
         wanted = (getattr(options, job, None) for job in jobs)
         self._wanted = {loose_key(name) for name in wanted if name and not is_number(name)}
         self._numeric_target = is_number(getattr(options, "target", None) or "")

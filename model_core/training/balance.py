@@ -7,7 +7,6 @@ import numpy as np
 
 from model_core.arrays import Floats, Indices
 from model_core.columns.labels import by_class
-from model_core.columns.labels import class_index as class_index
 from model_core.options import Label, TrainOptions
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block

@@ -29,6 +29,7 @@ _FEWEST_TO_TUNE_ON = 10
 # With this many rows outside the largest class for each weight, training scores hardly flatter.
 _ROWS_PER_WEIGHT = 10
 _SAMPLE_CELLS = 2**24
+_MOST_REPEATED = 20_000
 
 
 class Honest(NamedTuple):
@@ -40,7 +41,7 @@ class Honest(NamedTuple):
     """Where it is known without a fit."""
 
 
-def resolve_threshold(learner: Learner, learned: Solution, counts: Indices) -> Threshold:
+def resolve_threshold(learner: Learner, learned: Solution, counts: Floats) -> Threshold:
     """`auto` stays so where no other value says the same."""
     options, positive = learner.task.options, learner.task.positive
     if options.threshold != "auto" or (options.min_recall, options.min_precision) != (None, None):
@@ -63,18 +64,22 @@ def decide(
     learned: Solution,
     blocks: Parts[Block],
     counts: Indices,
+    seen: Floats,
     threshold: Threshold,
     base: Base | None,
     honest: Honest | None,
 ) -> tuple[Layer, list[Notice]]:
-    """`honest` is given where a search has made such scores already."""
+    """`seen` is the weight of each class's rows, with the base's.
+
+    `honest` is given where a search has made such scores already.
+    """
     options, positive = learner.task.options, learner.task.positive
     calibration, cut, notices = Calibration.identity(len(learned.bias)), 0.0, list[Notice]()
     calibrates = not learner.task.is_calibrated_as_trained
-    seen = counts + base.profile.counts if base else counts
+    earlier = base.profile.counts.sum() if base else 0
     tunes = threshold in ("auto", "f1") and positive is not None and seen.all()
     # A small further batch moves the weights too little to flatter its own rows.
-    flatters = _flatters(learner, seen) and 5 * counts.sum() > seen.sum()
+    flatters = _flatters(learner, seen) and earlier < 0.8 * seen.sum()
     # With few rows for its weights, the optimum is too sure.
     tempers = flatters and options.temper and base is None and honest is None
     if calibrates or tunes or tempers or (honest and honest.calibration):
@@ -149,11 +154,24 @@ def _flatters(learner: Learner, counts: Indices | Floats) -> bool:
     return bool(10 <= counts.sum() - counts.max() < enough)
 
 
+def _as_dealt(sample: Block, scores: Floats) -> tuple[Indices, Block]:
+    """The rows' places and the rows, in a form that gives the same folds in whatever order they
+    came, and whether they were repeated or had whole weights."""
+    places, weights = np.lexsort((scores, sample.labels)), sample.weights
+    if weights is None or (weights % 1).any() or weights.sum() > _MOST_REPEATED:
+        return places, sample.take(places)
+    places = places.repeat(weights[places].astype(np.intp))
+    return places, replace(sample.take(places), weights=None)
+
+
 def _honest_scores(
     learner: Learner, learned: Solution, sample: Block, flatters: bool
 ) -> tuple[Floats, Block]:
     """Scores of training rows, and those rows: if need be, from fits that did not see them."""
     scores = sample.matrix.scores(learned.weights, learned.bias)
+    if flatters:
+        dealt, sample = _as_dealt(sample, scores[0])
+        scores = scores[:, dealt]
     pairs = inner_folds(sample, 5, learner.task.options) if flatters else []
     if not pairs:
         return scores, sample

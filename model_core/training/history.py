@@ -54,7 +54,9 @@ class History:
         with np.errstate(all="ignore"):
             scores = self._block.matrix.scores(*step.weights)
         predicted = choose_classes(scores, self._task.positive)
-        confusion = confusion_matrix(self._block.labels, predicted, len(self._task.classes))
+        confusion = confusion_matrix(
+            self._block.labels, predicted, len(self._task.classes), self._block.weights
+        )
         self._figures[step.number] = Counts.of(confusion).headline(self._task.positive)
 
     def epochs(self, losses: list[float]) -> list[Epoch]:

@@ -1,7 +1,7 @@
 """From encoded training rows to weights: balance them, state the problem, and solve it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import count
 
@@ -15,10 +15,12 @@ from model_core.solvers.descent import MOST_STEPS
 from model_core.solvers.losses import Criterion
 from model_core.solvers.optimum import find_optimum
 from model_core.solvers.problem import Problem, Scaling, Solution, Watcher
+from model_core.solvers.signs import Solver, solve_with_signs
 from model_core.terms.encoding import Encoding
 from model_core.terms.kinds.text import Text
 from model_core.terms.matrix import Block
 from model_core.training.balance import Balance
+from model_core.training.directions import Directions, term_signs
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Task:
     positive: int | None
     options: TrainOptions
     limits: Limits
+    directions: Directions = field(default_factory=dict)
+    rows_per_unit: float = 1.0
+    """The rows that a weight of 1 counts for."""
 
     @cached_property
     def criterion(self) -> Criterion:
@@ -74,7 +79,7 @@ class Step:
     weights: tuple[Floats, Floats] | None = None
 
 
-def default_l2(encoding: Encoding, rows: int) -> float:
+def default_l2(encoding: Encoding, rows: float) -> float:
     """A Gaussian prior on the weights, narrower when there are more terms to be misled by."""
     width = encoding.width - sum(term.width for term, _ in encoding.of_kind(Text))
     return float(np.sqrt(width) / 16 / rows)
@@ -101,14 +106,14 @@ class Learner:
     ) -> Solution:
         problem = self._state_problem(blocks, counts)
         if self.task.options.by_sgd:
-            return self._stepped(problem, self._run_epochs(problem, watch))
+            return self._fit(lambda problem, _: self._run_epochs(problem, watch), problem, None)
         iterations = count(1)
 
         def on_iteration(loss: float) -> None:
             number = next(iterations)
             watch(Step(number, number / (number + 5), loss))
 
-        return self._stepped(problem, self._solve(problem, None, on_iteration, rough=False))
+        return self._fit(partial(self._solve, watch=on_iteration, rough=False), problem, None)
 
     def learn_roughly(
         self, block: Block, start: Floats | None, steps: int = MOST_STEPS
@@ -118,7 +123,8 @@ class Learner:
         if self.task.options.by_sgd:
             return self.learn(InMemory(block), counts)
         problem = self._state_problem(InMemory(block), counts)
-        return self._stepped(problem, self._solve(problem, start, lambda loss: None, True, steps))
+        solve = partial(self._solve, watch=lambda loss: None, rough=True, steps=steps)
+        return self._fit(solve, problem, start)
 
     def _solve(
         self,
@@ -134,7 +140,16 @@ class Learner:
 
         return find_dual_optimum(problem, watch, rough)
 
-    def _stepped(self, problem: Problem, solution: Solution) -> Solution:
+    def _fit(self, solve: Solver, problem: Problem, start: Floats | None) -> Solution:
+        """Within the columns' directions, and as far from a prior as its step allows."""
+        if self.task.directions:
+            signs, exact = (
+                term_signs(self.encoding, self.task.directions),
+                not self.task.options.by_sgd,
+            )
+            solution = solve_with_signs(solve, problem, start, signs, releases=exact)
+        else:
+            solution = solve(problem, start)
         if self.prior is None:
             return solution
         theta = problem.anchor + self.prior.step * (solution.theta - problem.anchor)
@@ -142,7 +157,10 @@ class Learner:
 
     def _state_problem(self, blocks: Parts[Block], counts: Indices) -> Problem:
         options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
-        prior, seen = self.prior, float(counts.sum())
+        prior, seen, held = self.prior, float(counts.sum()), blocks.held
+        weighted = options.weight is not None if held is None else held.weights is not None
+        if options.weight and encoding.of_kind(Text):
+            seen = float(blocks.total(partial(_class_masses, len(counts))).sum())
         if prior and (rehearsal := prior.rehearsal):
             seen += prior.rehearsed_share * rehearsal.row_weights().sum()
             blocks = blocks.plus(rehearsal.weighted(np.full(len(rehearsal), prior.rehearsed_share)))
@@ -154,8 +172,7 @@ class Learner:
             blocks.map(partial(self.balance.apply, encoding)),
             counts.astype(np.float64),
         )
-        held = blocks.held
-        if prior or not self.balance.even or (held is not None and held.weights is not None):
+        if prior or weighted or not self.balance.even:
             masses = blocks.total(partial(_class_masses, len(counts)))
 
         scaling, rows, units = scaling_of(encoding), int(counts.sum()), criterion.units

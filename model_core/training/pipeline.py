@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
-from model_core.arrays import Indices
+from model_core.arrays import Floats, Indices
 from model_core.columns.examples import Examples
+from model_core.columns.labels import by_class
 from model_core.columns.schema import Schema
+from model_core.columns.weights import rescaled
 from model_core.errors import Notice
 from model_core.model.layer import Layer
 from model_core.model.scoring import check_cells
@@ -40,6 +40,8 @@ class Fit:
     learned_from: Parts[Block]
     """The same, but for any wild cells that were replaced."""
     counts: Indices
+    masses: Floats
+    """The rows of each class, each counted for its weight."""
     options: TrainOptions
     """As resolved."""
     losses: list[float]
@@ -60,13 +62,15 @@ def fit_pipeline(
     summary: Summary | None = None,
 ) -> Fit:
     """`summary` is that of `examples`, if the caller has it."""
-    options, summary = task.options, summary or examples.total(Summary.of)
-    counts, rows = summary.classes, summary.rows
+    options, given, notices = task.options, examples, list[Notice]()
+    if task.rows_per_unit != 1:
+        examples, summary = examples.map(partial(rescaled, task.rows_per_unit)), None
+    summary = summary or examples.total(Summary.of)
+    counts, masses, rows = summary.classes, summary.masses, summary.rows
     encoding = base.layer.encoding if base else Encoding.fit(schema, summary, examples)
     held = rows if examples.held is not None else 0
     check_cells(held, encoding, len(counts), task.limits)
 
-    given, notices = examples, list[Notice]()
     if options.standardize:
         if base:
             known = base.profile.counts > 0
@@ -75,10 +79,10 @@ def fit_pipeline(
             room = task.limits.max_cells // max(held, 1) - encoding.cells
             encoding, notices = add_clipped_terms(encoding, summary, room)
 
-    seen = counts + base.profile.counts.astype(np.intp) if base else counts
-    l2 = default_l2(encoding, int(seen.sum())) if options.l2 is None else options.l2
+    seen = masses + base.profile.counts if base else masses
+    l2 = default_l2(encoding, seen.sum()) if options.l2 is None else options.l2
     balance = Balance.plan(options, task.classes, seen, encoding)
-    learner = Learner(task, encoding, balance, l2, base.prior(task, rows) if base else None)
+    learner = Learner(task, encoding, balance, l2, base.prior(task, summary.mass) if base else None)
     blocks, terms, done, crossed = examples.map(encoding.block), options.terms, 0.0, None
     has_text, honest = bool(encoding.of_kind(Text)), None
     if has_text and not base:
@@ -119,12 +123,18 @@ def fit_pipeline(
     learner = replace(learner, task=replace(task, options=options))
     if has_text and not (base or crossed):
         honest = honest_for_text(learner, blocks, counts, honest)
-    threshold = resolve_threshold(learner, learned, seen)
-    layer, on_threshold = decide(learner, learned, solved, counts, threshold, base, honest)
+    threshold = "none" if options.costs else resolve_threshold(learner, learned, seen)
+    layer, on_threshold = decide(learner, learned, solved, counts, seen, threshold, base, honest)
+    if options.costs:
+        layer, threshold = (
+            layer.at_least_cost(by_class(options.costs, task.classes, "costs")),
+            "auto",
+        )
     notices += on_threshold
     options = options.model_copy(update={"threshold": threshold})
     as_given = blocks if examples is given else given.map(encoding.block)
-    return Fit(layer, as_given, blocks, counts, options, learned.losses, learned.converged, notices)
+    losses, converged = learned.losses, learned.converged
+    return Fit(layer, as_given, blocks, counts, masses, options, losses, converged, notices)
 
 
 def _needs_search(options: TrainOptions, counts: Indices) -> bool:

@@ -5,22 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from model_core.arrays import Indices
+from model_core.arrays import Floats, Indices
 from model_core.columns.dataset import Dataset, Source, for_model, for_training
+from model_core.columns.labels import by_class, class_index
 from model_core.columns.schema import Schema
+from model_core.columns.weights import WeightTotals
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Limits, Terms, TrainOptions
 from model_core.perceptron import Perceptron
+from model_core.spelling.words import listing
 from model_core.tables.table import Table
-from model_core.training.balance import class_index
 from model_core.training.continuation import Base
 from model_core.training.decision import RARE
+from model_core.training.directions import read_directions
 from model_core.training.learner import Task
+from model_core.training.policy import DECIDING
 
 _YES_AND_NO = ({"1", "0"}, {"1", "-1"}, {"true", "false"}, {"yes", "no"}, {"y", "n"})
 # These give the weights their meaning, so a model that goes on learning must keep them.
 _FIXED = ("loss", "multiclass", "standardize", "balance", "class_weights")
-_DECIDING = {"threshold", "min_recall", "min_precision"}
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,11 @@ def prepare(
     if base:
         dataset = for_model(rows, base.schema, base.classes, options)
         dataset, places = _sort_classes(dataset, len(base.classes), limits)
-        kept = len(dataset.classes) == len(base.classes) and not values.keys() & _DECIDING
-        earlier = {k: v for k, v in base.contents.given.items() if kept or k not in _DECIDING}
-        options = options.model_copy(update={k: earlier[k] for k in _DECIDING & earlier.keys()})
+        # A further class ends a threshold, but not the earlier classes' costs.
+        ended = set() if len(dataset.classes) == len(base.classes) else DECIDING - {"costs"}
+        ended = DECIDING if values.keys() & DECIDING else ended
+        earlier, kept = {k: v for k, v in base.contents.given.items() if k not in ended}, not ended
+        options = options.model_copy(update={k: earlier[k] for k in DECIDING & earlier.keys()})
         values, threshold = earlier | values, base.report.options.threshold if kept else None
         profile = base.contents.profile.widen(places, len(dataset.classes))
         start = Base(base.layer, profile, places, threshold)
@@ -58,7 +63,13 @@ def prepare(
 
     if dataset.parts.held is None:
         _check_streamable(options)
-    positive = _positive_class(dataset, options, base.schema if base else live)
+    by_class(options.costs or {}, dataset.classes, "costs")  # Refuse a wrong label before the fit.
+    masses, rows_per_unit = _weigh(dataset, options, base)
+    directions = read_directions(options, dataset.schema)
+    if base and directions != read_directions(earlier_options := base.report.options, base.schema):
+        name = "decreasing" if options.increasing == earlier_options.increasing else "increasing"
+        raise _must_stay(name, getattr(earlier_options, name))
+    positive = _positive_class(dataset, masses, options, base.schema if base else live)
     if base and positive is not None and positive != base.layer.positive:
         raise _must_stay("positive_label", base.positive_label)
     settled = {
@@ -67,9 +78,31 @@ def prepare(
         "terms": base.report.options.terms if base else _allowed_terms(options),
         "l2": 0.0 if options.loss == "perceptron" else options.l2,
     }
-    task = Task(dataset.classes, positive, options.model_copy(update=settled), limits)
+    task = Task(
+        dataset.classes,
+        positive,
+        options.model_copy(update=settled),
+        limits,
+        directions,
+        rows_per_unit,
+    )
     schema = dataset.schema.model_copy(update={"classes": [*dataset.classes], "positive": positive})
     return Plan(replace(dataset, schema=schema), task, start, values)
+
+
+def _weigh(
+    dataset: Dataset, options: TrainOptions, base: Perceptron | None
+) -> tuple[Floats, float]:
+    """The weight of each class's rows, and the rows that a weight of 1 counts for."""
+    held = dataset.parts.held
+    if options.weight is None and (held is None or held.weights is None):
+        return dataset.counts.astype(np.float64), 1.0
+    totals = dataset.parts.total(WeightTotals.of)
+    if not (totals.masses.any() if base else totals.masses.all()):
+        absent = [c for c, mass in zip(dataset.classes, totals.masses, strict=True) if not mass]
+        detail = f"No row of the class {listing(absent)} has a weight above 0."
+        raise InputError("too_few_rows", f"{detail} Remove those rows, or weigh them.")
+    return totals.masses, base.contents.profile.rows_per_unit if base else totals.rows_per_unit
 
 
 def _allowed_terms(options: TrainOptions) -> Terms:
@@ -88,7 +121,9 @@ def _inherit(values: dict[str, object], base: Perceptron) -> dict[str, object]:
     for name in _FIXED:
         if values.get(name, getattr(earlier, name)) != getattr(earlier, name):
             raise _must_stay(name, getattr(earlier, name))
-    return {name: getattr(earlier, name) for name in (*_FIXED, "noise")} | values
+    return {
+        name: getattr(earlier, name) for name in (*_FIXED, "noise", "increasing", "decreasing")
+    } | values
 
 
 def _must_stay(name: str, value: object) -> InputError:
@@ -126,13 +161,16 @@ def _sort_classes(dataset: Dataset, earlier: int, limits: Limits) -> tuple[Datas
     return dataset, places[:earlier]
 
 
-def _positive_class(dataset: Dataset, options: TrainOptions, live: Schema | None) -> int | None:
-    classes, counts = list(dataset.classes), dataset.counts
+def _positive_class(
+    dataset: Dataset, counts: Floats, options: TrainOptions, live: Schema | None
+) -> int | None:
+    classes = list(dataset.classes)
     if len(classes) > 2:
         cut = None if options.threshold in ("auto", "none") else options.threshold
         asked = (options.positive_label, cut, options.min_recall, options.min_precision)
         names = ("positive_label", "threshold", "min_recall", "min_precision")
-        for name, value in zip(names, asked, strict=True):
+        directed = {name: getattr(options, name) or None for name in ("increasing", "decreasing")}
+        for name, value in (*zip(names, asked, strict=True), *directed.items()):
             if value is not None:
                 detail = f"`{name}` is for two classes, and the rows have {len(classes)}. Drop it."
                 raise InputError("invalid_option", detail)

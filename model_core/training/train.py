@@ -17,6 +17,7 @@ from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.model.contents import Contents
 from model_core.model.layer import Layer
 from model_core.model.profile import Profile
+from model_core.model.score_counts import ScoreCounts
 from model_core.model.unseen_values import unseen_values
 from model_core.options import Limits, TrainOptions
 from model_core.parts import Parts
@@ -81,17 +82,21 @@ def train_model(
     layer, converged = fit.layer, fit.converged
     if on_fit:
         on_fit(dataset, split, layer)
-    tally = tally_blocks(layer, fit.blocks, len(classes))
+    tally = tally_blocks(layer, fit.blocks, len(classes), by_score=True)
     epochs, notices = history.epochs(fit.losses), notices + diagnosis.unfinished(fit)
     if refits:
         del held, train, history, fit  # Let go of their copies of the rows before making more.
     on_train, on_test = to_metrics(tally, classes, layer, options.curves), None
+    train_scores = tally.by_score
     test_scores = None
     if test:
-        tally = tally_blocks(layer, test.map(layer.encoding.block), len(classes))
+        tally = tally_blocks(layer, test.map(layer.encoding.block), len(classes), by_score=True)
         on_test = to_metrics(tally, classes, layer, options.curves)
         test_scores = score_histogram(layer, test, on_test.rows)
     metrics = SplitMetrics(train=on_train, test=on_test)
+    score_counts = None
+    if train_scores is not None:
+        score_counts = ScoreCounts(train=train_scores, test=tally.by_score if on_test else None)
     if split and on_test:
         notices += diagnosis.small_classes(classes, dataset.counts, 5)
         notices += diagnosis.absent_classes(dataset.counts, [on_test], 5)
@@ -110,7 +115,7 @@ def train_model(
     if base and dataset.parts.held is not None:
         features = dataset.parts.held.features
         notices += unseen_values(encoding, features)
-    profile = Profile.of(encoding, sample, fit.counts, fingerprint.result())
+    profile = Profile.of(encoding, sample, fit.masses, fingerprint.result(), task.rows_per_unit)
     distributions = summarize(fit.layer, dataset, test_scores, base.contents if base else None)
     if diagnosis.suspiciously_good(on_train):
         notices += diagnosis.leaky_columns(schema, sample)
@@ -137,6 +142,7 @@ def train_model(
         layer=fit.layer,
         profile=profile,
         given=plan.given,
+        score_counts=score_counts,
         distributions=distributions,
     )
     return Perceptron(contents, report)

@@ -29,6 +29,7 @@ class Incumbent:
     """How the model in use does on each labelled row of a training."""
 
     losses: Floats
+    wrong: Mask
     fresh: Mask | None
     """The rows that did not train it, if they can be told from those that did."""
 
@@ -49,54 +50,60 @@ class Incumbent:
         if not dataset.counts[: layer.classes].any():
             raise InputError("unknown_labels", "None of the rows' labels is one of its classes.")
         parts = dataset.parts.total(
-            lambda part: [(_row_losses(layer, part), row_keys(part.features))]
+            lambda part: [(*_judge_rows(layer, part), row_keys(part.features))]
         )
-        losses, keys = map(np.concatenate, zip(*parts, strict=True))
-        return cls(losses, known.fresh(keys) if known and known.identifies_rows else None)
+        losses, wrong, keys = map(np.concatenate, zip(*parts, strict=True))
+        return cls(losses, wrong, known.fresh(keys) if known and known.identifies_rows else None)
 
     def against(self, layer: Layer, split: Split[Examples]) -> Trial | None:
         """`layer` was fitted without the split's test rows. None if too few of them are fresh."""
         parts = split.marked.total(partial(_on_test_rows, layer))
-        tested, losses, groups = map(np.concatenate, zip(*parts, strict=True))
+        tested, losses, wrong, labels, weights, groups = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
         if len(tested) != len(self.losses):
             raise InputError("column_mismatch", "It reads other rows from the table. Set `header`.")
         fresh = slice(None) if self.fresh is None else self.fresh[tested]
-        ours, theirs = losses[fresh], self.losses[tested][fresh]
+        ours, theirs, weights = losses[fresh], self.losses[tested][fresh], weights[fresh]
+        if layer.costs is not None:  # Both pay the new model's prices.
+            prices = layer.costs[labels[fresh]]
+            ours, theirs = prices * wrong[fresh], prices * self.wrong[tested][fresh]
         clusters = np.unique(groups[fresh], return_inverse=True)[1] if len(groups) else None
         if len(ours) < FEWEST_ROWS or (clusters is not None and not clusters.any()):
             return None
         return Trial(
-            metric="log_loss",
+            metric="log_loss" if layer.costs is None else "cost",
             rows=len(ours),
             only_fresh_rows=self.fresh is not None,
-            value=ours.mean(),
-            baseline_value=theirs.mean(),
-            difference=_mean_difference(ours - theirs, clusters),
+            value=np.average(ours, weights=weights),
+            baseline_value=np.average(theirs, weights=weights),
+            difference=_mean_difference(ours - theirs, weights, clusters),
         )
 
 
-def _row_losses(layer: Layer, examples: Examples) -> Floats:
-    """What each row adds to `Trial.metric`. Both models are judged by this, and by nothing else."""
-    losses = judge(layer, layer.encoding.block(examples)).log_losses
-    return np.where(examples.labels < layer.classes, losses, _LOSS_OF_UNKNOWN_CLASS)
+def _judge_rows(layer: Layer, examples: Examples) -> tuple[Floats, Mask]:
+    """Each row's log loss, and whether its prediction is wrong."""
+    verdicts, labels = judge(layer, layer.encoding.block(examples)), examples.labels
+    losses = np.where(labels < layer.classes, verdicts.log_losses, _LOSS_OF_UNKNOWN_CLASS)
+    return losses, verdicts.predicted != labels
 
 
 def _on_test_rows(
     layer: Layer, marked: tuple[Examples, Mask, Mask]
-) -> list[tuple[Mask, Floats, Hashes]]:
+) -> list[tuple[Mask, Floats, Mask, Indices, Floats, Hashes]]:
     examples, _, tested = marked
     test = examples.take(np.flatnonzero(tested))
     groups = np.empty(0, np.uint64) if test.groups is None else test.groups
-    return [(tested, _row_losses(layer, test), groups)]
+    return [(tested, *_judge_rows(layer, test), test.labels, test.row_weights(), groups)]
 
 
-def _mean_difference(differences: Floats, clusters: Indices | None) -> Difference:
+def _mean_difference(differences: Floats, weights: Floats, clusters: Indices | None) -> Difference:
     """Student's interval, with a cluster-robust standard error where rows come in groups."""
     from scipy.special import stdtrit
 
-    mean = differences.mean()
-    residuals = differences - mean
+    mean = np.average(differences, weights=weights)
+    residuals = (differences - mean) * weights
     sums = residuals if clusters is None else np.bincount(clusters, residuals)
-    error = np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) / len(differences)
+    error = np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) / weights.sum()
     margin = stdtrit(len(sums) - 1, 0.975) * error
     return Difference(value=mean, interval=(mean - margin, mean + margin))

@@ -1,8 +1,9 @@
 """What child processes run. Bodies arrive here unparsed, and the store is never opened."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,14 @@ from model_core.columns.inspection import InspectOptions, inspect_table
 from model_core.options import Limits, ReadOptions
 from model_core.perceptron import Perceptron
 from model_core.tables.table import Table
+from model_core.training.policy import with_inherited
 from service import operations
 from service.api.http.replies import Reply
 from service.api.uploads.bodies import IN_MEMORY, Upload
 from service.errors import disk_errors
 from service.operations import Listener, SourceSettings, to_json
-from service.records import Earlier, Loaded, ModelFile, Outcome
-from service.schemas import CompareRequest, EvaluateRequest, TrainRequest
+from service.records import Earlier, Loaded, ModelFile, Outcome, Reference
+from service.schemas import AdjustRequest, CompareRequest, EvaluateRequest, TrainRequest
 
 Scorer = Callable[[Perceptron, Table, Any, Limits], Any]
 Renderer = Callable[[Loaded, Any, Any], Reply]
@@ -78,10 +80,19 @@ def learn(
     sources: SourceSettings,
     base: Earlier | None,
     live: Earlier | None,
+    kept: Mapping[str, Any],
     progress: Listener,
 ) -> Outcome:
-    with _rows(upload, options, limits, sources) as rows:
-        return operation(rows, options, limits, progress, base, live)
+    """`kept` are the options that `like` brings."""
+    upload = replace(upload, given={**kept, **upload.given})
+    with _rows(upload, with_inherited(options, kept, None), limits, sources) as rows:
+        return operation(rows, with_inherited(options, kept, rows), limits, progress, base, live)
+
+
+def adjust(earlier: Earlier, reference: Reference, options: AdjustRequest) -> Outcome:
+    from service.adjusting import adjust_candidate  # Imports the solvers.
+
+    return adjust_candidate(earlier, reference, options)
 
 
 def check_model_file(upload: Upload, limits: Limits) -> ModelFile:

@@ -8,7 +8,8 @@ from model_core.artifact import loads
 from model_core.model.export.options import ExportOptions
 from model_core.model.export.writing import export_model
 from model_core.reports import Report
-from model_core.tables.formats import read_rows
+from model_core.tables.formats import read_options, read_rows
+from model_core.training.policy import inherited, with_inherited
 from service import operations, schemas
 from service.audit import Event, Origin
 from service.cli.admin import settings_of
@@ -61,7 +62,11 @@ class Local:
             )
 
     def learn(self, kind: JobKind, rows: Rows, given: Given, progress: Listener) -> Json:
-        with self._read(kind, rows, given) as (table, options):
+        kept = self._inherited(kind, rows, given)
+        with self._read(kind, rows, {**kept, **given}) as (table, options):
+            if kept:
+                own = options.model_dump(exclude_unset=True, exclude=set(kept))
+                options = with_inherited(options.parse(own), kept, table)
             start = options.continue_from
             base = None if start is None else self._earlier(options.model, start)
             # Also fails now if the store is away, and not once the training is done.
@@ -75,6 +80,16 @@ class Local:
         origin = Origin(note=options.note)
         saved = self._store.models.add_trained(options.model, outcome.candidate, origin, deletions)
         return outcome.answer(options.model, *saved)
+
+    def adjust(self, name: str, version: Reference, given: Given) -> Json:
+        from service.adjusting import adjust_candidate  # Imports the solvers.
+
+        options, deletions = schemas.AdjustRequest.parse(given), self._store.history.deletions(name)
+        outcome = adjust_candidate(self._earlier(name, version), version, options)
+        assert outcome.candidate is not None
+        origin = Origin(note=options.note)
+        saved = self._store.models.add_trained(name, outcome.candidate, origin, deletions, "adjust")
+        return outcome.answer(name, *saved)
 
     def score(self, kind: Scoring, rows: Rows, given: Given) -> Json:
         with self._read(kind, rows, given) as (table, options):
@@ -137,6 +152,14 @@ class Local:
         options = _REQUESTS[kind].parse(given)
         with operations.source_rows(options.source, options, self._limits, self._sources) as source:
             yield source, options
+
+    def _inherited(self, kind: JobKind, rows: Rows, given: Given) -> Given:
+        """The options that `like` brings."""
+        if "like" not in given:
+            return {}
+        options = read_options(rows, _REQUESTS[kind], given, None, self._limits)
+        like = self._load(options.model, options.like).model
+        return inherited(like.contents, options, continues=options.continue_from is not None)
 
     def _load(self, name: str, reference: Reference) -> Loaded:
         version, artifact = self._store.models.artifact(name, reference)

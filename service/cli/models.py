@@ -18,7 +18,7 @@ from service.cli.places import open_backend
 from service.cli.streams import Json, answer_with, read_input, write_bytes
 from service.cli.text import printable
 from service.records import LIVE, check_alias, check_name
-from service.schemas import ImportRequest, Noted, OfModel, OfVersion
+from service.schemas import AdjustRequest, ImportRequest, Noted, OfModel, OfVersion
 
 PAGE = 1000
 _EXPORTS = {
@@ -31,6 +31,9 @@ _EXPORTS = {
 
 
 class _Promote(Noted, OfModel): ...
+
+
+class _Adjust(AdjustRequest, OfVersion): ...
 
 
 class _Import(ImportRequest, OfModel): ...
@@ -61,6 +64,17 @@ def history(call: Call) -> None:
     with open_backend(call) as backend:
         listed = _whole(lambda offset: backend.history(name, PAGE, offset).model_dump(mode="json"))
     answer_with(call, listed, views.history)
+
+
+@command(*ANYWHERE, request=_Adjust)
+def adjust(call: Call) -> int:
+    """The weights stay as they are, so it needs no rows."""
+    wanted = _Adjust.parse(call.options)
+    given = wanted.model_dump(exclude_unset=True, include=set(AdjustRequest.model_fields))
+    with open_backend(call) as backend:
+        answer = backend.adjust(wanted.model, wanted.version, given)
+    answer_with(call, answer, views.adjustment)
+    return promotion_code(answer)
 
 
 @command(

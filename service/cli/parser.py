@@ -14,6 +14,7 @@ COMMANDS = {
     "compare": ("rows:compare", "Compare two versions on the same rows, with or without labels."),
     "models": ("models:show", "List the models, or one model's versions."),
     "history": ("models:history", "List the changes to a model, newest first."),
+    "adjust": ("models:adjust", "Make the next version by another threshold or other costs."),
     "promote": ("models:promote", "Make a version live, or roll back to it."),
     "export": ("models:export", "Write a version as a .joblib, .sql or .onnx file."),
     "import": ("models:import_", "Store a .joblib file as the next version."),

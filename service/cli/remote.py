@@ -32,6 +32,9 @@ class Remote:
         finally:
             signal.signal(signal.SIGINT, before)
 
+    def adjust(self, name: str, version: Reference, given: Given) -> Json:
+        return _plain(self._client.models.adjust(name, version, **given))
+
     def score(self, kind: Scoring, rows: Rows, given: Given) -> Json:
         return _plain(getattr(self._client, kind)(rows, **given))
 

@@ -14,7 +14,14 @@ from service.client.connection import Connection
 from service.client.errors import as_api_errors
 from service.client.paths import path_of, query_of
 from service.records import LIVE, ModelInfo, NewVersion, Page, Reference, VersionInfo
-from service.schemas import ImportRequest, ModelVersions, Noted, VersionDetails
+from service.schemas import (
+    AdjustRequest,
+    ImportRequest,
+    ModelVersions,
+    Noted,
+    TrainAnswer,
+    VersionDetails,
+)
 
 
 class Models:
@@ -51,6 +58,13 @@ class Models:
             "PUT", path, _query(Noted, note=note), body, repeatable=False
         )
         return self._connection.parse(VersionInfo, response)
+
+    def adjust(self, name: str, version: Reference = LIVE, **options: Any) -> TrainAnswer:
+        """Make the next version from this one's weights, by another `threshold` or `costs`."""
+        path = path_of("models", name, "versions", version, "adjust")
+        query = _query(AdjustRequest, **options)
+        response = self._connection.send("POST", path, query, repeatable=False)
+        return self._connection.parse(TrainAnswer, response)
 
     def download(
         self, name: str, version: Reference = LIVE, to: str | PathLike[str] | None = None

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pydantic_core import from_json
 from sqlalchemy import Connection, LargeBinary, delete, func, select
 
-from service.audit import UNKNOWN, Origin
+from service.audit import UNKNOWN, Action, Origin
 from service.errors import ServiceError
 from service.records import (
     LIVE,
@@ -56,13 +56,18 @@ class Models:
         return NewVersion(**dict(stored), promoted=promotion.promoted, promotion=promotion)
 
     def add_trained(
-        self, name: str, candidate: Candidate, origin: Origin, deletions: int
+        self,
+        name: str,
+        candidate: Candidate,
+        origin: Origin,
+        deletions: int,
+        action: Action = "train",
     ) -> tuple[int, Promotion]:
-        """Store a training that was no job. `deletions` is the model's count when it began."""
+        """Store what was no job. `deletions` is the model's count when the work began."""
         with self._database.write() as connection:
             if deletions != count_deletions(connection, name):
                 raise copy(DELETED)
-            return add_version(connection, name, candidate, "train", origin)
+            return add_version(connection, name, candidate, action, origin)
 
     def page(self, limit: int = 100, offset: int = 0) -> Page[ModelInfo]:
         """The models, by name."""

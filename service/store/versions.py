@@ -29,7 +29,7 @@ def add_version(
         if live_summary is None or candidate.follows != live:
             raise ServiceError(
                 "conflict",
-                f"This training went on from version {candidate.follows}, which is no longer live, "
+                f"This call went on from version {candidate.follows}, which is no longer live, "
                 "so nothing was saved. Send it again, to go on from the version that is live now.",
             )
         if candidate.file.summary.beats_baseline is None:

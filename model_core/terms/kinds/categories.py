@@ -56,7 +56,7 @@ class Category(OneHotTerm):
         for _, value in sorted((-n, value) for value, n in rows.items() if value is not None):
             key = value if schema.case_sensitive else value.casefold()
             counts[spellings.setdefault(key, value)] += rows[value]
-        fewest = _FEWEST_ROWS if len(counts) > _FEW_CATEGORIES else 1
+        fewest = _FEWEST_ROWS if len(counts) > _FEW_CATEGORIES else 0
         kept = {value: n for value, n in counts.most_common(_MOST_CATEGORIES) if n >= fewest}
         rare, missing = counts.keys() - kept.keys(), [rows[None]] if rows[None] else []
         term_rows = [*kept.values(), counts.total() - sum(kept.values()), *missing]

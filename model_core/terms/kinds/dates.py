@@ -109,7 +109,7 @@ class DateParts(DenseTerm):
                 columns=schema.dates,
                 parts=[parts[at] for at in np.flatnonzero(kept).tolist()],
                 mean=moments.mean[kept],
-                std=np.sqrt(moments.squares[kept] / summary.rows),
+                std=np.sqrt(moments.squares[kept] / summary.mass),
                 low=moments.low[kept],
                 high=moments.high[kept],
             )
@@ -194,6 +194,8 @@ def _values(parts: Sequence[Part], dates: Sequence[Floats]) -> Floats:
 
 
 def _moments(parts: Sequence[Part], examples: Examples) -> Moments:
-    dates = examples.features.dates
-    chunks = chunk_slices(len(examples), len(parts))
-    return add_up(moments_of(_values(parts, [d[rows] for d in dates])) for rows in chunks)
+    def of_chunk(rows: slice) -> Moments:
+        weights = None if examples.weights is None else examples.weights[rows]
+        return moments_of(_values(parts, [d[rows] for d in examples.features.dates]), None, weights)
+
+    return add_up(map(of_chunk, chunk_slices(len(examples), len(parts))))

@@ -28,9 +28,9 @@ class MissingMarks(DenseTerm):
 
     @classmethod
     def fit(cls, schema: Schema, summary: Summary, examples: Parts[Examples]) -> list[Self]:
-        rates = 1 - summary.numbers.count / summary.rows
-        marked = np.flatnonzero(rates)
-        mean, std = rates[marked], np.sqrt(rates * (1 - rates))[marked]
+        rates = 1 - summary.numbers.count / summary.mass
+        marked = np.flatnonzero(rates > 1e-12)  # Sums of weights differ by rounding.
+        mean, std = rates[marked], np.sqrt(rates[marked] * (1 - rates[marked]))
         return [cls(columns=schema.numeric, missing_columns=marked, mean=mean, std=std)]
 
     @property

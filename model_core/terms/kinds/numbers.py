@@ -70,7 +70,7 @@ class Numbers(DenseTerm):
     @classmethod
     def fit(cls, schema: Schema, summary: Summary, examples: Parts[Examples]) -> list[Self]:
         moments = summary.numbers
-        std = np.sqrt(moments.squares / summary.rows)
+        std = np.sqrt(moments.squares / summary.mass)
         if not np.isfinite(std).all():
             name = schema.numeric[int(np.isfinite(std).argmin())]
             detail = f"The numbers in column `{name}` are too large to learn from. Rescale them."

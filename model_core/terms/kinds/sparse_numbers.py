@@ -1,6 +1,6 @@
 """The columns of a sparse matrix, standardised as dense ones are, though no row is made dense."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, Self
 
 import numpy as np
@@ -37,20 +37,20 @@ class SparseNumbers(SparseTerm):
     def fit(cls, schema: Schema, summary: Summary, examples: Parts[Examples]) -> list[Self]:
         if not schema.sparse_width:
             return []
-        (entries,) = examples.total(lambda part: [part.features.sparse])
+        entries, weights = examples.total(lambda part: (part.features.sparse, part.weights))
         assert entries is not None
         entries = entries.select(entries.values != 0)
         places, codes = _distinct(entries.indices, schema.sparse_width)
-        rows, values = summary.rows, entries.values
+        rows, values = summary.mass, entries.values
+        totals = partial(
+            _totals, codes, len(places), None if weights is None else weights[entries.row_numbers()]
+        )
         with np.errstate(all="ignore"):
-            count, mean = (
-                _totals(codes, len(places), 1.0),
-                _totals(codes, len(places), values) / rows,
-            )
+            count, mean = totals(1.0), totals(values) / rows
             deviations = mean[codes]
             deviations -= values
-            squares = _totals(codes, len(places), np.square(deviations, out=deviations))
-            std = np.sqrt((squares + (rows - count) * mean**2) / rows)
+            squares = totals(np.square(deviations, out=deviations))
+            std = np.sqrt((squares + (rows - count).clip(0) * mean**2) / rows)
             typical = np.hypot(std, mean) * np.sqrt(rows / count)
         if not np.isfinite(std).all():
             detail = "The matrix has numbers that are too large to learn from. Rescale them."
@@ -137,8 +137,8 @@ def _distinct(indices: Codes, width: int) -> tuple[Indices, Codes]:
     return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[indices]
 
 
-def _totals(codes: Codes, count: int, values: Floats | float) -> Floats:
+def _totals(codes: Codes, count: int, weights: Floats | None, values: Floats | float) -> Floats:
     """As `np.bincount`, which would copy the codes."""
     totals = np.zeros(count)
-    np.add.at(totals, codes, values)
+    np.add.at(totals, codes, values if weights is None else values * weights)
     return totals

@@ -22,11 +22,13 @@ from service.records import (
     check_name,
 )
 from service.schemas import (
+    AdjustRequest,
     AliasRequest,
     EventPage,
     ImportRequest,
     ModelPage,
     ModelVersions,
+    TrainAnswer,
     VersionDetails,
 )
 from service.store.files import refusing_unreadable
@@ -34,7 +36,7 @@ from service.store.files import refusing_unreadable
 Alias = Annotated[str, Path(description="`live` answers by default.", examples=["live"])]
 Note = Annotated[str | None, Query(max_length=MAX_NOTE, description="Kept in the history.")]
 BINARY = "application/octet-stream"
-MAX_ALIAS_BYTES = 2**14
+MAX_ALIAS_BYTES, MAX_ADJUST_BYTES = 2**14, 2**17
 
 router = APIRouter(tags=["Models"], dependencies=[NO_STRAY_OPTIONS])
 
@@ -88,6 +90,29 @@ def get_version(service: ThisService, name: ModelName, version: VersionOrAlias) 
     return Response(operations.to_json(answer), media_type="application/json")
 
 
+@router.post(
+    "/models/{name}/versions/{version}/adjust", status_code=201, response_model=TrainAnswer
+)
+async def adjust_version(call: ThisCall, name: ModelName, version: VersionOrAlias) -> Response:
+    """Make the next version from this one's weights, with another `threshold` or other `costs`."""
+    upload = await receive_upload(call, AdjustRequest, encodings=(), max_bytes=MAX_ADJUST_BYTES)
+    body = upload.read_bytes().strip()
+    sent = _json_object(body, '{"threshold": 0.3}') if body else {}
+    if twice := upload.given.keys() & sent.keys():
+        raise InputError("invalid_option", f"`{min(twice)}` is given twice. Drop one.")
+    options = AdjustRequest.parse({**upload.given, **sent})
+    service, origin = call.service, _origin(call, options.note)
+    models, loaded = service.store.models, await service.load(name, version)
+    deletions = await run_in_threadpool(service.store.history.deletions, name)
+    earlier = await run_in_threadpool(models.as_earlier, loaded)
+    outcome = await service.runner.call(tasks.adjust, earlier, version, options)
+    assert outcome.candidate is not None
+    add = models.add_trained
+    saved = await run_in_threadpool(add, name, outcome.candidate, origin, deletions, "adjust")
+    answer = operations.to_json(outcome.answer(name, *saved))
+    return Response(answer, 201, media_type="application/json")
+
+
 @router.delete("/models/{name}/versions/{version}", status_code=204)
 def delete_version(
     call: ThisCall, name: ModelName, version: VersionOrAlias, note: Note = None
@@ -138,11 +163,11 @@ def _origin(call: Call, note: str | None) -> Origin:
     return Origin(call.id.decode(), note)
 
 
-def _json_object(body: bytes) -> dict[str, Any]:
+def _json_object(body: bytes, example: str = '{"version": 2}') -> dict[str, Any]:
     try:
         value = from_json(body)
     except ValueError:
         value = None
     if not isinstance(value, dict):
-        raise InputError("invalid_json", 'The body must be a JSON object such as {"version": 2}.')
+        raise InputError("invalid_json", f"The body must be a JSON object such as {example}.")
     return value

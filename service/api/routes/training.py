@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from model_core.columns.inspection import InspectOptions
 from model_core.errors import InputError
+from model_core.training.policy import inherited
 from service import operations
 from service.api import tasks
 from service.api.http.call import Call
@@ -54,9 +55,13 @@ async def _submit(
     base = None
     if options.continue_from is not None:
         base = await _earlier(service, options.model, options.continue_from)
+    kept = {}
+    if options.like is not None:
+        like = await service.load(options.model, options.like)
+        kept = inherited(like.model.contents, options, continues=base is not None)
     live = await _live(service, options.model)
     task = partial(
-        tasks.learn, operation, upload, options, service.limits, service.sources, base, live
+        tasks.learn, operation, upload, options, service.limits, service.sources, base, live, kept
     )
     cleanup, call.spooled = partial(discard, call.spooled), None
     job = await service.runner.submit(
