@@ -21,7 +21,8 @@ def stays_sparse(table: SparseTable, options: TrainOptions) -> bool:
     """Missing values, and options that single out columns or fill cells, need dense rows."""
     named = (options.target, options.group, options.order_by, options.id_column)
     listed = (options.ignore, options.categorical, options.text, options.missing_values)
-    if any((*named, *listed, options.noise)) or table.labels is None or not table.width:
+    others = (options.weight, options.increasing, options.decreasing, options.noise)
+    if any((*named, *listed, *others)) or table.labels is None or not table.width:
         return False
     return bool(np.isfinite(table.entries.values).all())
 

@@ -8,6 +8,8 @@ from model_core.arrays import Floats, Mask
 from model_core.columns.cells import Cells
 from model_core.columns.examples import Examples
 from model_core.columns.names import Names
+from model_core.errors import InputError
+from model_core.spelling.words import quote
 
 _LEAST, _MOST = 1e-30, 1e30
 RULE = f"A weight is 0, or a number from {_LEAST:g} to {_MOST:g}."
@@ -25,8 +27,9 @@ def add_weights(examples: Examples, cells: Cells, names: Names, column: str | No
     weights = examples.weights = cells.matrix([place], ())[0][:, 0]
     if (wrong := ~are_weights(weights) & (examples.labels >= 0)).any():
         row = int(wrong.argmax())
-        cell = "" if np.isnan(weights[row]) else float(weights[row])
-        raise cells.fault(place, row + 1, cell, f"is not a weight. {RULE}")
+        what = "has no value" if np.isnan(weights[row]) else f"holds {weights[row]:g}"
+        detail = f"Row {row + 1}, column {quote(names.names[place])} {what}. {RULE}"
+        raise InputError("invalid_value", detail)
 
 
 def with_any_weight(examples: Examples) -> Examples:

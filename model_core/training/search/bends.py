@@ -1,5 +1,6 @@
 """The terms of an additive model: segments of numbers, and whole numbers read as codes."""
 
+from collections.abc import Container
 from dataclasses import replace
 from itertools import pairwise
 
@@ -26,14 +27,22 @@ def plain_sources(encoding: Encoding) -> list[Source]:
     return [source for source in encoding.sources[0] if source.place not in skipped]
 
 
-def bend(encoding: Encoding, sample: Block, classes: int, room: int) -> tuple[Encoding, Block]:
-    """With the further terms, which take at most `room` more cells a row."""
+def bend(
+    encoding: Encoding, sample: Block, classes: int, room: int, monotone: Container[str]
+) -> tuple[Encoding, Block]:
+    """With the further terms, which take at most `room` more cells a row.
+
+    A `monotone` column is never read as codes.
+    """
     inputs, sources = encoding.inputs_of(sample.matrix), plain_sources(encoding)
     columns, weights = inputs.numbers.T[[s.place for s in sources]], sample.row_weights()
     rates = np.bincount(sample.labels, weights, classes) / weights.sum()
     lanes = residual_lanes(rates[:, None].repeat(len(sample), 1), sample.labels, weights)
 
-    found = (_codes(source, values, lanes) for source, values in zip(sources, columns, strict=True))
+    pairs = zip(sources, columns, strict=True)
+    found = (
+        _codes(source, values, lanes) for source, values in pairs if source.name not in monotone
+    )
     terms: list[Term] = [codes for codes in found if codes]
     del terms[max(min(_MOST_CODED, room), 0) :]
     most, bent = max(min(_MOST_BENT, (room - len(terms)) // _SEGMENTS), 0), np.arange(len(sources))

@@ -1,6 +1,6 @@
 """The operands that a bag's crosses may test: columns, categories, and promising pairs of them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -21,11 +21,15 @@ _LEAST_GAIN, _OWN_SHARE = 3, 0.85
 
 
 class Candidates:
-    def __init__(self, encoding: Encoding, sample: Block, classes: int) -> None:
+    def __init__(
+        self, encoding: Encoding, sample: Block, classes: int, monotone: Container[str]
+    ) -> None:
+        """A `monotone` column is in no cross, as a cell could turn its effect around."""
         inputs = encoding.inputs_of(sample.matrix)
         self._numbers, self._choices = inputs.numbers, inputs.choices
         self._rates = CategoryRates(encoding, sample, inputs.choices, classes)
-        plain: list[Operand] = [Value(sources=(source,)) for source in plain_sources(encoding)]
+        sources = [source for source in plain_sources(encoding) if source.name not in monotone]
+        plain: list[Operand] = [Value(sources=(source,)) for source in sources]
         plain += self._rates.marks
         values = OperandReader(plain).read(self._numbers, self._choices)
         self._plain = Binned.of(plain, values, len(sample))

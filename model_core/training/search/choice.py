@@ -87,7 +87,7 @@ def _search_sample(
     held = len(sample) if blocks.held is None else rows
     room = task.limits.max_cells // held - encoding.cells
     room = room if asked == "additive" else min(room, max(_SEGMENT_CELLS // held, 24))
-    bent, sample = bend(encoding, sample, classes, room)
+    bent, sample = bend(encoding, sample, classes, room, task.directions)
     if bent.width > encoding.width or not found:
         trial = trials.best(bent, sample)
     found, losses = [*found, Found("additive", bent, trial.learner.l2)], [*losses, trial.losses]
@@ -115,6 +115,9 @@ def _stand_in(learner: Learner) -> Learner:
     kept = task.options.model_dump(include={"l2", "standardize", "tune", "order_by", "seed"})
     kept["l2"] = None if task.options.loss == "perceptron" else kept["l2"]
     options = TrainOptions(multiclass="softmax", **kept)
-    plain = Task(task.classes, None if task.positive is None else 1, options, task.limits)
+    directions = {name: sign if task.positive else -sign for name, sign in task.directions.items()}
+    plain = Task(
+        task.classes, None if task.positive is None else 1, options, task.limits, directions
+    )
     even = Balance.plan(options, task.classes, np.ones(len(task.classes), int), learner.encoding)
     return Learner(plain, learner.encoding, even, learner.l2)

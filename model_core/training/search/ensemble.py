@@ -41,8 +41,8 @@ def cross(
 ) -> Crossed | None:
     """There is no result where no column varies."""
     encoding, sample, held_out = additive.learner.encoding, additive.sample, trials.held_out
-    options, prior = trials.learner.task.options, held_out.prior
-    candidates = Candidates(encoding, sample, len(trials.learner.task.classes))
+    task, options, prior = trials.learner.task, trials.learner.task.options, held_out.prior
+    candidates = Candidates(encoding, sample, len(task.classes), task.directions)
 
     def grow(bags: list[Bag], fits: list[Solution], length: int | None, at: int) -> _Member | None:
         narrow, wide = _split(encoding, fits[at], prior)
