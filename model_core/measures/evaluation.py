@@ -53,7 +53,10 @@ def read_for_measuring(
         check_cells(len(rows), layer.encoding, layer.classes, limits)
     dataset = for_model(rows, schema, schema.classes, options)
     if not dataset.counts.any():
-        raise InputError("missing_target", "No row has a label. Fill them in, or check `target`.")
+        lacking = "both a label and a weight above 0" if options.weight else "a label"
+        raise InputError(
+            "missing_target", f"No row has {lacking}. Fill them in, or check `target`."
+        )
     known, new = dataset.counts[: layer.classes], dataset.classes[layer.classes :]
     if not known.any() or len(new) > limits.max_classes:
         raise InputError(

@@ -100,7 +100,7 @@ def test_folds_batches_and_adjustments_are_weighted():
     base, batch = train(table(), ignore="w", **PLAIN), table(seed=3)
     weighted = train(batch, weight="w", continue_from=base, test_size=0)
     plain = train(repeated(batch), continue_from=base, test_size=0)
-    assert weighted.layer.weights == pytest.approx(plain.layer.weights, abs=1e-4)
+    assert weighted.predict_proba(frame) == pytest.approx(plain.predict_proba(frame), abs=1e-4)
 
 
 def test_streamed_rows_give_the_same_model(tmp_path, monkeypatch):
