@@ -171,6 +171,10 @@ def compare(
     return signed(loaded, comparison) | {"baseline": baseline.version}
 
 
+def drift(loaded: Loaded, table: Table, options: ReadOptions, limits: Limits) -> Json:
+    return signed(loaded, loaded.model.measure_drift(table, options, limits))
+
+
 def describe(loaded: Loaded, weights: bool | None = None) -> Json:
     """A version's training answer and effects, and its parameters if they are few or asked for."""
     model, shape = loaded.model, loaded.model.layer.weights.shape

@@ -35,6 +35,4 @@ def score(
 
 def drift(loaded: Loaded, upload: Upload, options: DriftRequest, limits: Limits) -> Reply:
     table = upload.read(type(options), limits)[0]
-    return Reply(
-        to_json(operations.signed(loaded, loaded.model.measure_drift(table, options, limits)))
-    )
+    return Reply(to_json(operations.drift(loaded, table, options, limits)))

@@ -10,7 +10,7 @@ from typing import Any
 from model_core.artifact import loads
 from model_core.columns.dataset import Source
 from model_core.columns.inspection import InspectOptions, inspect_table
-from model_core.options import Limits, ReadOptions
+from model_core.options import Limits
 from model_core.perceptron import Perceptron
 from model_core.tables.table import Table
 from model_core.training.policy import with_inherited
@@ -35,18 +35,6 @@ def spooled(path: Path, task: Callable[..., Reply], *args: Any) -> Reply:
             path.write_bytes(reply.body)
         reply.body = path
     return reply
-
-
-def score(
-    scorer: Scorer,
-    render: Renderer,
-    loaded: Loaded,
-    upload: Upload,
-    options: ReadOptions,
-    limits: Limits,
-) -> Reply:
-    table = upload.read(type(options), limits)[0]
-    return render(loaded, scorer(loaded.model, table, options, limits), options)
 
 
 def evaluate(

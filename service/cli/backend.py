@@ -8,12 +8,13 @@ from model_core.model.export.options import ExportOptions
 from model_core.reports import Progress, Report
 from service.audit import Event
 from service.cli.streams import Json
+from service.monitoring.schemas import DecisionPage, Monitor, MonitorRequest
 from service.records import JobKind, ModelInfo, NewVersion, Page, Promote, Reference, VersionInfo
 
 Rows = bytes | Path
 Given = Mapping[str, Any]
 Listener = Callable[[Progress], None]
-Scoring = Literal["predict", "explain", "evaluate", "compare"]
+Scoring = Literal["predict", "explain", "evaluate", "compare", "drift", "feedback"]
 
 
 class Backend(Protocol):
@@ -36,6 +37,10 @@ class Backend(Protocol):
         """What the version's training answered."""
 
     def history(self, name: str, limit: int, offset: int) -> Page[Event]: ...
+
+    def monitor(self, name: str, options: MonitorRequest) -> Monitor: ...
+
+    def decisions(self, name: str, id: str) -> DecisionPage: ...
 
     def promote(
         self, name: str, version: Reference, alias: str, note: str | None

@@ -1,5 +1,6 @@
 """Commands with no server: the server's own operations, run here on a store."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 from model_core.artifact import loads
 from model_core.model.export.options import ExportOptions
 from model_core.model.export.writing import export_model
+from model_core.model.scoring import Scored
 from model_core.reports import Report
 from model_core.tables.formats import read_options, read_rows
+from model_core.tables.table import Table
 from model_core.training.policy import inherited, with_inherited
 from service import operations, schemas
 from service.audit import Event, Origin
@@ -17,6 +20,10 @@ from service.cli.backend import Given, Listener, Rows, Scoring
 from service.cli.streams import Json
 from service.csv_answer import predictions_csv
 from service.errors import ServiceError
+from service.monitoring.feedback import model_named, read_feedback, reading_version, save_feedback
+from service.monitoring.recording import decisions_of
+from service.monitoring.report import monitor
+from service.monitoring.schemas import SHADOW, DecisionPage, DriftRequest, Monitor, MonitorRequest
 from service.records import (
     LIVE,
     Earlier,
@@ -32,6 +39,7 @@ from service.records import (
     VersionInfo,
 )
 from service.store import Store
+from service.store.decisions import BATCH, Recording, give_way
 from service.store.files import open_version, refusing_unreadable
 
 _REQUESTS: dict[str, Any] = {
@@ -40,6 +48,7 @@ _REQUESTS: dict[str, Any] = {
     "predict": schemas.PredictRequest,
     "explain": schemas.ExplainRequest,
     "evaluate": schemas.EvaluateRequest,
+    "drift": DriftRequest,
     "compare": schemas.CompareRequest,
 }
 
@@ -92,10 +101,12 @@ class Local:
         return outcome.answer(name, *saved)
 
     def score(self, kind: Scoring, rows: Rows, given: Given) -> Json:
+        if kind == "feedback":
+            return self._feedback(rows, given)
         with self._read(kind, rows, given) as (table, options):
             loaded = self._load(options.model, options.version)
             if kind == "predict":
-                scored = loaded.model.score(table, options, self._limits)
+                scored = self._predict(loaded, table, options)
                 return operations.predict(loaded, scored, options)[0]
             if kind == "compare":
                 baseline = self._load(options.model, options.baseline)
@@ -105,7 +116,7 @@ class Local:
     def predict_csv(self, rows: Rows, given: Given) -> tuple[bytes, list[Json]]:
         with self._read("predict", rows, given) as (table, options):
             loaded = self._load(options.model, options.version)
-            scored = loaded.model.score(table, options, self._limits)
+            scored = self._predict(loaded, table, options)
         answer = operations.predict(loaded, scored, options)[0]
         return predictions_csv(answer, loaded.model, options), answer["warnings"]
 
@@ -122,6 +133,12 @@ class Local:
 
     def history(self, name: str, limit: int, offset: int) -> Page[Event]:
         return self._store.history.page(name, limit, offset)
+
+    def monitor(self, name: str, options: MonitorRequest) -> Monitor:
+        return monitor(self._store, self._load, name, options)
+
+    def decisions(self, name: str, id: str) -> DecisionPage:
+        return self._store.decisions.page(name, id)
 
     def promote(self, name: str, version: Reference, alias: str, note: str | None) -> VersionInfo:
         number = self._store.models.find(name, version).version
@@ -160,6 +177,27 @@ class Local:
         options = read_options(rows, _REQUESTS[kind], given, None, self._limits)
         like = self._load(options.model, options.like).model
         return inherited(like.contents, options, continues=options.continue_from is not None)
+
+    def _predict(self, loaded: Loaded, table: Table, options: schemas.PredictRequest) -> Scored:
+        scored, shadow = loaded.model.score(table, options, self._limits), None
+        if options.record:
+            with suppress(ServiceError):
+                shadow = self._load(loaded.name, SHADOW)
+            decided, now = (
+                decisions_of(loaded, shadow, table, scored, options, self._limits),
+                time.time(),
+            )
+            for start in range(0, len(decided), BATCH):
+                batch = decided[start : start + BATCH]
+                self._store.decisions.add([Recording(loaded.name, loaded.version, now, batch)])
+                give_way()
+        return scored
+
+    def _feedback(self, rows: Rows, given: Given) -> Json:
+        name = model_named(rows, None, given, self._limits)
+        schema = self._load(name, reading_version(self._store, name)).model.schema
+        feedback = read_feedback(rows, None, given, schema, self._limits)
+        return save_feedback(self._store, name, feedback).model_dump(mode="json")
 
     def _load(self, name: str, reference: Reference) -> Loaded:
         version, artifact = self._store.models.artifact(name, reference)

@@ -8,6 +8,7 @@ from service.audit import Event
 from service.cli.backend import Given, Listener, Rows, Scoring
 from service.cli.streams import Json
 from service.client import Client
+from service.monitoring.schemas import DecisionPage, Monitor, MonitorRequest
 from service.records import JobKind, ModelInfo, NewVersion, Page, Promote, Reference, VersionInfo
 
 
@@ -53,6 +54,12 @@ class Remote:
 
     def history(self, name: str, limit: int, offset: int) -> Page[Event]:
         return self._client.models.history(name, limit, offset)
+
+    def monitor(self, name: str, options: MonitorRequest) -> Monitor:
+        return self._client.models.monitor(name, **options.model_dump())
+
+    def decisions(self, name: str, id: str) -> DecisionPage:
+        return self._client.models.decisions(name, id)
 
     def promote(self, name: str, version: Reference, alias: str, note: str | None) -> VersionInfo:
         return self._client.models.promote(name, version, alias, note=note)

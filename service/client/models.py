@@ -8,11 +8,13 @@ import orjson
 
 from model_core.model.export.options import ExportOptions
 from model_core.options import Options
+from model_core.spelling.words import spell
 from service.audit import Event
 from service.client.bodies import Body, file_body
 from service.client.connection import Connection
 from service.client.errors import as_api_errors
 from service.client.paths import path_of, query_of
+from service.monitoring.schemas import DecisionPage, Monitor, MonitorRequest
 from service.records import LIVE, ModelInfo, NewVersion, Page, Reference, VersionInfo
 from service.schemas import (
     AdjustRequest,
@@ -47,6 +49,17 @@ class Models:
         """A model's trainings, imports, deletions and moves of an alias, newest first."""
         path = path_of("models", name, "history")
         return self._connection.get(Page[Event], path, limit=limit, offset=offset)
+
+    def monitor(self, name: str, **options: Any) -> Monitor:
+        """Each version's traffic, drift and metrics. `options` are those of `MonitorRequest`."""
+        with as_api_errors():
+            query = query_of(MonitorRequest, options)
+        return self._connection.get(Monitor, path_of("models", name, "monitor"), **query)
+
+    def decisions(self, name: str, id: object, limit: int = 100, offset: int = 0) -> DecisionPage:
+        """The decisions that were recorded for an id, newest first."""
+        path = path_of("models", name, "decisions")
+        return self._connection.get(DecisionPage, path, id=spell(id), limit=limit, offset=offset)
 
     def promote(
         self, name: str, version: Reference, alias: str = LIVE, *, note: str | None = None
