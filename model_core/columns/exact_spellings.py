@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from model_core.columns.cells import Cells
+from model_core.columns.examples import Categories
 from model_core.columns.notation import TRUTH
 from model_core.columns.schema import Schema
 from model_core.spelling.missing import marks_of
@@ -11,8 +12,10 @@ from model_core.tables.objects import as_table
 _TRUTHS = [spelled for word in TRUTH for spelled in (word, word.title(), word.upper())]
 
 
-def exact_spellings(schema: Schema, column: str, values: Sequence[str]) -> dict[str, str | None]:
-    """Some cells of a column, each with the category that it is read as, or None for missing.
+def exact_spellings(
+    schema: Schema, column: str, values: Sequence[str]
+) -> tuple[list[str], Categories]:
+    """Some cells of a column, and the categories that they are read as.
 
     They are `values`, the marks of a missing value, and what those become when a database types
     the column as numbers or booleans.
@@ -23,9 +26,7 @@ def exact_spellings(schema: Schema, column: str, values: Sequence[str]) -> dict[
     texts = list(dict.fromkeys([*texts, *_as_numbers(texts)]))
     cells = Cells(as_table([[text] for text in texts]), [column], schema.missing_values, None)
     cells.notations = {0: notation}
-    read = cells.categories(0)
-    found = [*read.values, None]
-    return {text: found[code] for text, code in zip(texts, read.codes.tolist(), strict=True)}
+    return texts, cells.categories(0)
 
 
 def _as_numbers(texts: Sequence[str]) -> Iterator[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from model_core import reports
 from model_core.arrays import Codes
 from model_core.columns.exact_spellings import exact_spellings
-from model_core.columns.examples import Examples, Features
+from model_core.columns.examples import Categories, Examples, Features
 from model_core.columns.schema import Schema
 from model_core.parts import Parts
 from model_core.saved_fields import IndexArray
@@ -96,17 +96,17 @@ class Category(OneHotTerm):
         return new
 
     def encode(self, inputs: Inputs) -> Codes:
-        column = inputs.features.categories[self.place]
+        return self._terms_of(inputs.features.categories[self.place])[:, None]
+
+    def _terms_of(self, column: Categories) -> Codes:
         terms = self.places_of(column.values)
         terms.append(self.width - 1)  # What a code of -1 reads.
-        return np.array(terms, np.int32).take(column.codes)[:, None]
+        return np.array(terms, np.int32).take(column.codes)
 
     def express(self, inputs: Formulas) -> list[Formula]:
-        spellings = exact_spellings(inputs.schema, self.column, self.values).items()
-        find, missing = self._matcher.find, self.width - 1
-        terms = {text: missing if value is None else find(value) for text, value in spellings}
-        known = {text: term for text, term in terms.items() if term is not None}
-        return [match(inputs.categorical[self.place], known, len(self.values))]
+        texts, column = exact_spellings(inputs.schema, self.column, self.values)
+        terms = dict(zip(texts, self._terms_of(column).tolist(), strict=True))
+        return [match(inputs.categorical[self.place], terms, len(self.values))]
 
     def describe(self) -> list[reports.Term]:
         terms = [("category", f"= {value}", value) for value in self.values]

@@ -111,11 +111,7 @@ def with_every_kind(classes, crosses=45):
         positive=model.layer.positive,
         cut=0.2 * (units == 1),
     )
-    return with_layer(model, layer), frame
-
-
-def with_layer(model, layer):
-    return Perceptron(model.contents.model_copy(update={"layer": layer}), model.report)
+    return Perceptron(model.contents.model_copy(update={"layer": layer}), model.report), frame
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -129,20 +125,20 @@ def test_every_kind_of_term(agrees, classes):
     "options",
     [
         {"y": [True, False, False], "positive_label": False, "threshold": 0.7},
-        {"y": ["good", "bad", "good"], "costs": [3.0, 1]},
-        {"y": [7, -1, 2**40], "costs": [1.0, 4, 1]},
+        {"y": ["good", "bad", "good"], "costs": {"bad": 3, "good": 1}},
+        {"y": [7, -1, 2**40], "costs": {"7": 4, "-1": 1, str(2**40): 1}},
         {"y": ["a", "b", "c"], "loss": "hinge"},
     ],
     ids=["threshold", "costs", "costs of three", "hinge"],
 )
 def test_ways_of_deciding(agrees, options):
     frame, options = mixed_rows(300)[["size", "kind"]], dict(options)
-    labels, costs = options.pop("y"), options.pop("costs", None)
+    labels = options.pop("y")
     noise = np.random.default_rng(0).normal(size=300)
     y = [labels[n] for n in np.digitize(frame["size"].fillna(0) + noise, [-1, 1])]
     frame.loc[:1, "size"] = [1e9, -1e9]  # Their exponentials overflow.
     model = model_core.train(frame[2:], y[2:], **LINEAR, **options)
-    agrees(with_layer(model, model.layer.at_least_cost(np.array(costs))) if costs else model, frame)
+    agrees(model, frame)
 
 
 def hostile_model():
