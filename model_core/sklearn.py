@@ -73,6 +73,7 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         ignore: Sequence[str] | None = None,
         keep: Sequence[str] | None = None,
         categorical: Sequence[str] | None = None,
+        text: Sequence[str] | None = None,
         missing_values: Sequence[str] | None = None,
         case_sensitive: bool | None = None,
         random_state: int | np.random.RandomState | None = 0,

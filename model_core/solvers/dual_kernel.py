@@ -11,7 +11,7 @@ import numpy as np
 
 from model_core.compiling import compiled
 
-# A row that would move its own scores by less than this leaves the weights alone.
+# A row that would move its own scores by less than this counts as solved.
 _STILL = 1e-3
 
 
@@ -114,11 +114,12 @@ def _epoch(
             loss, gap = _hinge_step(scores, labels[row], old, reach, new)
         else:
             loss, gap = _softmax_step(scores, labels[row], old, reach, new)
-        losses, gaps, most = losses + masses[row] * loss, gaps + masses[row] * gap, 0.0
+        losses, most = losses + masses[row] * loss, 0.0
         for unit in range(units):
             steps[unit] = masses[row] * (old[unit] - new[unit])
             most = max(most, abs(old[unit] - new[unit]))
         if most * max(reach, 10) > _STILL:
+            gaps += masses[row] * gap
             for k in range(classes):
                 old[k] = new[k]
             _move(indices[own], values[own], freedom, steps, weights)

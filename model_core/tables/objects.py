@@ -28,10 +28,12 @@ def as_table(X: Any, y: Any = None, feature_names: Sequence[str] | None = None) 
     if y is not None:
         table.labels = as_column(y)
         if len(table.labels) != table.rows:
+            flat = table.rows == 1 and table.width == len(table.labels)
+            hint = " A flat list is one row: send a column as `[[a], [b], ...]`." * flat
             raise InputError(
                 "invalid_labels",
                 f"There are {table.rows:,} rows but {len(table.labels):,} labels. "
-                "Give one label for each row.",
+                f"Give one label for each row.{hint}",
             )
     return table
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model_core.arrays import Floats, Indices, Mask
+from model_core.arrays import Floats, Hashes, Indices, Mask
 from model_core.columns.examples import Examples
 from model_core.columns.fingerprint import row_hashes, text_hashes
 from model_core.columns.schema import Schema
@@ -18,6 +18,7 @@ from model_core.training.continuation import Base
 from model_core.training.pipeline import Fit
 from model_core.training.splits import Split
 
+_LONG_TEXT = 30
 _MANY_COPIES = 0.1
 _FEWEST_FOR_A_LEAK = 30
 # Of the label changes that chance would give between neighbouring rows.
@@ -108,13 +109,18 @@ def _count_copies(marked: tuple[Examples, Mask, Mask]) -> Indices:
     if copies >= _MANY_COPIES * len(asked):
         columns = [*features.numbers[:5000].T, *(column.codes for column in features.categories)]
         columns += [seconds[:5000] for seconds in features.dates]
-        columns += [text_hashes(texts[:5000].tolist()) for texts in features.texts]
+        columns += [_chance_repeats(texts[:5000].tolist()) for texts in features.texts]
         columns += [] if examples.identities is None else [examples.identities[:5000]]
         # Columns of a few common values repeat by themselves.
         tallies = (np.unique(column, return_counts=True)[1] for column in columns)
         alike = np.prod([rows @ (rows - 1.0) / rows.sum() ** 2 for rows in tallies])
         copies *= bool(copies > 3 * alike * len(seen) * len(asked))
     return np.array([copies, len(asked)])
+
+
+def _chance_repeats(texts: list[str]) -> Hashes:
+    """Equal for equal texts, unless they are too long to be so by chance."""
+    return text_hashes([t if len(t) < _LONG_TEXT else str(row) for row, t in enumerate(texts)])
 
 
 def copied_rows(split: Split[Examples]) -> list[Notice]:

@@ -14,6 +14,7 @@ import model_core
 from model_core.columns.texts import LONGEST_TEXT
 from model_core.errors import InputError
 from model_core.options import Limits, TrainOptions
+from model_core.sklearn import PerceptronClassifier
 from model_core.sources import open_source, shards
 from model_core.terms import ngrams
 from model_core.terms.kinds.text import Text
@@ -207,6 +208,21 @@ def test_other_options(options):
     rows = rows if "day" in options.values() else rows.drop(columns="day")
     report = train(rows, test_size=0.25, **options).report
     assert report.metrics.test.accuracy > 0.9 and report.metrics.test.log_loss < 0.4
+
+
+def test_repeated_messages_are_copies_and_a_flat_list_is_one_row():
+    rows = messages(100)
+    for table, copied in ((rows, False), (pd.concat([rows, rows]), True)):
+        codes = [notice.code for notice in train(table, test_size=0.2).report.warnings]
+        assert ("copied_rows" in codes) == copied
+    with pytest.raises(InputError, match="A flat list is one row"):
+        model_core.train(rows.note.tolist(), rows.y)
+
+
+def test_the_estimator():
+    rows = messages(100)
+    estimator = PerceptronClassifier(text=["note"]).fit(rows[["note"]], rows.y)
+    assert estimator.score(rows[["note"]], rows.y) == 1
 
 
 def test_few_rows_and_no_shared_word():
