@@ -14,23 +14,19 @@ COPY service service
 RUN /opt/perceptron/bin/pip install --no-cache-dir --no-deps . \
     && /opt/perceptron/bin/pip check
 
+# tally ignore=tally/no-unreachable-stages
 FROM packages AS serving-packages
 # Without what only training, a store, the ONNX export and the other commands use.
-RUN /opt/perceptron/bin/pip uninstall --yes \
-        alembic llvmlite mako markdown-it-py ml-dtypes numba onnx protobuf psycopg psycopg-binary \
-        pygments rich scipy setuptools pip \
-    && rm -rf /opt/perceptron/lib/python*/site-packages/numpy/*/tests \
-        /opt/perceptron/lib/python*/site-packages/pyarrow/include \
-        /opt/perceptron/lib/python*/site-packages/pyarrow/tests \
-        /opt/perceptron/lib/python*/site-packages/pyarrow/*azure*.so* \
-        /opt/perceptron/lib/python*/site-packages/pyarrow/*flight*.so* \
+RUN /opt/perceptron/bin/pip uninstall --yes alembic llvmlite mako markdown-it-py ml-dtypes numba \
+        onnx protobuf psycopg psycopg-binary pygments rich scipy setuptools pip \
+    && bash -c 'rm -r /opt/perceptron/lib/*/site-packages/{numpy/*/tests,pyarrow/{include,tests,*{azure,flight,substrait}*.so*}}' \
     && /opt/perceptron/bin/python -I -c "import pyarrow.fs, pyarrow.parquet, service.app"
 
 FROM packages AS compiled-packages
 # numba's cache is by processor, so compile for the two baselines that entrypoint.sh picks from.
 WORKDIR /
 RUN for cpu in generic $([ "$(uname -m)" != x86_64 ] || ! grep -qw avx2 /proc/cpuinfo || echo x86-64-v3); do \
-        NUMBA_CACHE_DIR=/opt/perceptron/kernels NUMBA_CPU_NAME=$cpu NUMBA_CPU_FEATURES= \
+        NUMBA_CACHE_DIR=/opt/perceptron/kernels NUMBA_CPU_NAME=$cpu NUMBA_CPU_FEATURES='' \
         /opt/perceptron/bin/python -c "import model_core.solvers.kernel, model_core.solvers.dual_kernel, model_core.training.search.kernels" \
         || exit 1; \
     done \
@@ -39,12 +35,12 @@ RUN for cpu in generic $([ "$(uname -m)" != x86_64 ] || ! grep -qw avx2 /proc/cp
 FROM ${BASE_IMAGE} AS runtime
 RUN useradd --no-log-init --uid 10001 --gid 0 --home-dir /data --shell /usr/sbin/nologin perceptron
 COPY docker/entrypoint.sh /usr/local/bin/entrypoint.sh
-ENV PATH=/opt/perceptron/bin:$PATH \
-    PERCEPTRON_HOST=0.0.0.0
+ENV PATH=/opt/perceptron/bin:$PATH PERCEPTRON_HOST=0.0.0.0
 HEALTHCHECK --interval=15s --timeout=5s --start-period=30s CMD ["entrypoint.sh", "healthcheck"]
 ENTRYPOINT ["entrypoint.sh"]
 CMD ["serve"]
 
+# tally ignore=tally/no-unreachable-stages
 FROM runtime AS serve
 LABEL com.amazonaws.sagemaker.capabilities.accept-bind-to-port=true
 COPY --from=serving-packages /opt/perceptron /opt/perceptron
@@ -61,10 +57,7 @@ COPY --from=compiled-packages /opt/perceptron /opt/perceptron
 # Group 0 may write too, for platforms that run a container as a random user.
 RUN install -d -o 10001 -g 0 -m 0770 /data
 # All that is written goes to the one volume, so the root can be read-only.
-ENV PERCEPTRON_STORE=/data/store \
-    NUMBA_CACHE_DIR=/data/numba \
-    NUMBA_CPU_FEATURES= \
-    TMPDIR=/data/tmp
+ENV PERCEPTRON_STORE=/data/store NUMBA_CACHE_DIR=/data/numba NUMBA_CPU_FEATURES="" TMPDIR=/data/tmp
 USER 10001
 WORKDIR /data
 VOLUME /data

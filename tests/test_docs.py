@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.service.servers import ROOT, running
+from tests.service.servers import ROOT, free_port, running
 
 EXAMPLE = re.compile(r"^( *)```(bash|python)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,7 +46,8 @@ def examples_of(text, name="page"):
 
 def run_examples(examples, folder, url):
     """The exit code, and all that was written."""
-    address = url.removeprefix("http://")
+    address, second_port = url.removeprefix("http://"), str(free_port())
+    examples = [(*about, re.sub(r"\b8080\b", second_port, code)) for *about, code in examples]
     examples = [
         (place, language, re.sub(r"(localhost|127\.0\.0\.1):8000", address, code))
         for place, language, code in examples
@@ -54,6 +55,7 @@ def run_examples(examples, folder, url):
     env = {name: v for name, v in os.environ.items() if not name.startswith("PERCEPTRON_")}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     env |= {"PYTHONPATH": str(ROOT), "STATE": str(folder / ".variables")}
+    env["MLFLOW_DISABLE_TELEMETRY"] = "true"
     program = f"EXAMPLES, SHELL = {examples!r}, {SHELL!r}\n{RUNNER}"
     with (folder / ".output").open("w+", errors="replace") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
