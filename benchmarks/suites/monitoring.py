@@ -2,16 +2,17 @@
 
 import json
 import os
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import orjson
+import psutil
 
 import model_core
 from benchmarks import data, scoring
@@ -25,7 +26,7 @@ from benchmarks.wrk import load_for
 from model_core.options import PredictOptions
 from model_core.tables.objects import as_table
 from service.monitoring.feedback import Feedback, save_feedback
-from service.monitoring.traffic import Traffic
+from service.monitoring.traffic import FLUSH_SECONDS, Traffic
 from service.records import Loaded, ModelFile
 from service.store import Store
 from service.store.decisions import Decided, Recording
@@ -58,26 +59,22 @@ def counting(run: Run, name: str, folder: Path, samples: dict[str, Sample]) -> I
             for counts in (True, False)
         ]
         for form, request in requests.items():
-            for server in servers:
-                load_for(server, request, 0.3)
-            # Short turns, as the machine's speed drifts. Each includes the work of its flushes.
-            turns = range(run.size(9, 3))
-            times = np.array([[_per_request(each, request) for each in servers] for _ in turns])
-            on, off = np.median(times, axis=0) * 1e6
+            # Both at once on one core, as the machine's speed drifts by more than the gap.
+            with ThreadPoolExecutor(2) as pool:
+                on, off = pool.map(partial(_per_request, request, run.size(6, 4)), servers)
             note = f"{on:.1f} µs of the server's processor time a request, and {off:.1f} µs without"
-            added = 100 * (statistics.median(times[:, 0] / times[:, 1]) - 1)
-            yield Row(f"{name}: added to {form}", "%", added, at_most=5, note=note)
+            yield Row(f"{name}: added to {form}", "%", 100 * (on / off - 1), at_most=5, note=note)
 
 
-def _per_request(server: Server, request: Request) -> float:
-    """Processor time, with the counting that a flush does."""
-    clock = (~server.process.pid << 3) | 2  # Linux's id for the process's own clock.
-    before = time.clock_gettime(clock)
-    load = load_for(server, request, 0.7)
+def _per_request(request: Request, seconds: float, server: Server) -> float:
+    """Processor time in µs under steady traffic, with that of the thread that counts."""
+    load_for(server, request, 2 * FLUSH_SECONDS)
+    process = psutil.Process(server.process.pid)
+    before = sum(process.cpu_times()[:2])
+    load = load_for(server, request, seconds)
     if load.fault:
         raise RuntimeError(load.fault)
-    checked(server.http.get("/metrics"))
-    return (time.clock_gettime(clock) - before) / load.requests
+    return 1e6 * (sum(process.cpu_times()[:2]) - before) / load.requests
 
 
 def recording(run: Run, name: str, folder: Path, samples: dict[str, Sample]) -> Iterator[Row]:

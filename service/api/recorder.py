@@ -1,4 +1,4 @@
-"""Writes the decisions of concurrent requests in one transaction: a group commit, with no timer."""
+"""Writes the decisions of concurrent requests in one transaction: a group commit."""
 
 import asyncio
 import threading
@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from service.records import Loaded
 from service.store import Store
 from service.store.decisions import BATCH, Decided, Recording, give_way
+
+LONGEST_DELAY_SECONDS = 0.01
 
 
 @dataclass
@@ -23,9 +25,10 @@ class Recorder:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._writer = ThreadPoolExecutor(1)
-        self._joining = threading.Lock()
+        self._joining = threading.Condition()
         self._open: _Group | None = None
         """The group that fills while the one before it is written."""
+        self._concurrency, self._delay = 1, 0.0
 
     async def record(self, loaded: Loaded, rows: Sequence[Decided]) -> None:
         """Return once the rows are on disk."""
@@ -45,12 +48,24 @@ class Recorder:
                 group.written = self._writer.submit(self._write, group)
             group.recordings.append(recording)
             group.rows += len(recording.rows)
+            if self._is_full(group):
+                self._joining.notify()
             return group.written
+
+    def _is_full(self, group: _Group) -> bool:
+        return len(group.recordings) >= self._concurrency or group.rows >= BATCH
 
     def _write(self, group: _Group) -> None:
         with self._joining:
+            # Wait for as many callers as there last were, but no longer than a commit takes.
+            # Otherwise they settle into two groups, each waiting for the other's commit.
+            self._joining.wait_for(lambda: self._is_full(group), self._delay)
             if self._open is group:
                 self._open = None
+        began = time.perf_counter()
         self._store.decisions.add(group.recordings)
+        with self._joining:
+            self._delay = min(time.perf_counter() - began, LONGEST_DELAY_SECONDS)
+            self._concurrency = sum(len(each.recordings) for each in (group, self._open) if each)
         if group.rows >= BATCH:
             give_way()

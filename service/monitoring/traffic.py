@@ -73,6 +73,15 @@ class _Window:
         self.pieces: list[Features] = []
         self.weights: list[float] = []
 
+    def keep(self, features: Features, first: int, rows: int, taken: int, weight: float) -> None:
+        """Sample `taken` of the `rows` rows from `first` on."""
+        if taken < rows:
+            features = features.take(np.array(random.sample(range(first, first + rows), taken)))
+        elif rows < len(features):
+            features = features.take(slice(first, first + rows))
+        self.pieces.append(features)
+        self.weights += [weight] * len(features)
+
     def sums(self) -> TrafficSums:
         model = self.loaded.model
         parts = [np.array([self.rows, *(self.predicted[label] for label in model.classes)], float)]
@@ -122,13 +131,9 @@ class Traffic:
             # The chance falls as traffic grows, so a burst adds only a logarithm to the sample.
             spacing = (seen if seen > window.expected else window.expected) / window.size
             if spacing <= 1:
-                window.pieces.append(features.take(slice(first, first + rows)))
-                window.weights += [1.0] * rows
+                window.keep(features, first, rows, rows, 1.0)
             elif taken := int(rows / spacing + random.random()):
-                available = range(first, min(first + rows, len(features)))
-                chosen = random.sample(available, min(taken, len(available)))
-                window.pieces.append(features.take(np.array(chosen)))
-                window.weights += [spacing] * len(chosen)
+                window.keep(features, first, min(rows, len(features)), taken, spacing)
 
     def flush(self) -> None:
         """Add what has been counted to the store. If that is away, it waits for the next flush."""
