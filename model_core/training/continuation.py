@@ -12,7 +12,9 @@ import numpy as np
 from model_core.arrays import Floats, Indices
 from model_core.model.layer import Layer
 from model_core.model.profile import Profile
+from model_core.terms.kinds.segments import ClippedCopies
 from model_core.terms.matrix import Block
+from model_core.terms.term import Term
 from model_core.training.learner import Prior, Task
 
 _REHEARSED_ROWS, _REHEARSED_CELLS = 4000, 2**22
@@ -20,6 +22,7 @@ _MOST_SOFT_LABELS = 8
 # A diagonal prior holds what the rehearsal may miss, such as a rare category. This is its share of
 # the curvature p(1 - p) that each earlier row would have under a model that knew nothing.
 _DIAGONAL = 0.05
+_FROZEN = 1e4
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,13 @@ class Base:
     def gains_classes(self) -> bool:
         return len(self.places) < len(self.profile.counts)
 
-    def prior(self, task: Task, rows: int) -> Prior:
-        """For a batch of that many rows."""
+    @property
+    def is_rehearsed(self) -> bool:
+        """A searched model is revised without a rehearsal, unless a new class needs one."""
+        return self.gains_classes or not any(map(_is_searched, self.layer.encoding.terms))
+
+    def prior(self, task: Task, rows: float) -> Prior:
+        """For a batch of that many rows, each counted for its weight."""
         earlier, exact = self.profile.counts.sum(), task.has_calibrated_loss
         # Under any other loss the rehearsal's optimum only resembles the earlier model. So it
         # weighs no more than the batch, and the weights go part of the way to the joint optimum.
@@ -74,15 +82,14 @@ class Base:
         if task.options.balance != "none":
             rates = (rates > 0) / len(self.places)
         squares = [term.squares * _DIAGONAL for term in encoding.terms]
-        if encoding.crosses:
-            # All the crosses could make the same move, so each is held that much more firmly.
-            squares[-1] = (
-                encoding.crosses.squares + 1 / encoding.crosses.cells
-            ) * encoding.crosses.count
         variances = (rates * (1 - rates))[task.criterion.units]
         diagonal = np.concatenate([*squares, [0]])
         diagonal[self.profile.correlated_terms(encoding)] = 0
-        return np.outer(variances, diagonal)
+        curvature = np.outer(variances, diagonal)
+        for term, span in zip(encoding.terms, encoding.spans, strict=True):
+            if _is_searched(term):  # They would learn to tell the rehearsal from the batch.
+                curvature[:, span] = _FROZEN
+        return curvature
 
     def _rehearsal(self, seed: int) -> Block:
         layer, counts, crosses = self.layer, self.profile.counts, self.layer.encoding.crosses
@@ -102,3 +109,7 @@ class Base:
         copies = block.take(copied).weighted(shares[labels, copied])
         copies.labels = self.places[labels]
         return copies
+
+
+def _is_searched(term: Term) -> bool:
+    return term.derived and not isinstance(term, ClippedCopies)

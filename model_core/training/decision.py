@@ -99,14 +99,10 @@ def decide(
             calibration = calibrate(scores, labels, weights, positive)
         elif tempers:
             calibration = temper(scores, labels, weights, positive)
-        if tunes:
+        if tunes and base:
+            cut, notices = _further_cut(learner, base, threshold, honest, calibration, seen)
+        elif tunes:
             cut, notices = _choose_cut(learner.task, threshold, scores[0], honest.rows)
-        if tunes and base and base.threshold == threshold:
-            share = (base.profile.counts / seen)[seen.argmin()]
-            if learner.encoding.of_kind(Text):  # Made-up texts are too unlike real ones near a cut.
-                cut = calibration.score_at(base.layer.calibration.probability_at(base.layer.cut))
-            else:
-                cut += share * _rehearsal_error(learner, base, threshold) / calibration.slope[0]
 
     probability = None
     if isinstance(threshold, float):
@@ -136,14 +132,33 @@ def _choose_cut(
     return choose_cut(scores, members, rows.row_weights(), options)
 
 
-def _rehearsal_error(learner: Learner, base: Base, threshold: Threshold) -> float:
-    """The earlier cut less the one that the rehearsal gives it, in log-odds: a control variate."""
-    assert learner.prior and learner.prior.rehearsal
-    layer, rows = base.layer, learner.prior.rehearsal
-    cut = _choose_cut(
-        learner.task, threshold, rows.matrix.scores(layer.weights, layer.bias)[0], rows
-    )[0]
-    return float((layer.cut - cut) * layer.calibration.slope[0])
+def _further_cut(
+    learner: Learner,
+    base: Base,
+    threshold: Threshold,
+    honest: Honest,
+    calibration: Calibration,
+    seen: Floats,
+) -> tuple[float, list[Notice]]:
+    """The cut after a further batch. The earlier cut counts by its share of the rare rows."""
+    layer, task, rehearsal = base.layer, learner.task, learner.prior and learner.prior.rehearsal
+    earlier = calibration.score_at(layer.calibration.probability_at(layer.cut))
+    if not (rehearsal or (seen > base.profile.counts).all()):
+        return earlier, []
+    cut, notices = _choose_cut(task, threshold, honest.scores[0], honest.rows)
+    if base.threshold != threshold:
+        return cut, notices
+    if rehearsal and learner.encoding.of_kind(Text):  # Made-up texts are too unlike real ones.
+        return earlier, notices
+    shares = base.profile.counts / seen
+    if not rehearsal:
+        return cut + (earlier - cut) * shares.max(), notices
+    # A control variate: how far off the rehearsal alone would put the earlier model's cut.
+    scores = rehearsal.matrix.scores(layer.weights, layer.bias)[0]
+    error = (
+        layer.cut - _choose_cut(task, threshold, scores, rehearsal)[0]
+    ) * layer.calibration.slope
+    return cut + float(shares[seen.argmin()] * error[0] / calibration.slope[0]), notices
 
 
 def _flatters(learner: Learner, counts: Indices | Floats) -> bool:

@@ -23,6 +23,7 @@ from model_core.training.continuation import Base
 from model_core.training.crossed import learn_crossed
 from model_core.training.decision import decide, resolve_threshold
 from model_core.training.learner import Learner, Step, Task, default_l2
+from model_core.training.revision import ONE_CLASS, revise
 from model_core.training.text_penalty import fit_text_penalty, honest_for_text, round_text_weights
 from model_core.training.wild_batches import bound_wild_cells
 from model_core.training.wild_values import add_clipped_terms
@@ -82,7 +83,13 @@ def fit_pipeline(
     seen = masses + base.profile.counts if base else masses
     l2 = default_l2(encoding, seen.sum()) if options.l2 is None else options.l2
     balance = Balance.plan(options, task.classes, seen, encoding)
-    learner = Learner(task, encoding, balance, l2, base.prior(task, summary.mass) if base else None)
+    learner = Learner(
+        task,
+        encoding,
+        balance,
+        l2,
+        base.prior(task, summary.mass) if base and base.is_rehearsed else None,
+    )
     blocks, terms, done, crossed = examples.map(encoding.block), options.terms, 0.0, None
     has_text, honest = bool(encoding.of_kind(Text)), None
     if has_text and not base:
@@ -104,6 +111,9 @@ def fit_pipeline(
     solved = blocks
     if crossed:
         learned, honest = learn_crossed(learner, crossed, blocks, counts, on_step)
+    elif base and not base.is_rehearsed:
+        learned, honest = revise(learner, base, blocks, counts, masses)
+        notices += [ONE_CLASS] if (counts > 0).sum() == 1 else []
     else:
         solved = blocks.map(partial(_with_crosses, encoding)) if encoding.crosses else blocks
         learned = learner.learn(solved, counts, on_step)

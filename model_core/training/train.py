@@ -104,7 +104,7 @@ def train_model(
     elif options.test_size:
         notices += seen or [_LACKS_CLASSES if base else _NO_TEST_ROWS]
     if refits:
-        del split, test
+        del split, test, layer
         watch = History(task, None, pacer.stage("refitting", 0.55, 0.95)).watch
         fit = fit_pipeline(task, schema, dataset.parts, plan.base, watch)
         notices += diagnosis.unfinished(fit) if converged else []

@@ -26,24 +26,33 @@ def refine(model: Crossed, plain: Encoding, blocks: Parts[Block], rows: int) -> 
     `blocks` are under the `plain` encoding, from before the search.
     """
     weights = model.weights.copy()
-    weights[:, model.encoding.spans[-1]] += blocks.total(partial(_steps, model, plain)).T / rows
+    steps = cell_steps(model.encoding, model.weights, model.bias, plain, blocks)
+    weights[:, model.encoding.spans[-1]] += steps / rows
     return replace(model, weights=weights)
 
 
-def _steps(model: Crossed, plain: Encoding, block: Block) -> Floats:
-    """Cells × units, times the rows."""
-    encoding, crosses, units = model.encoding, model.encoding.crosses, len(model.bias)
+def cell_steps(
+    encoding: Encoding, weights: Floats, bias: Floats, plain: Encoding, blocks: Parts[Block]
+) -> Floats:
+    """Units × cells: the runs' steps, each times its rows."""
+    return blocks.total(partial(_steps, encoding, weights, bias, plain)).T
+
+
+def _steps(
+    encoding: Encoding, weights: Floats, bias: Floats, plain: Encoding, block: Block
+) -> Floats:
+    crosses, units = encoding.crosses, len(bias)
     assert crosses is not None
-    table = np.ascontiguousarray(model.weights[:, encoding.spans[-1]].T)
+    table = np.ascontiguousarray(weights[:, encoding.spans[-1]].T)
     runs = len(block) * max(units // 8, 1) // _RUN_ROWS + 1
 
     def boost(first: int) -> Floats:
         run = block.take(np.arange(first, len(block), runs))  # Rows may be sorted by class.
         run.matrix = encoding.extend(plain, run.matrix)
         cells = np.ascontiguousarray(crosses.encode(encoding.inputs_of(run.matrix)))
-        odds = odds_of(run.matrix.scores(model.weights, model.bias) + sum_cells(cells, table))
-        weights = run.row_weights() / run.row_weights().mean()
-        rows = (odds, run.labels.astype(np.int32), weights.astype(np.float32), len(run))
+        odds = odds_of(run.matrix.scores(weights, bias) + sum_cells(cells, table))
+        masses = run.row_weights() / run.row_weights().mean()
+        rows = (odds, run.labels.astype(np.int32), masses.astype(np.float32), len(run))
         steps = np.empty((crosses.count, crosses.cells, units), np.float32)
         for own, step in zip(cells, steps, strict=True):
             kernels.newton_step(own, *rows, _RATE, cell_l2(units), step)

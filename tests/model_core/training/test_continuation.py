@@ -130,3 +130,41 @@ def test_the_calibration_and_threshold_follow_many_small_batches(options):
     ours, best = (each.evaluate(X[4000:], y[4000:]) for each in (model, whole))
     assert model.report.options.threshold == "f1"
     assert ours.f1 > best.f1 - 0.03 and ours.log_loss < 1.08 * best.log_loss
+
+
+def ring_rows(rows, classes):
+    """Classes by distance from the centre and by quadrant, which no line separates."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 4))
+    score = X[:, 0] ** 2 + np.sign(X[:, 1] * X[:, 2]) + random.normal(0, 0.3, rows)
+    return X, np.digitize(score, np.quantile(score, [0.75, 0.4][: classes - 1])[::-1])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "options",
+    [{"terms": "additive"}, {"terms": "crossed"}, {"terms": "crossed", "balance": "weights"}],
+    ids=str,
+)
+def test_a_searched_model_survives_sorted_batches_and_learns_from_mixed_ones(options, classes):
+    X, y = ring_rows(9000, classes)
+    base = sorted_ = mixed = model_core.train(X[:300], y[:300], test_size=0, **options)
+    for label in range(classes):
+        rows = 300 + np.flatnonzero(y[300:4000] == label)
+        sorted_ = model_core.train(X[rows], y[rows], continue_from=sorted_)
+        assert "small_class" in codes(sorted_.report)
+    for rows in np.array_split(np.arange(300, 4000), 8):
+        mixed = model_core.train(X[rows], y[rows], continue_from=mixed, test_size=0)
+    before, kept, learned = (m.evaluate(X[4000:], y[4000:]) for m in (base, sorted_, mixed))
+    assert kept.log_loss < before.log_loss + 0.01 and kept.accuracy > before.accuracy - 0.02
+    assert learned.log_loss < before.log_loss - 0.005
+
+
+def test_a_crossed_model_takes_a_new_class_and_keeps_the_others():
+    X, y = ring_rows(3000, 2)
+    base = model_core.train(X[:1500], y[:1500], terms="crossed", test_size=0)
+    new = X[1500:2100] + np.array([0, 0, 0, 6])
+    model = model_core.train(new[:300], [2] * 300, continue_from=base)
+    assert (model.predict(new[300:]) == 2).mean() > 0.95
+    before, after = (each.evaluate(X[2100:], y[2100:]).accuracy for each in (base, model))
+    assert after > before - 0.03
