@@ -5,6 +5,7 @@ import unicodedata
 
 # More different sentences than this are messages, however often each recurs.
 _MOST_PHRASES = 100
+_FEW_PHRASES = 30
 _FEWEST_WORDS = 10
 # A space, or two characters of a script that puts none between its words, such as Thai or Chinese.
 _WORD_BREAK = re.compile(
@@ -27,7 +28,8 @@ def is_prose(sample: list[str], values: int, unique_share: float) -> bool:
     letters = sum(map(len, words)) / max(sum(map(len, pieces)), 1)
     many = values > _MOST_PHRASES
     if breaks >= 4:
-        return (many or unique_share > 0.5) and letters >= 0.2
+        seldom_repeat = unique_share > (0.2 if values > _FEW_PHRASES else 0.5)
+        return (many or seldom_repeat) and letters >= 0.2
     if len(set(words)) < _FEWEST_WORDS or values < 2 * _FEWEST_WORDS:
         return False  # `Order 17` is an identifier.
     if breaks >= 0.5:

@@ -121,7 +121,7 @@ class Vocabulary(Saved):
 
     @cached_property
     def _is_run(self) -> Indices:
-        return (self.hashes & 3 == RUN).astype(np.intp)
+        return np.asarray(self.hashes & 3 == RUN, np.intp)
 
     def encode(self, texts: Sequence[str]) -> Entries:
         if len(texts) == 1:  # The same, in fewer calls.

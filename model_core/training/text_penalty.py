@@ -43,7 +43,8 @@ def fit_text_penalty(
     """The learner with the penalty settled, and honest scores if choosing it gave them."""
     options, rows = learner.task.options, int(counts.sum())
     if options.l2 is not None and not learner.encoding.cells:
-        return _with_penalty(learner, options.l2 * rows), None
+        mass = blocks.total(lambda block: float(block.row_weights().sum()))
+        return _with_penalty(learner, options.l2 * mass), None
     if options.by_sgd or rows - counts.max() < _FEWEST_ROWS:
         return _with_penalty(learner, _USUAL * (options.loss != "perceptron")), None
     sample = draw_sample(blocks, counts, _MOST_ROWS, options.seed)

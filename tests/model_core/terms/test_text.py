@@ -174,6 +174,13 @@ def test_noise_gets_a_firmer_penalty_and_the_resolved_options_repeat_the_model(m
     np.testing.assert_allclose(again.predict_proba(rows), model.predict_proba(rows), atol=1e-6)
 
 
+def test_the_resolved_options_repeat_a_model_of_weighted_rows():
+    rows = messages(200, stray=0.2).assign(times=np.arange(200) % 5 + 1)
+    model = train(rows, weight="times")
+    again = model_core.train(rows, **model.report.options.model_dump(exclude_none=True))
+    np.testing.assert_allclose(again.predict_proba(rows), model.predict_proba(rows), atol=1e-6)
+
+
 def test_text_and_crosses_both_count():
     rows, random = messages(1600, topics=["billing", "login"], stray=0.5), np.random.default_rng(1)
     rows["a"] = random.normal(size=1600)
