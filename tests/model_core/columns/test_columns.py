@@ -63,7 +63,7 @@ def test_huge_numbers_are_not_infinity():
 
 IDENTIFIERS = {
     "codes": [f"{n * 7919 % 10007}-AB" for n in range(40)],
-    "names": [f"Ann {chr(65 + n % 26)}{chr(97 + n // 26)}son" for n in range(39)] + ["Ann Aason"],
+    "addresses": [f"ann.{n}@example.com" for n in range(39)] + ["ann.0@example.com"],
     "counter": list(range(1, 41)),
     "shuffled counter": [n * 7 % 40 for n in range(40)],
 }
