@@ -118,7 +118,7 @@ class Perceptron:
 
     def effects(self) -> Effects:
         """Each column's importance and effect curve, and the strongest pairs of columns."""
-        return self._effects
+        return self.contents.effects or self._effects
 
     @cached_property
     def _effects(self) -> Effects:

@@ -6,6 +6,7 @@ from pydantic import JsonValue, model_validator
 
 from model_core.columns.schema import Schema
 from model_core.model.distributions import Distributions
+from model_core.model.effects_report import Effects
 from model_core.model.layer import Layer
 from model_core.model.profile import Profile
 from model_core.model.score_counts import ScoreCounts
@@ -24,6 +25,8 @@ class Contents(Saved):
     """Formats 1 and 2 did not keep them."""
     score_counts: ScoreCounts | None = None
     """Only with two classes, and not in formats 1 and 2."""
+    effects: Effects | None = None
+    """Measured on training rows, where the model is not linear."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -15,6 +15,8 @@ from model_core.errors import Notice
 from model_core.measures.evaluation import BINNED
 from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.model.contents import Contents
+from model_core.model.effects import measure_effects
+from model_core.model.effects_report import Effects
 from model_core.model.layer import Layer
 from model_core.model.profile import Profile
 from model_core.model.score_counts import ScoreCounts
@@ -26,13 +28,14 @@ from model_core.reports import ColumnReport, Progress, Report, RowCounts, SplitM
 from model_core.tables.table import Table
 from model_core.terms.encoding import Encoding
 from model_core.terms.kinds.categories import Category
+from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
 from model_core.terms.summary import Summary
 from model_core.threads import in_background, serial_blas
 from model_core.training import diagnosis
 from model_core.training.distributions import score_histogram, summarize
 from model_core.training.history import History, Pacer
-from model_core.training.pipeline import fit_pipeline
+from model_core.training.pipeline import Fit, fit_pipeline
 from model_core.training.preparation import Plan, prepare
 from model_core.training.splits import Split, hold_out
 
@@ -144,8 +147,17 @@ def train_model(
         given=plan.given,
         score_counts=score_counts,
         distributions=distributions,
+        effects=_effects(fit, sample, base),
     )
     return Perceptron(contents, report)
+
+
+def _effects(fit: Fit, sample: Block, base: Perceptron | None) -> Effects | None:
+    if fit.options.terms == "linear":
+        return None
+    if base and fit.layer.classes == base.layer.classes and fit.counts.min() < 50:
+        return base.contents.effects  # So small a batch cannot stand for the training rows.
+    return measure_effects(fit.layer, sample.take(slice(None, None, len(sample) // 600 + 1)))
 
 
 def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examples]] | None:

@@ -33,6 +33,8 @@ class Backend(Protocol):
 
     def versions(self, name: str, limit: int, offset: int) -> Json: ...
 
+    def details(self, name: str, version: Reference, weights: bool | None) -> Json: ...
+
     def report(self, name: str, version: Reference) -> Report:
         """What the version's training answered."""
 

@@ -128,6 +128,11 @@ class Local:
         page = models.versions(name, limit, offset)
         return models.get(name).model_dump(mode="json") | page.model_dump(mode="json")
 
+    def details(self, name: str, version: Reference, weights: bool | None) -> Json:
+        stored = self._store.models.version(name, version)
+        answer = operations.describe(self._load(name, stored.version), weights)
+        return answer | {"stored": stored.model_dump(mode="json")}
+
     def report(self, name: str, version: Reference) -> Report:
         return self._load(name, version).model.report
 

@@ -44,13 +44,21 @@ class _Export(ExportOptions, OfVersion):
     """Needed only where the name of FILE does not show it."""
 
 
-@command(Argument(["name"], required=False), *ANYWHERE)
+@command(
+    Argument(["name"], required=False),
+    Argument(["version"], required=False),
+    Option(["--weights"], is_flag=True, help="With --json: all of the version's weights."),
+    *ANYWHERE,
+)
 def show(call: Call) -> None:
-    """NAME is the model whose versions to list."""
+    """NAME is the model whose versions to list, and VERSION the one to sum up by column."""
     with open_backend(call) as backend:
         if call.name is None:
             listed = _whole(lambda offset: backend.models(PAGE, offset).model_dump(mode="json"))
             answer_with(call, listed, views.models)
+        elif call.version is not None:
+            details = backend.details(call.name, call.version, call.weights or None)
+            answer_with(call, details, views.effects)
         else:
             check_name(call.name)
             listed = _whole(lambda offset: backend.versions(call.name, PAGE, offset))

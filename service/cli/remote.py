@@ -49,6 +49,9 @@ class Remote:
     def versions(self, name: str, limit: int, offset: int) -> Json:
         return _plain(self._client.models.get(name, limit, offset))
 
+    def details(self, name: str, version: Reference, weights: bool | None) -> Json:
+        return _plain(self._client.models.version(name, version, weights=weights))
+
     def report(self, name: str, version: Reference) -> Report:
         return self._client.models.version(name, version)
 

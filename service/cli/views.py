@@ -138,6 +138,18 @@ def versions(answer: Json) -> str:
     return table(rows, left=4)
 
 
+def effects(answer: Json) -> str:
+    found, terms = answer["effects"], counted(answer["term_count"], "term")
+    columns = [[each["column"], each["importance"]] for each in found["columns"]]
+    pairs = [[" × ".join(each["columns"]), each["strength"]] for each in found["pairs"]]
+    parts = [
+        f"Version {answer['version']} is {answer['options']['terms']}, with {terms}.",
+        table([["column", "importance"], *columns]),
+        *([table([["pair", "strength"], *pairs])] if pairs else []),
+    ]
+    return "\n\n".join(parts)
+
+
 def stored(version: Json) -> str:
     aliases = " and ".join(version["aliases"]) or "stored, with no alias"
     return f"Version {version['version']} of {shown(version['model'])} is {aliases}."

@@ -41,9 +41,12 @@ class Models:
         path = path_of("models", name)
         return self._connection.get(ModelVersions, path, limit=limit, offset=offset)
 
-    def version(self, name: str, version: Reference = LIVE) -> VersionDetails:
-        """A version's training answer, and its weights."""
-        return self._connection.get(VersionDetails, path_of("models", name, "versions", version))
+    def version(
+        self, name: str, version: Reference = LIVE, *, weights: bool | None = None
+    ) -> VersionDetails:
+        """A version's training answer and effects, and its weights if few or asked for."""
+        path = path_of("models", name, "versions", version)
+        return self._connection.get(VersionDetails, path, weights=weights)
 
     def history(self, name: str, limit: int = 100, offset: int = 0) -> Page[Event]:
         """A model's trainings, imports, deletions and moves of an alias, newest first."""

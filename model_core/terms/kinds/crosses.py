@@ -21,7 +21,9 @@ from model_core.terms.term import Inputs, Source, Term
 MOST_TESTS = 6
 Cells = NDArray[np.uint8]
 # Lookups gathered at once, so that they stay in cache until they are added up.
-_GATHERED = 2**16
+_GATHERED = 2**15
+# NumPy copies a broadcast array whose rows are shorter than its buffer, which triples the time.
+_BUFFER = 256
 
 
 class Crosses(Term):
@@ -89,8 +91,10 @@ class Crosses(Term):
             return np.packbits(answers, axis=1, bitorder="little").T
         runs, cuts, which = self._distinct
         answers = np.empty((len(cuts), values.shape[1]), bool)
-        for operand, run in runs:
-            np.greater(values[operand], cuts[run], out=answers[run])
+        with np.errstate():
+            np.setbufsize(_BUFFER)
+            for operand, run in runs:
+                np.greater(values[operand], cuts[run], out=answers[run])
         return cells_of(answers, which)
 
     def express(self, inputs: Formulas) -> list[Formula]:
@@ -181,10 +185,11 @@ def cells_of(answers: NDArray[np.bool_], which: Indices) -> Cells:
 def sum_cells(cells: Cells, table: Floats) -> Floats:
     """Units × rows: each row's weights added up. `table` is (crosses · cells) × units."""
     count, rows = cells.shape
-    starts = np.arange(count)[:, None] * (len(table) // max(count, 1))
-    sums, step = np.zeros((rows, table.shape[1])), _GATHERED // (rows * table.shape[1] + 1) + 1
+    size, sums = len(table) // count, np.zeros((rows, table.shape[1]))
+    step = min(_GATHERED // (sums.size + 1) + 1, 2**16 // size)
+    starts = (np.arange(step) * size).astype(np.uint16).repeat(rows).reshape(step, rows)
     for first in range(0, count, step):
-        part = slice(first, first + step)
-        found = table.take(cells[part] + starts[part], axis=0, mode="wrap")
+        part = cells[first : first + step]
+        found = table[first * size :].take(part + starts[: len(part)], axis=0)
         sums += found[0] if len(found) == 1 else np.add.reduce(found)
     return sums.T

@@ -35,6 +35,9 @@ from service.store.files import refusing_unreadable
 
 Alias = Annotated[str, Path(description="`live` answers by default.", examples=["live"])]
 Note = Annotated[str | None, Query(max_length=MAX_NOTE, description="Kept in the history.")]
+Weights = Annotated[
+    bool | None, Query(description="List every term and weight. By default, if they are few.")
+]
 BINARY = "application/octet-stream"
 MAX_ALIAS_BYTES, MAX_ADJUST_BYTES = 2**14, 2**17
 
@@ -82,10 +85,12 @@ async def import_version(call: ThisCall, name: ModelName) -> NewVersion:
 
 
 @router.get("/models/{name}/versions/{version}", response_model=VersionDetails)
-def get_version(service: ThisService, name: ModelName, version: VersionOrAlias) -> Response:
-    """Give a version's training answer, and its weights in the caller's units."""
+def get_version(
+    service: ThisService, name: ModelName, version: VersionOrAlias, weights: Weights = None
+) -> Response:
+    """Give a version's training answer, its columns' effects, and its weights."""
     stored = service.store.models.version(name, version)
-    answer = operations.describe(service.registry.load(name, stored.version))
+    answer = operations.describe(service.registry.load(name, stored.version), weights)
     answer["stored"] = stored.model_dump(mode="json")
     return Response(operations.to_json(answer), media_type="application/json")
 

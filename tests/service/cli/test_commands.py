@@ -49,6 +49,9 @@ def test_a_store_gives_the_server_s_answers(run, server, name):
     here, there = (run("models", name, "--json", *at).json() for at in ([], ["--url", server.url]))
     assert timeless(here) == timeless(there)
     assert here["aliases"] == {"canary": 2, "live": 3}
+    one = ("models", name, "1", "--weights", "--json")
+    assert timeless(run(*one).json()) == timeless(run(*one, "--url", server.url).json())
+    assert "petal_length" in run("models", name, "live").out
 
 
 def test_json_is_the_http_answer(run, http, server, iris_model):
