@@ -46,8 +46,6 @@ def upgrade(old: Json) -> tuple[Json, Json]:
     usual = {name: field.default for name, field in TrainOptions.model_fields.items()}
     usual["multiclass"] = "softmax" if given.get("loss") == "logistic" else "ovr"
     given = {k: v for k, v in given.items() if v != usual.get(k)}
-    if given.get("threshold") in ("none", "f1"):  # What `auto` came to, most likely.
-        del given["threshold"]
     return {"columns": schema, "layer": layer, "profile": profile, "given": given}, report
 
 

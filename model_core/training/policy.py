@@ -48,7 +48,9 @@ def dropped_policy(live: Contents, new: Contents) -> list[Notice]:
     now: dict[str, Any] = new.given
     lost = []
     if not DECIDING & now.keys():
-        goals = (name for name in sorted(DECIDING) if before.get(name) not in (None, "auto", {}))
+        # Older models, which have no counts, do not tell a given `f1` from one that `auto` chose.
+        usual: list[object] = [None, {}, "auto", *(() if live.score_counts else ("none", "f1"))]
+        goals = (name for name in sorted(DECIDING) if before.get(name) not in usual)
         lost += [f"`{name}`" for name in goals]
     used = set(map(loose_key, new.columns.used))
     for name in ("increasing", "decreasing", "ignore"):

@@ -9,7 +9,7 @@ from pydantic import BaseModel, create_model
 from model_core.tables.json_rows import LabelledRows, Rows
 from service.api.http.routing import INFER_VERSION, Route
 from service.openapi import examples
-from service.schemas import AliasRequest, ImportRequest, JobAnswer, TrainRequest
+from service.schemas import AdjustRequest, AliasRequest, ImportRequest, JobAnswer, TrainRequest
 
 Json = dict[str, Any]
 
@@ -113,10 +113,12 @@ def invocation_operation(route: Route) -> Json:
 
 
 def add_bodies(paths: Json) -> None:
-    """Of the two calls that FastAPI routes, but whose bodies it does not read."""
+    """Of the calls that FastAPI routes, but whose bodies it does not read."""
     importing = paths["/models/{name}/versions"]["post"]
     importing["parameters"] += _query(ImportRequest)
     importing["requestBody"] = {"required": True, "content": _file_content({})}
+    adjusting = paths["/models/{name}/versions/{version}/adjust"]["post"]
+    adjusting["parameters"] += _query(AdjustRequest)
     target = {"schema": ref(AliasRequest), "examples": _examples({"The first": {"version": 1}})}
     pointing = paths["/models/{name}/aliases/{alias}"]["put"]
     pointing["requestBody"] = {"required": True, "content": {"application/json": target}}
