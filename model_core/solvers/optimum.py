@@ -38,7 +38,7 @@ def find_optimum(
     solver = solver or (solve_hinge if problem.criterion.name == "hinge" else logistic)
     solve = partial(solver, tolerance=_tolerance(problem, rough), watch=watch)
     if problem.criterion.softmax or len(problem.criterion.units) == 1:
-        return solve(problem, start)
+        return _centred(problem, solve(problem, start))
     solutions = [
         solve(one_unit(problem, unit), None if start is None else start[[unit]])
         for unit in range(len(problem.criterion.units))
@@ -49,6 +49,15 @@ def find_optimum(
     return Solution(
         problem.scaling, theta, np.asarray(losses).tolist(), all(s.converged for s in solutions)
     )
+
+
+def _centred(problem: Problem, solution: Solution) -> Solution:
+    """Softmax is the same if all its free biases move together, and rounding moves them."""
+    if not problem.criterion.softmax or problem.penalty[:, -1].any():
+        return solution
+    theta = solution.theta.copy()
+    theta[:, -1] -= (theta - problem.anchor)[:, -1].mean()
+    return replace(solution, theta=theta)
 
 
 def _tolerance(problem: Problem, rough: bool) -> float:

@@ -42,8 +42,8 @@ def test_like_keeps_the_policy_and_dropping_it_warns(call):
     kept = [alike["options"][name] for name in ("costs", "ignore", "increasing", "seed")]
     assert kept == [{"bad": 5}, ["leak"], ["debt"], 3] and "policy_dropped" not in codes(alike)
     assert call("cross-validate", "later.csv", "--like", 1, "--json").json()["mean"]["cost"] > 0
-    (warning,) = call("train", "later.csv", *plain).json()["warnings"]
-    assert warning["code"] == "policy_dropped"
+    afresh = call("train", "later.csv", *plain).json()
+    warning = afresh["warnings"][codes(afresh).index("policy_dropped")]
     assert all(word in warning["message"] for word in ("costs", "leak", "debt", "like=live"))
 
 
