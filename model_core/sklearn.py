@@ -68,6 +68,7 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         tune: bool = False,
         test_size: float = 0,
         refit: bool = True,
+        weight: str | None = None,
         group: str | None = None,
         order_by: str | None = None,
         ignore: Sequence[str] | None = None,
