@@ -13,6 +13,7 @@ from model_core.options import Label
 from model_core.parts import Parts
 from model_core.reports import Metrics
 from model_core.spelling.words import listing
+from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
 from model_core.training.continuation import Base
 from model_core.training.pipeline import Fit
@@ -148,11 +149,12 @@ def suspiciously_good(metrics: Metrics) -> bool:
     return enough and 1 - metrics.accuracy <= 0.1 * (1 - metrics.baseline_accuracy)
 
 
-def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
-    """Columns that all but give the label by themselves."""
+def leaky_columns(encoding: Encoding, sample: Block) -> list[Notice]:
+    """The columns behind any term that all but gives the label by itself."""
     sample = sample.take(np.random.default_rng(0).permutation(len(sample)))
     labels, matrix = sample.labels, sample.matrix
-    categories = matrix.term_indices[:, : len(schema.categorical)]
+    numbers, choices = encoding.sources
+    categories = matrix.term_indices[:, : len(choices)]
     rates = np.bincount(labels) / len(labels)
     by_chance, classes = 1 - rates @ rates, np.count_nonzero(rates)
 
@@ -162,17 +164,17 @@ def leaky_columns(schema: Schema, sample: Block) -> list[Notice]:
         values = np.take_along_axis(columns, order, axis=0)
         return np.diff(labels[order], axis=0) != 0, np.diff(values, axis=0) != 0
 
-    label_changes, _ = changes(matrix.numbers[:, : len(schema.numeric)])
+    label_changes, _ = changes(matrix.numbers)
     errors = label_changes.sum(axis=0) - (classes - 1)
     leaks = list(errors <= _LEAK_ERRORS * by_chance * len(labels))
     label_changes, value_changes = changes(categories.astype(np.float64))
     pairs = (~value_changes).sum(axis=0)
     errors = (label_changes & ~value_changes).sum(axis=0)
     leaks += list((errors <= _LEAK_ERRORS * by_chance * pairs) & (pairs >= len(labels) / 2))
-    flat = np.hstack([matrix.numbers[:, : len(schema.numeric)], categories])
+    flat = np.hstack([matrix.numbers, categories])
     leaks = list(np.logical_or(leaks, _one_hot_labels(flat, labels)))
-    columns = zip(schema.numeric + schema.categorical, leaks, strict=True)
-    names = [name for name, leaky in columns if leaky]
+    leaky = (source for source, leak in zip(numbers + choices, leaks, strict=True) if leak)
+    names = dict.fromkeys(column for source in leaky for column in source.columns)
     message = (
         f"The label follows almost exactly from {listing(names)}. If that is not known "
         "when a prediction is needed, leave it out with `ignore`."

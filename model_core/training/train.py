@@ -121,7 +121,7 @@ def train_model(
     profile = Profile.of(encoding, sample, fit.masses, fingerprint.result(), task.rows_per_unit)
     distributions = summarize(fit.layer, dataset, test_scores, base.contents if base else None)
     if diagnosis.suspiciously_good(on_train):
-        notices += diagnosis.leaky_columns(schema, sample)
+        notices += diagnosis.leaky_columns(encoding, sample)
     notices += fit.notices + (diagnosis.changes_from(live, schema) if live else [])
     report = Report(
         classes=list(classes),

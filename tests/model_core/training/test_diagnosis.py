@@ -59,3 +59,14 @@ def test_a_test_side_without_a_class_is_named():
     assert "small_class" in warnings_for(
         {"x": X[:, 0], "t": y * 1e4 + np.arange(1000)}, y, order_by="t"
     )
+
+
+def test_dates_whose_distance_gives_the_label_are_leaky():
+    random = np.random.default_rng(0)
+    late = random.random(400) < 0.3
+    due = np.datetime64("2024-01-01") + random.integers(0, 700, 400)
+    paid = due + np.where(late, 1, -1) * random.integers(5, 20, 400)
+    rows = {"due": due, "paid": paid, "amount": random.random(400)}
+    warnings = model_core.train(rows, late, terms="linear").report.warnings
+    (message,) = (warning.message for warning in warnings if warning.code == "leaky_column")
+    assert "`paid`" in message and "`amount`" not in message
