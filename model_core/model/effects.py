@@ -48,6 +48,7 @@ def measure_effects(layer: Layer, sample: Block) -> Effects:
                 importance=importance[place],
                 values=values,
                 curves=curves,
+                usual=axes.usual(name),
                 words=words.get(name),
             )
         )
@@ -85,6 +86,18 @@ class _Axes:
         runs = np.split(rising, np.unique(numbers[rising].searchsorted(edges, "right")))
         runs = [rows for rows in runs if len(rows) >= _FEWEST_ROWS]
         return [float(np.average(numbers[r], weights=self._masses[r])) for r in runs], runs
+
+    def usual(self, column: str) -> float | str | None:
+        if category := self._categories.get(column):
+            commonest = int(category.mean.argmax())
+            return category.values[commonest] if commonest < len(category.values) else None
+        if (place := self._places.get(column)) is None:
+            return None
+        numbers = self._numbers
+        digits = 2 - int(np.floor(np.log10(numbers.std[place] or 1)))
+        if numbers.ranges and place in numbers.ranges.whole_columns:
+            digits = min(digits, 0)
+        return round(float(numbers.mean[place]), digits) + 0.0
 
 
 def _strongest_pairs(layer: Layer, rows: Block, units: Indices) -> list[PairEffect]:

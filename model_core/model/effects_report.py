@@ -14,6 +14,9 @@ class ColumnEffect(Answer):
     nor has a column past the 200 most important."""
     curves: list[list[float]]
     """For each of `curve_classes`, its mean share at each of `values`."""
+    usual: float | str | None = None
+    """Its rounded mean, which is whole if its values are, or its commonest category. Null for dates
+    and text, and where missing or rare categories are the commoner."""
     words: list[list[str]] | None = None
     """Of a column of text: for each of `classes`, its most telling words, strongest first."""
 

@@ -11,9 +11,10 @@ const here = new URL("..", import.meta.url);
 export const ROOT = here.origin + here.pathname;
 
 export class ApiError extends Error {
-  constructor(code, detail) {
+  constructor(code, detail, status = null) {
     super(detail);
     this.code = code;
+    this.status = status;
   }
 }
 
@@ -62,6 +63,7 @@ export async function request(method, where, body, options = {}) {
 async function json(method, where, body, options) {
   const answer = await request(method, where, body, options);
   const text = await answer.response.text();
+  if (!text) return null;
   return /\d{16}[,\]}]/.test(text) ? JSON.parse(text, keepLongIntegers) : JSON.parse(text);
 }
 
@@ -107,5 +109,5 @@ async function errorOf(answer) {
     return new ApiError("unreachable", detail);
   }
   const { code, detail } = JSON.parse(await answer.response.text());
-  return new ApiError(code, detail);
+  return new ApiError(code, detail, answer.status);
 }

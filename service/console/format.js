@@ -55,6 +55,9 @@ export function bytes(size) {
   return `${significant.format(size / 1000 ** power)} ${["bytes", "kB", "MB", "GB"][power]}`;
 }
 
+/** A file's name without its endings. */
+export const stemOf = (fileName) => fileName.replace(/(\.\w+)?(\.gz|\.zip)?$/, "");
+
 export const moment = (text) =>
   new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 

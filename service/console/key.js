@@ -11,7 +11,10 @@ let key = withStorage((storage) => storage.getItem(SLOT));
 let asking = null;
 
 button.hidden = !key;
-button.onclick = () => askForKey("Leave it empty to forget the key.");
+button.onclick = async () => {
+  if (await askForKey("Leave it empty to forget the key.")) dispatchEvent(new Event("keychange"));
+  else if (!key) location.reload(); // Show nothing more of what the key opened.
+};
 
 export const currentKey = () => key;
 

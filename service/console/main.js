@@ -4,6 +4,7 @@ import { h, heading, href } from "./dom.js";
 import { load } from "./parts/feedback.js";
 import { compareView } from "./views/compare.js";
 import { crossValidationView } from "./views/cross-validation.js";
+import { jobsView, jobView } from "./views/jobs.js";
 import { modelView } from "./views/model.js";
 import { modelsView } from "./views/models.js";
 import { trainView } from "./views/train.js";
@@ -12,9 +13,11 @@ import { versionView } from "./views/version.js";
 const ROUTES = [
   [/^\/?$/, trainView],
   [/^\/cross-validations\/([\w-]+)$/, crossValidationView],
+  [/^\/jobs$/, jobsView],
+  [/^\/jobs\/([\w-]+)$/, jobView],
   [/^\/models$/, modelsView],
   [/^\/models\/(\w[\w.-]*)$/, modelView],
-  [/^\/models\/(\w[\w.-]*)\/compare$/, compareView],
+  [/^\/models\/(\w[\w.-]*)\/compare(?:\/(\d+)\/(\d+))?$/, compareView],
   [/^\/models\/(\w[\w.-]*)\/versions\/(\w[\w.-]*)(?:\/(try|score|evaluate))?$/, versionView],
 ];
 const main = document.querySelector("main");
@@ -29,7 +32,7 @@ function viewAt(address) {
 
 async function show() {
   const address = location.hash.slice(1);
-  const section = address.startsWith("/models") ? "nav-models" : "nav-train";
+  const section = `nav-${/^\/(models|jobs)/.exec(address)?.[1] ?? "train"}`;
   for (const link of document.querySelectorAll(".top nav a")) {
     link.ariaCurrent = link.id === section ? "page" : null;
   }
@@ -41,6 +44,7 @@ addEventListener("hashchange", async () => {
   await show();
   scrollTo(0, 0);
   (main.querySelector(".tabs [aria-current]") ?? main).focus({ preventScroll: true });
+  dispatchEvent(new Event("viewshown"));
 });
 // A file dropped beside the drop zone would otherwise replace the page.
 for (const type of ["dragover", "drop"]) {

@@ -1,4 +1,4 @@
-"""One real Chromium for the tests of a process, and pages that must stay clean."""
+"""One real Chromium for this folder's tests, and pages that must stay clean."""
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -8,7 +8,7 @@ from tests.installing import require
 from tests.service.conftest import http, name, server  # noqa: F401
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     path = require("chromium", "chromium-browser")
     expect.set_options(timeout=PATIENCE)

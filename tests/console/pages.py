@@ -7,7 +7,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-PATIENCE = 60_000
+PATIENCE = 30_000
 REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (\d+)")
 
 

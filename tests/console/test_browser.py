@@ -74,7 +74,7 @@ def test_from_upload_through_prediction_to_rollback(console, http, name):
         return http.post("/predict", json=call).json()["version"]
 
     console.button("Promote version 2").click()
-    page.keyboard.press("Escape")
+    page.get_by_role("dialog").press("Escape")
     assert live() == 1
     console.button("Promote version 2").click()
     console.button("Promote").click()

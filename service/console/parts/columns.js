@@ -2,34 +2,28 @@
 
 import { h } from "../dom.js";
 import { count, shortened } from "../format.js";
-import { sentence } from "./feedback.js";
 import { select } from "./fields.js";
+import { sentence, USES } from "./option-names.js";
 import { table } from "./table.js";
 
 const USABLE = ["number", "boolean", "category", "date", "text"];
 const LISTS = ["ignore", "keep", "categorical", "text"];
-const SINGLES = [
-  ["id_column", "Row id"],
-  ["group", "Group: split together"],
-  ["order_by", "Time: test on later rows"],
-];
+const SINGLES = ["id_column", "group", "order_by"];
 
 const brief = (value) =>
   shortened(typeof value === "number" && value % 1 ? Number(value.toPrecision(6)) : value, 24);
 
-function usesOf({ kind, problem }) {
-  if (problem)
-    return [
-      ["", "Feature"],
-      ["categorical", "Feature, as categories"],
-      ["ignore", "Leave out"],
-    ];
-  if (kind === "constant") return [["", "Leave out"]];
-  const asText = ["text", "Feature, as text"];
-  const asCategories = ["categorical", "Feature, as categories"];
-  if (!USABLE.includes(kind)) return [["", "Leave out"], ["keep", "Feature"], asText, ...SINGLES];
-  const others = { number: [asCategories], text: [asCategories], category: [asText] }[kind] ?? [];
-  return [["", "Feature"], ...others, ["ignore", "Leave out"], ...SINGLES];
+/** The choices for a column. The first, which is what training does unasked, has no value. */
+function usesOf({ kind, problem, commonest }) {
+  const offer = (first, ...others) => [["", USES[first]], ...others.map((use) => [use, USES[use]])];
+  if (problem) return offer("keep", "categorical", "ignore");
+  if (kind === "constant") return offer("ignore");
+  if (!USABLE.includes(kind)) return offer("ignore", "keep", "text", ...SINGLES);
+  const others = { number: ["categorical"], text: ["categorical"], category: ["text"] }[kind] ?? [];
+  const uses = offer("keep", ...others, "ignore", ...SINGLES);
+  if (kind === "number") uses.push(["weight", USES.weight]);
+  const isCodes = kind === "category" && commonest.every(({ value }) => /^\d+$/.test(value));
+  return isCodes ? uses.toSpliced(1, 0, ["keep", "Feature, as numbers"]) : uses;
 }
 
 /** The table, and the options of `/train` that its choices stand for. They are kept in `uses`. */
@@ -58,6 +52,7 @@ export function columnChooser({ columns, sample }, uses) {
   function useCell({ name }) {
     const onchange = () => choose(name, control.value);
     const control = select(offered.get(name), { "aria-label": `Use of ${name}`, onchange });
+    control.dataset.column = name;
     const mark = h("span.badge.accent", "Target");
     controls.set(name, { control, mark });
     refresh({ control, mark }, name);

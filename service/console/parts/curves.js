@@ -5,36 +5,38 @@ import { count, counted, cutOff, score } from "../format.js";
 import { chart, colour, guide, line } from "./chart.js";
 import { field, pick } from "./fields.js";
 import { facts } from "./headline.js";
+import { stepsOf } from "./steps.js";
 
 const share = (title) => ({ title, min: 0, max: 1 });
 const points = (xs, ys) => xs.map((x, place) => ({ x, y: ys[place], place }));
 const diagonal = () => guide(points([0, 1], [0, 1]));
 const figure = (title, box) => h("figure", h("figcaption", title), box);
 
-/** `canBeSet` says whether the model takes a threshold, as only one of two classes does. */
-export function curves(metrics, canBeSet) {
+/** `canBeSet` says whether the model takes a threshold, as only one of two classes does; `own` is it. */
+export function curves(metrics, canBeSet, own) {
   const drawn = (metrics.curves ?? []).filter(({ thresholds }) => thresholds.length);
   if (!drawn.length) return null;
   const body = h("div.stack");
-  const show = () => fill(body, classCurves(drawn[chosen.selectedIndex], metrics, canBeSet));
+  const show = () => fill(body, classCurves(drawn[chosen.selectedIndex], metrics, canBeSet, own));
   const chosen = pick(
     drawn.map(({ label }) => label),
     { onchange: show },
   );
   show();
   const lead = canBeSet
-    ? `A higher threshold says “${drawn[0].label}” less often: fewer false alarms, more misses.`
+    ? `A higher threshold predicts “${drawn[0].label}” less often: fewer false alarms, more misses.`
     : "One class against the rest. The model itself picks the class with the largest score.";
   const section = card("Threshold and curves", lead, body);
   if (drawn.length > 1) section.firstChild.append(field("Class", chosen));
   return section;
 }
 
-function classCurves(curve, metrics, canBeSet) {
+function classCurves(curve, metrics, canBeSet, own) {
   const { thresholds, precision, recall, false_positive_rate: alarms } = curve;
   const members = metrics.per_class.find(({ label }) => label === curve.label).support;
   const [onPrecision, onRoc] = [marker(), marker()];
-  const rate = members / metrics.rows;
+  const total = metrics.per_class.reduce((sum, { support }) => sum + support, 0);
+  const rate = members / total;
   const at = ({ place }) => (place === undefined ? [] : `Threshold ${cutOff(thresholds[place])}`);
 
   const precisionChart = chart({
@@ -60,31 +62,33 @@ function classCurves(curve, metrics, canBeSet) {
     describe: at,
   });
 
-  // The curve's thresholds fall, and the slider's rise.
-  const last = thresholds.length - 1;
-  const slider = h("input", { type: "range", min: 0, max: last, oninput: move });
+  const steps = stepsOf(curve, metrics.confusion_matrix, own);
+  const slider = h("input", { type: "range", min: 0, max: steps.length - 1, oninput: move });
   const trade = h("div");
   function move() {
-    const place = last - slider.valueAsNumber;
-    const [found, threshold] = [curve.true_positives[place], cutOff(thresholds[place])];
-    const f1 = (2 * found) / (members + found + curve.false_positives[place]);
-    onPrecision.data[0] = { x: recall[place], y: precision[place], place };
-    onRoc.data[0] = { x: alarms[place], y: recall[place], place };
+    const step = steps[slider.valueAsNumber];
+    const threshold = step.threshold === null ? "As predicted" : cutOff(step.threshold);
+    const said = step.found + step.alarms;
+    const [precise, recalled] = [step.found / (said || 1), step.found / members];
+    onPrecision.data[0] = { x: recalled, y: precise };
+    onRoc.data[0] = { x: step.alarms / (total - members), y: recalled };
     precisionChart.update();
     rocChart.update();
-    slider.ariaValueText = `${threshold}: precision ${score(precision[place])}, recall ${score(recall[place])}`;
+    slider.ariaValueText = `${threshold}: precision ${score(precise)}, recall ${score(recalled)}`;
     const figures = facts([
       ["Threshold", threshold],
-      ["Precision", score(precision[place])],
-      ["Recall", score(recall[place])],
-      ["F1", score(f1)],
-      ["Found", `${count(found)} of ${count(members)}`],
-      ["False alarms", count(curve.false_positives[place])],
+      ["Precision", score(precise)],
+      ["Recall", score(recalled)],
+      ["F1", score((2 * step.found) / (members + said))],
+      ["Found", `${count(step.found)} of ${count(members)}`],
+      ["False alarms", count(step.alarms)],
     ]);
-    const use = ["This changes nothing. To use it, pass ", h("code", `threshold=${threshold}`)];
-    fill(trade, figures, canBeSet && h("small", use, " when you predict or train."));
+    const note = step.isOwn
+      ? "The model's own decisions, as in the confusion matrix."
+      : `This changes nothing.${canBeSet ? " To use it, give it as the Threshold." : ""}`;
+    fill(trade, figures, h("small", note));
   }
-  slider.value = last - nearestToModel(curve, metrics.confusion_matrix);
+  slider.value = steps.findIndex(({ isOwn }) => isOwn);
   move();
 
   return [
@@ -107,17 +111,6 @@ const marker = () => ({
   borderColor: colour("surface"),
   backgroundColor: colour("text"),
 });
-
-/** The curve's step whose hits and false alarms are nearest to the confusion matrix's. */
-function nearestToModel(curve, { labels, matrix }) {
-  const own = labels.indexOf(curve.label);
-  const hits = matrix[own][own];
-  const alarms = matrix.reduce((sum, counts) => sum + counts[own], 0) - hits;
-  const gaps = curve.true_positives.map(
-    (found, place) => Math.abs(found - hits) + Math.abs(curve.false_positives[place] - alarms),
-  );
-  return gaps.indexOf(Math.min(...gaps));
-}
 
 function calibrationChart({ mean_probability: said, observed_rate: seen, bin_rows: rows }) {
   // Dots by size and no line, so that a bin of one row does not look like a swing.

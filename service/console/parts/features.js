@@ -4,11 +4,12 @@
 export const featuresOf = ({ columns, feature_names: names }) =>
   columns.filter(({ name, use }) => use === "feature" || (use === "order" && names.includes(name)));
 
-/** The commonest category, today, or the mean to as many digits as its spread deserves. */
-export function usualValue({ kind, categories, mean, std }) {
-  if (kind === "category") return categories[0] ?? null;
-  if (kind === "date") return new Date().toISOString().slice(0, 10);
-  if (kind === "boolean") return mean >= 0.5;
-  const digits = Math.floor(Math.log10(Math.abs(mean) / std || 1)) + 3;
-  return Number(mean.toPrecision(Math.min(Math.max(digits, 1), 15)));
+/** Each feature's rounded mean or commonest category, or null where no value is usual. */
+export function usualRow(version) {
+  const usual = new Map(version.effects.columns.map((each) => [each.column, each.usual]));
+  const rows = version.rows.train + version.rows.test;
+  return featuresOf(version).map(({ name, kind, missing, mean }) => {
+    if (missing > rows / 2) return null;
+    return kind === "boolean" ? mean >= 0.5 : (usual.get(name) ?? null);
+  });
 }

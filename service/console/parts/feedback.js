@@ -1,15 +1,21 @@
 // Waiting, warnings, errors and empty states.
 
 import { fill, h } from "../dom.js";
+import { sentence } from "./option-names.js";
 
 const latest = new WeakMap();
 
-/** A sentence of the server's, in which names stand between backticks. */
-export const sentence = (text) =>
-  text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h("code", part) : part));
-
 export const failure = (error, ...actions) =>
   h("div.notice.error", { role: "alert" }, h("p", sentence(error.message)), actions);
+
+/** `action` as a handler that runs once at a time, and whose error goes into `region`. */
+export function reporting(region, action) {
+  let running = null;
+  return () =>
+    (running ??= action()
+      .catch((error) => fill(region, failure(error)))
+      .finally(() => (running = null)));
+}
 
 export const done = (...children) => h("div.notice", { role: "status" }, h("p", children));
 
@@ -29,9 +35,14 @@ export async function load(region, make, waiting = "Loading…") {
   const isCurrent = () => latest.get(region) === turn;
   latest.set(region, turn);
   region.ariaBusy = "true";
-  // A quick answer should not make the page flicker.
+  // A quick answer should not make the page flicker, but what is outdated must not be pressed.
+  region.inert = true;
+  const show = (content) => {
+    region.inert = false;
+    fill(region, content);
+  };
   const spinner = h("p.loading", { role: "status" }, waiting);
-  const timer = setTimeout(() => isCurrent() && fill(region, spinner), 200);
+  const timer = setTimeout(() => isCurrent() && show(spinner), 200);
   let content;
   try {
     content = await make();
@@ -39,10 +50,11 @@ export async function load(region, make, waiting = "Loading…") {
     if (typeof error.code !== "string") console.error(error);
     const again = h("button", { type: "button", onclick: () => load(region, make, waiting) });
     again.textContent = "Try again";
+    addEventListener("keychange", () => again.isConnected && again.click(), { once: true });
     content = failure(error, again);
   }
   clearTimeout(timer);
   if (!isCurrent()) return;
   region.ariaBusy = null;
-  fill(region, content);
+  show(content);
 }

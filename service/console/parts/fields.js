@@ -1,13 +1,18 @@
 // Labelled controls.
 
 import { h, newId } from "../dom.js";
+import { LABELS } from "./option-names.js";
 
-export function field(label, control, hint) {
+/** `content` takes the place of a control that comes with other elements. */
+export function field(label, control, hint, content = control) {
   control.id = newId();
   const note = hint && h("small", { id: newId() }, hint);
   if (note) control.setAttribute("aria-describedby", note.id);
-  return h("div.field", h("label", { htmlFor: control.id }, label), control, note);
+  return h("div.field", h("label", { htmlFor: control.id }, label), content, note);
 }
+
+/** The field of a control that is named as an option of the API is. */
+export const option = (control, hint) => field(LABELS[control.name], control, hint);
 
 /** Each choice is `[value, text]`. */
 export const choices = (pairs) =>
@@ -18,10 +23,15 @@ export const select = (pairs, properties = {}) => h("select", properties, choice
 /** A choice among `items`, whose `selectedIndex` is the chosen one's place. */
 export const pick = (items, properties) => select([...items.entries()], properties);
 
-export const number = (properties) => h("input", { type: "number", step: "any", ...properties });
+/** Not `type="number"`, which drops a typed comma and so turns 0,5 into 5. */
+export const number = (properties) =>
+  h("input", { pattern: "[^,]*", title: "A number with a decimal point", ...properties });
 
 export const checkbox = (label, properties) =>
   h("label.check", h("input", { type: "checkbox", ...properties }), label);
+
+export const AUTO = ["", "Work it out"];
+export const yesOrNo = (name) => select([AUTO, [true, "Yes"], [false, "No"]], { name });
 
 export const more = (summary, ...children) =>
   h("details", h("summary", summary), h("div.stack", children));

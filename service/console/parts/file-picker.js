@@ -3,46 +3,46 @@
 import { upload } from "../api.js";
 import { fill, h } from "../dom.js";
 import { bytes } from "../format.js";
-import { field, more, select, valuesOf } from "./fields.js";
+import { AUTO, more, option, restore, select, valuesOf, yesOrNo } from "./fields.js";
+import { LABELS } from "./option-names.js";
 
-const AUTO = ["", "Work it out"];
+const READING = "How the file is read";
+const DELIMITERS = [
+  [",", "Comma"],
+  [";", "Semicolon"],
+  ["tab", "Tab"],
+  ["|", "Bar"],
+  ["space", "Space"],
+];
 
 function readingFields() {
   const text = (name) => h("input", { name, placeholder: AUTO[1], autocapitalize: "off" });
-  const yesOrNo = [AUTO, [true, "Yes"], [false, "No"]];
-  const delimiter = [AUTO, [",", "Comma"], [";", "Semicolon"], ["tab", "Tab"], ["|", "Bar"]];
-  const decimal = [AUTO, [".", "Point"], [",", "Comma"]];
   return [
-    field("First row holds names", select(yesOrNo, { name: "header" }), h("code", "header")),
-    field(
-      "Separator",
-      select([...delimiter, ["space", "Space"]], { name: "delimiter" }),
-      h("code", "delimiter"),
-    ),
-    field("Decimal mark", select(decimal, { name: "decimal" }), h("code", "decimal")),
-    field("Day before month", select(yesOrNo, { name: "day_first" }), h("code", "day_first")),
-    field("Text encoding", text("charset"), [h("code", "charset"), ", such as cp1252"]),
-    field("Sheet", text("sheet"), [h("code", "sheet"), ", in a workbook"]),
-    field("Marks of no value", text("missing_values"), [
-      h("code", "missing_values"),
-      ", between commas; a lone comma for none",
-    ]),
+    option(yesOrNo("header")),
+    option(select([AUTO, ...DELIMITERS], { name: "delimiter" })),
+    option(select([AUTO, [".", "Point"], [",", "Comma"]], { name: "decimal" })),
+    option(yesOrNo("day_first")),
+    option(text("charset"), "Such as cp1252."),
+    option(text("sheet"), "In a workbook."),
+    option(text("missing_values"), "Between commas; a lone comma for none."),
   ];
 }
 
 /**
  * `onChange` is called when there is a new file, or a new way to read it.
- * `file` is the one to start with, and `fields` are further options about reading.
+ * `fields` are further options about reading. All of them start afresh with each file.
  */
-export function filePicker({ prompt, onChange, file = null, fields = [] }) {
+export function filePicker({ prompt, onChange, fields = [] }) {
   const caption = h("span.caption");
   const input = h("input.unseen", { type: "file", onchange: () => choose(input.files[0]) });
   const zone = h("label.drop", input, caption);
-  const reading = more("How the file is read", h("div.fields", readingFields(), fields));
+  const reading = more(READING, h("div.fields", readingFields(), fields));
+  const defaults = valuesOf(reading);
   const picker = {
     element: h("div.stack", zone, reading),
-    file,
+    file: null,
     choose,
+    readOptions,
     /** The file, how to read it and further `options`, as the body of a call. */
     body: (options) => upload(picker.file, { ...readOptions(), ...options }),
     /** The same, but fixed as it is now. */
@@ -67,6 +67,7 @@ export function filePicker({ prompt, onChange, file = null, fields = [] }) {
     if (!chosen) return;
     picker.file = chosen;
     input.value = ""; // So that the same file can be chosen again once it is corrected.
+    restore(reading, defaults);
     describe();
     onChange();
   }
@@ -75,9 +76,12 @@ export function filePicker({ prompt, onChange, file = null, fields = [] }) {
     const { file } = picker;
     zone.classList.toggle("chosen", file !== null);
     reading.hidden = file === null;
+    const set = Object.entries(valuesOf(reading)).filter(([, value]) => value);
+    const names = set.map(([name]) => LABELS[name]).join(", ");
+    reading.firstChild.textContent = names ? `${READING} · set: ${names}` : READING;
     const hint = file
       ? `${bytes(file.size)} · drop or choose another`
-      : "CSV, TSV, Excel, ods, ARFF, Parquet, Arrow, npy or JSON";
+      : "CSV, TSV, Excel, ods, ARFF, Parquet, Arrow, npy, JSON or JSON Lines, also in zip or gzip";
     fill(caption, h("strong", file ? file.name : prompt), h("span.muted", hint));
   }
 
@@ -88,7 +92,10 @@ export function filePicker({ prompt, onChange, file = null, fields = [] }) {
     zone.classList.remove("over");
     choose(event.dataTransfer.files[0]);
   };
-  reading.onchange = () => onChange();
+  reading.onchange = () => {
+    describe();
+    onChange();
+  };
   describe();
   return picker;
 }

@@ -21,7 +21,8 @@ const CLASS_COLUMNS = [
   ["Rows", ({ support }) => count(support), "figure"],
 ];
 
-export function metricsReport(metrics, positiveLabel, notices) {
+/** `threshold` is the model's own, where the metrics are of one model that has one. */
+export function metricsReport(metrics, positiveLabel, notices, threshold = null) {
   const classes = metrics.per_class;
   const isFew = classes.length <= FEW_CLASSES;
   // Among many classes, the weak ones are what there is to find.
@@ -38,6 +39,6 @@ export function metricsReport(metrics, positiveLabel, notices) {
       confusion(metrics.confusion_matrix),
       card("Per class", lead, perClass),
     ),
-    curves(metrics, positiveLabel !== null),
+    curves(metrics, positiveLabel !== null, threshold),
   ];
 }

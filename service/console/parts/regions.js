@@ -4,7 +4,7 @@ import { post } from "../api.js";
 import { card, h } from "../dom.js";
 import { shortened } from "../format.js";
 import { chart, colour } from "./chart.js";
-import { featuresOf, usualValue } from "./features.js";
+import { featuresOf, usualRow } from "./features.js";
 import { load } from "./feedback.js";
 import { field, pick } from "./fields.js";
 import { filePicker } from "./file-picker.js";
@@ -74,7 +74,7 @@ function extent(values, { mean, std }) {
 
 async function scoreGrid(version, x, y, across, up) {
   const features = featuresOf(version);
-  const usual = features.map(usualValue);
+  const usual = usualRow(version);
   const step = ({ min, max }, place) => min + ((max - min) * place) / (GRID - 1);
   const grid = Array.from({ length: GRID * GRID }, (_, place) =>
     usual

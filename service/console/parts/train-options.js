@@ -1,10 +1,11 @@
 // The options of a training. Each control is named as its option is.
 
 import { fill, h } from "../dom.js";
-import { count, counted, shortened } from "../format.js";
-import { checkbox, choices, field, more, number, restore, select, valuesOf } from "./fields.js";
+import { stemOf } from "../format.js";
+import { checkbox, choices, more, number, option, restore, select, valuesOf } from "./fields.js";
+import { LABELS } from "./option-names.js";
+import { describeClasses, targetSelect } from "./target.js";
 
-const LABEL_NAME = /(^|[\W_])(target|label|class|outcome|y)($|[\W_])/i;
 const LOSSES = [
   ["logistic", "Logistic"],
   ["hinge", "Hinge"],
@@ -16,72 +17,36 @@ const BALANCES = [
   ["oversample", "Repeat rare classes' rows"],
 ];
 
-/** A column that is named like a target; else the last or the first. None if it is unclear. */
-function likelyTarget(columns) {
-  const fitting = columns.filter((column) => column.can_be_target);
-  const ends = [columns.at(-1), columns[0]].filter((column) => column.can_be_target);
-  const named = fitting.findLast(({ name }) => LABEL_NAME.test(name));
-  const wordy = ends.find(({ kind }) => kind !== "number");
-  return named ?? wordy ?? (columns.at(-1).classes ? columns.at(-1) : null);
-}
+const chosen = (name) => number({ name, placeholder: "Chosen for you" });
 
-function targetSelect({ columns, labelled }) {
-  if (labelled) return select([["", "The file's own labels"]], { name: "target" });
-  const group = (label, members) =>
-    members.length > 0 &&
-    h("optgroup", { label }, choices(members.map(({ name }) => [name, name])));
-  return h(
-    "select",
-    { name: "target", required: true, value: likelyTarget(columns)?.name ?? "" },
-    choices([["", "Choose a column"]]),
-    group(
-      "Could be classes",
-      columns.filter((column) => column.can_be_target),
-    ),
-    group(
-      "Do not look like classes",
-      columns.filter((column) => !column.can_be_target),
-    ),
-  );
-}
-
-function describeClasses({ distinct, commonest, can_be_target: fits }) {
-  if (!fits) return `${counted(distinct, "different value")}, which do not look like classes.`;
-  const first = commonest
-    .slice(0, 4)
-    .map(({ value, rows }) => `${shortened(value, 20)} (${count(rows)})`);
-  return `${count(distinct)} classes: ${first.join(", ")}${distinct > first.length ? ", …" : ""}`;
-}
-
-/** A model's name may hold only ASCII letters, digits, dots, dashes and underscores. */
+/** A model's name is ASCII. A digest stands for any other letters, so that names stay apart. */
 function nameFor(fileName) {
-  const stem = fileName
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "")
-    .replace(/(\.\w+)?(\.gz)?$/, "");
-  return (
-    stem
-      .match(/[A-Za-z0-9][\w.-]*/g)
-      ?.join("-")
-      .slice(0, 100) ?? "model"
+  const stem = stemOf(fileName).normalize("NFKD").replace(/\p{M}/gu, "");
+  const words = stem.match(/[A-Za-z0-9][\w.-]*/g) ?? ["model"];
+  const digest = [...stemOf(fileName).normalize()].reduce(
+    (sum, letter) => (Math.imul(sum, 65599) + letter.codePointAt(0)) >>> 0,
+    0,
   );
+  const name = words.join("-");
+  const isWhole = /^[ -~]*$/.test(stem) && name.length <= 90;
+  return isWhole ? name : `${name.slice(0, 90)}-${digest.toString(36)}`;
 }
 
 /**
  * `found` is the answer of `/inspect`, and `earlier` holds values to start from.
- * `liveVersionOf(name)` gives the number of that model's live version, if it has one.
+ * `liveOf(name)` gives that model's live version, if it has one.
  */
-export function trainOptions({ found, fileName, earlier, onTarget, liveVersionOf }) {
+export function trainOptions({ found, fileName, earlier, onTarget, liveOf }) {
   const { columns } = found;
   const target = targetSelect(found);
   const model = h("input", { name: "model", required: true, value: nameFor(fileName) });
   const positive = h("select", { name: "positive_label" });
-  const threshold = number({ name: "threshold", min: 0, max: 1, placeholder: "Chosen for you" });
+  const threshold = chosen("threshold");
+  const allClasses = checkbox(LABELS.all_classes, { name: "all_classes" });
   const [aboutTarget, aboutModel] = [h("span"), h("span")];
-  const chosen = (name, others) => number({ name, placeholder: "Chosen for you", ...others });
   const forTwoClasses = [
-    field("Positive class", positive, "What precision and recall are about."),
-    field("Threshold", threshold, "The probability from which to say it."),
+    option(positive, "What precision and recall are about."),
+    option(threshold, "The least probability at which it is predicted."),
   ];
 
   function showTarget() {
@@ -91,13 +56,14 @@ export function trainOptions({ found, fileName, earlier, onTarget, liveVersionOf
     fill(positive, choices([["", "Chosen for you"], ...pair.map((label) => [label, label])]));
     positive.disabled = threshold.disabled = !pair.length;
     for (const element of forTwoClasses) element.hidden = !pair.length;
+    allClasses.hidden = allClasses.firstChild.disabled = column?.can_be_target ?? true;
     onTarget(target.value);
   }
 
   function showModel() {
-    const live = liveVersionOf(model.value);
+    const live = liveOf(model.value);
     aboutModel.textContent = live
-      ? `Version ${live} of this model is live now.`
+      ? `Version ${live.version} of this model is live now.`
       : "No spaces; ASCII only.";
   }
 
@@ -105,35 +71,28 @@ export function trainOptions({ found, fileName, earlier, onTarget, liveVersionOf
     "div.stack",
     h(
       "div.fields",
-      field("Target", target, aboutTarget),
-      field("Model name", model, aboutModel),
-      field("Loss", select(LOSSES, { name: "loss" })),
-      field("Uneven classes", select(BALANCES, { name: "balance" })),
+      option(target, aboutTarget),
+      option(model, aboutModel),
+      option(select(LOSSES, { name: "loss" })),
+      option(select(BALANCES, { name: "balance" })),
     ),
     more(
       "More options",
       h(
         "div.fields",
         forTwoClasses,
-        field("Share held out", number({ name: "test_size", min: 0, max: 0.99, value: 0.2 })),
-        field(
-          "Folds",
-          number({ name: "folds", min: 2, max: 100, step: 1, value: 5 }),
-          "For cross-validation.",
-        ),
-        field("L2 penalty", chosen("l2", { min: 0 })),
-        field(
-          "Epochs",
-          chosen("epochs", { min: 1, step: 1 }),
-          "Setting this or the next two selects SGD.",
-        ),
-        field("Batch size", chosen("batch_size", { min: 1, step: 1 })),
-        field("Learning rate", chosen("learning_rate", { min: 0 })),
-        field("Seed", number({ name: "seed", min: 0, step: 1, value: 0 })),
+        option(number({ name: "test_size", value: 0.2 })),
+        option(number({ name: "folds", value: 5 }), "For cross-validation."),
+        option(chosen("l2")),
+        option(chosen("epochs"), "Setting this or the next two selects SGD."),
+        option(chosen("batch_size")),
+        option(chosen("learning_rate")),
+        option(number({ name: "seed", value: 0 })),
       ),
     ),
     h(
       "div.actions.checks",
+      allClasses,
       checkbox("Tune: slower, and often more accurate", { name: "tune" }),
       checkbox("Make the new version live", { name: "promote", checked: true }),
     ),

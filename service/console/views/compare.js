@@ -1,7 +1,7 @@
 // Two versions on one file.
 
 import { get, getAll, path, post } from "../api.js";
-import { card, h, heading, href } from "../dom.js";
+import { card, fill, h, heading, href } from "../dom.js";
 import { count, counted, METRICS, percent, range, score, gain } from "../format.js";
 import { confusion, FEW_CLASSES } from "../parts/confusion.js";
 import { empty, load, warnings } from "../parts/feedback.js";
@@ -13,7 +13,7 @@ import { table } from "../parts/table.js";
 
 const MOST_CHANGES = 20;
 
-export async function compareView(model) {
+export async function compareView(model, first, second) {
   const { items, aliases } = await getAll(path("models", model));
   const title = heading(
     [h("a", { href: href("models", model) }, model), h("span.muted", " compared")],
@@ -22,13 +22,21 @@ export async function compareView(model) {
   if (items.length < 2) return [title, empty("There is only one version. Train another first.")];
 
   const answer = h("div.sections");
-  const run = () => picker.file && load(answer, compare, "Measuring both…");
   const picker = labelledFilePicker(run);
   const choices = items.map(({ version, loss }) => [version, `Version ${version} (${loss})`]);
   const [newest, before] = items.map(({ version }) => version);
   const standard = aliases.live && aliases.live !== newest ? aliases.live : before;
   const version = select(choices, { value: newest, onchange: run });
   const baseline = select(choices, { value: standard, onchange: run });
+  const isListed = (wanted) => items.some((item) => item.version === Number(wanted));
+  const isKnown = [first, second].every(isListed);
+  if (isKnown) [version.value, baseline.value] = [first, second];
+  else if (first) fill(answer, empty(`Version ${first} or ${second} does not exist.`));
+
+  function run() {
+    history.replaceState(null, "", href("models", model, "compare", version.value, baseline.value));
+    if (picker.file) load(answer, compare, "Measuring both…");
+  }
 
   async function compare() {
     if (version.value === baseline.value) return empty("Choose two different versions.");

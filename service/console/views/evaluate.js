@@ -7,7 +7,7 @@ import { load } from "../parts/feedback.js";
 import { labelledFilePicker } from "../parts/labelled-file.js";
 import { metricsReport } from "../parts/metrics.js";
 
-export function evaluateTab({ model, version, positive_label: positive }) {
+export function evaluateTab({ model, version, positive_label: positive, threshold }) {
   const answer = h(
     "div.sections",
     h("p.muted", "Rows that it has never seen give the fairest figures."),
@@ -18,7 +18,7 @@ export function evaluateTab({ model, version, positive_label: positive }) {
     const body = picker.body({ model, version, curves: true });
     const { metrics, warnings } = await post("evaluate", body).catch(picker.explain);
     const lead = h("p.muted", `Measured on ${counted(metrics.rows, "row")}.`);
-    return [lead, metricsReport(metrics, positive, warnings)];
+    return [lead, metricsReport(metrics, positive, warnings, threshold)];
   }
 
   return [picker.element, answer];

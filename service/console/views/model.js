@@ -3,17 +3,18 @@
 import { getAll, path } from "../api.js";
 import { badge, h, heading, href } from "../dom.js";
 import { count, counted, moment, score } from "../format.js";
+import { deleteModelButton, deleteVersionButton } from "../parts/deleting.js";
 import { promoteButton } from "../parts/promote.js";
 import { selfRefreshing } from "../parts/self-refreshing.js";
 import { table } from "../parts/table.js";
 
-const isFlattered = (version) => version?.metrics.split === "train";
+const isFlattered = (version) => version?.metrics?.split === "train";
 
 const marked = (version, value) => score(value) + (isFlattered(version) ? "*" : "");
 
-export const headlineScore = (version, metric) => marked(version, version?.metrics[metric]);
+export const headlineScore = (version, metric) => marked(version, version?.metrics?.[metric]);
 
-export const rarestScore = (version) => marked(version, version?.metrics.rarest_class?.f1);
+export const rarestScore = (version) => marked(version, version?.metrics?.rarest_class?.f1);
 
 export const trainingNote = (versions) =>
   versions.some(isFlattered) &&
@@ -29,6 +30,12 @@ async function versionList(model, change) {
     " ",
     own.map(badge),
   ];
+  const actions = (item) =>
+    h(
+      "div.actions.end",
+      promoteButton({ model, version: item.version, live, ...change }),
+      deleteVersionButton(item, change, items.length === 1),
+    );
   const columns = [
     ["Version", title],
     ["Accuracy", (version) => headlineScore(version, "accuracy"), "figure"],
@@ -38,17 +45,14 @@ async function versionList(model, change) {
     ["Rows", ({ rows }) => count(rows), "figure optional"],
     ["Loss", ({ loss }) => loss, "optional"],
     ["Trained", ({ created_at: time }) => moment(time), "muted optional"],
-    [
-      h("span.unseen", "Action"),
-      ({ version }) => promoteButton({ model, version, live, ...change }),
-      "figure",
-    ],
+    [h("span.unseen", "Actions"), actions, "figure"],
   ];
   const state = live ? `Version ${live} is live.` : "None is live.";
   const compare =
     items.length > 1 && h("a.button", { href: href("models", model, "compare") }, "Compare two");
+  const remove = deleteModelButton(model, items.length, change);
   return [
-    heading(model, `${counted(items.length, "version")}. ${state}`, compare),
+    heading(model, `${counted(items.length, "version")}. ${state}`, compare, remove),
     change.messages,
     h("section.card", table("Versions", columns, items), trainingNote(items)),
   ];

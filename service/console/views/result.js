@@ -2,9 +2,10 @@
 
 import { h, href } from "../dom.js";
 import { counted, cutOff } from "../format.js";
-import { empty } from "../parts/feedback.js";
+import { empty, warnings } from "../parts/feedback.js";
 import { lossCurve } from "../parts/loss.js";
 import { metricsReport } from "../parts/metrics.js";
+import { recipe } from "../parts/recipe.js";
 import { regions } from "../parts/regions.js";
 import { weights } from "../parts/weights.js";
 
@@ -20,15 +21,19 @@ function provenance({ rows, options, threshold }) {
 export function resultTab(version) {
   const metrics = version.metrics.test ?? version.metrics.train;
   const evaluate = href("models", version.model, "versions", version.version, "evaluate");
-  return [
+  const measure = (reason, action) => empty(h("p", reason), h("a", { href: evaluate }, action));
+  const measured = metrics && [
     provenance(version),
-    metricsReport(metrics, version.positive_label, version.warnings),
-    !metrics.curves &&
-      empty(
-        h("p", "This version was trained without ", h("code", "curves=true"), "."),
-        h("a", { href: evaluate }, "Draw its curves from a labelled file"),
-      ),
+    metricsReport(metrics, version.positive_label, version.warnings, version.threshold),
+    !metrics.curves && measure("This version has no curves.", "Draw its curves from a labelled file"),
+  ];
+  return [
+    measured ?? [
+      warnings(version.warnings),
+      measure("This version has not been measured.", "Measure it on a labelled file"),
+    ],
     h("div.halves", weights(version), lossCurve(version)),
     regions(version),
+    recipe(version),
   ];
 }

@@ -1,41 +1,45 @@
 // From a file to a new version, or to a cross-validation.
 
-import { getAll, post, request } from "../api.js";
+import { get, getAll, post, request } from "../api.js";
 import { card, fill, h, heading, href } from "../dom.js";
 import { counted } from "../format.js";
 import { columnChooser } from "../parts/columns.js";
+import { ask } from "../parts/dialog.js";
 import { done, failure, load, warnings } from "../parts/feedback.js";
-import { field, form, select } from "../parts/fields.js";
+import { form, option, yesOrNo } from "../parts/fields.js";
 import { filePicker } from "../parts/file-picker.js";
-import { runJob } from "../parts/job.js";
+import { isActive, KINDS, noticesOf, outcomeOf, resultLink, runJob } from "../parts/job.js";
+import { changeOfTask } from "../parts/replacing.js";
 import { rememberTrainingFile } from "../parts/sample.js";
 import { trainOptions } from "../parts/train-options.js";
-
-const CASES = [
-  ["", "Work it out"],
-  [true, "Different values"],
-  [false, "The same value"],
-];
 
 // Built once, so that the file, the choices and a running job outlast a visit to another view.
 let page = null;
 let latest = null;
 let models = [];
+let isRunning = false;
+const underWay = h("div.stack");
 
 export async function trainView() {
   // This is also what asks for a key, before any file is sent.
-  models = (await getAll("models")).items;
+  const [listed, jobs] = await Promise.all([getAll("models"), get("jobs")]);
+  models = listed.items;
+  fill(underWay, !isRunning && jobs.items.filter(isActive).slice(0, 3).map(jobNotice));
   latest?.chosen.refresh();
   page ??= buildPage();
   return page;
 }
 
+function jobNotice({ id, kind, model }) {
+  const link = h("a", { href: href("jobs", id) }, "Watch or cancel it");
+  return done(`${KINDS[kind]} of ${model} is under way. `, link, ".");
+}
+
 function buildPage() {
   const setup = h("div.sections");
-  const letterCase = select(CASES, { name: "case_sensitive" });
   const picker = filePicker({
     prompt: "Drop a table here, or choose a file",
-    fields: [field("“A” and “a” are", letterCase, h("code", "case_sensitive"))],
+    fields: [option(yesOrNo("case_sensitive"), "Whether “A” and “a” are different values.")],
     onChange() {
       example.hidden = true;
       load(setup, () => readFile(picker, lock), "Reading the file…");
@@ -57,9 +61,10 @@ function buildPage() {
     h("button", { type: "button", onclick: useExample }, "Use the iris example"),
     h("small", "150 flowers measured by Edgar Anderson, published by R. A. Fisher in 1936."),
   );
-  const lock = (isLocked) => (picker.element.inert = isLocked);
+  const lock = (isLocked) => (picker.element.inert = isRunning = isLocked);
   const lead = "One row for each example, and one column that holds its class.";
-  return h("div.sections", heading("Train a model", lead), picker.element, example, setup);
+  const title = heading("Train a model", lead);
+  return h("div.sections", title, underWay, picker.element, example, setup);
 }
 
 async function readFile(picker, lock) {
@@ -74,28 +79,29 @@ async function readFile(picker, lock) {
     fileName: file.name,
     earlier: before?.chosen.values(),
     onTarget: columns.setTarget,
-    liveVersionOf: (wanted) => models.find(({ name }) => name === wanted)?.aliases.live,
+    liveOf: (wanted) => models.find(({ name }) => name === wanted)?.live,
   });
   if (file === picker.file) latest = { file, chosen, uses };
   const outcome = h("div");
-  const buttons = h(
-    "div.actions",
-    h("button.primary", { value: "train" }, "Train"),
-    h("button", { value: "cross_validate" }, "Cross-validate"),
-  );
+  const crossValidate = h("button", { value: "cross_validate" }, "Cross-validate");
+  const buttons = h("div.actions", h("button.primary", { value: "train" }, "Train"), crossValidate);
+
+  function optionsFor(endpoint) {
+    const { folds, promote, all_classes: allClasses, ...values } = chosen.values();
+    const options = { ...values, ...columns.options(), curves: true, wait: false };
+    if (allClasses) options.categorical.push(options.target);
+    return { ...options, ...(endpoint === "train" ? { promote: promote && "auto" } : { folds }) };
+  }
 
   async function start(button) {
     if (buttons.hidden) return;
-    const { folds, promote, ...values } = chosen.values();
-    const isTraining = button.value === "train";
-    const all = { ...values, ...columns.options(), folds: isTraining ? null : folds };
-    all.promote = promote && "auto";
+    const options = optionsFor(button.value);
     lock((buttons.hidden = true));
     try {
-      const body = makeBody({ ...all, curves: true, wait: false });
-      const job = await runJob(outcome, button.value, body).catch(picker.explain);
-      if (job) showResult(job, outcome, makeBody);
-      else fill(outcome, done("Cancelled. Nothing was saved."));
+      if (!options.promote || (await mayReplaceLive(options, found))) {
+        const job = await runJob(outcome, button.value, makeBody(options)).catch(picker.explain);
+        showOutcome(job, outcome, makeBody);
+      }
     } catch (error) {
       fill(outcome, failure(error));
     }
@@ -103,26 +109,38 @@ async function readFile(picker, lock) {
     button.focus();
   }
 
+  const choosing = form(start, chosen.element, buttons, outcome);
+  // Enter would press Train from any field, and so put a model live by accident.
+  choosing.onkeydown = (event) => {
+    const { localName, name } = event.target;
+    if (event.key !== "Enter" || localName === "button" || !name || name === "model") return;
+    event.preventDefault();
+    if (name === "folds") choosing.requestSubmit(crossValidate);
+  };
+
   const size = `${counted(found.rows, "row")} and ${counted(found.columns.length, "column")}`;
   const naming = found.named ? "" : " The file has no names, so its columns are numbered.";
   return [
     warnings(found.warnings),
-    card("What to learn", null, form(start, chosen.element, buttons, outcome)),
+    card("What to learn", null, choosing),
     card("Columns", `${size}, as the service read them.${naming}`, columns.element),
   ];
 }
 
-function showResult(job, outcome, makeBody) {
-  const isTraining = job.kind === "train";
-  const address = isTraining
-    ? href("models", job.model, "versions", job.version)
-    : href("cross-validations", job.id);
-  if (isTraining) rememberTrainingFile(job.result, makeBody);
-  const what = isTraining ? `version ${job.version} of ${job.model}` : "the cross-validation";
-  const { promoted, promotion } = job.result;
-  const isHeldBack = isTraining && !promoted && promotion.reason !== "not_asked";
-  const why = isHeldBack && warnings([{ code: promotion.reason, message: promotion.message }]);
-  fill(outcome, done("Done: see ", h("a", { href: address }, what), "."), why);
-  // Someone who has gone on to another view, or has a reason to read, is left there.
-  if (outcome.isConnected && !isHeldBack) location.hash = address;
+/** Asks first, if the model's live version does another task. */
+async function mayReplaceLive({ model, target }, { columns }) {
+  models = (await getAll("models")).items;
+  const live = models.find(({ name }) => name === model)?.live;
+  const classes = columns.find(({ name }) => name === target)?.classes;
+  const change = changeOfTask(live, { target, classes: classes?.length ? classes : null });
+  const advice = h("p", "To keep both, cancel and give this model another name.");
+  return !change || ask(`Replace “${model}”?`, [change, advice], "Train and replace");
+}
+
+function showOutcome(job, outcome, makeBody) {
+  fill(outcome, outcomeOf(job));
+  if (job.status !== "succeeded") return;
+  if (job.kind === "train") rememberTrainingFile(job.result, makeBody);
+  // Someone who has gone on to another view, or has a notice to read, is left there.
+  if (outcome.isConnected && !noticesOf(job).length) location.hash = resultLink(job).hash;
 }

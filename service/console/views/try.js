@@ -2,52 +2,26 @@
 
 import { post } from "../api.js";
 import { card, h } from "../dom.js";
-import { amount, cutOff, percent, effect } from "../format.js";
+import { amount, percent, effect } from "../format.js";
 import { bars, largest } from "../parts/bars.js";
 import { curl } from "../parts/curl.js";
-import { featuresOf, usualValue } from "../parts/features.js";
+import { featuresOf, usualRow } from "../parts/features.js";
 import { empty, load, warnings } from "../parts/feedback.js";
-import { field, form, number, select } from "../parts/fields.js";
-import { placeOf, rowsOf, trainingSample } from "../parts/sample.js";
+import { field, form } from "../parts/fields.js";
+import { controlFor } from "../parts/row-controls.js";
+import { rowsOf, trainingSample } from "../parts/sample.js";
 
 const MOST_CLASSES = 6;
 const MOST_COLUMNS = 10;
 /** Shares below this hardly move a probability, and should not look as if they did. */
 const NOTABLE_SHARE = 0.5;
 const MOST_UNSCROLLED = 40;
-const MISSING = ["", "(missing)"];
-
-const choicesOf = ({ kind, categories }) => (kind === "boolean" ? [true, false] : categories);
-const isTyped = ({ kind }) => kind === "number" || kind === "date";
-const text = (properties) => h("input", { type: "text", ...properties });
-
-function controlFor(column) {
-  const control = isTyped(column)
-    ? (column.kind === "number" ? number : text)({ placeholder: MISSING[1] })
-    : select([...choicesOf(column).map((each) => [each, each]), MISSING]);
-  setValue(control, column, usualValue(column));
-  return control;
-}
-
-function setValue(control, column, cell) {
-  if (isTyped(column) || cell === null) {
-    control.value = cell ?? "";
-    return;
-  }
-  const choice = choicesOf(column)[placeOf(cell, choicesOf(column))];
-  // A rare category has no weight of its own, and so is not among the choices.
-  if (choice === undefined) control.add(new Option(cell, cell));
-  control.value = choice ?? cell;
-}
-
-function valueOf({ kind }, { value }) {
-  if (value === "") return null;
-  return kind === "number" ? Number(value) : kind === "boolean" ? value === "true" : value;
-}
 
 export function tryTab(version) {
   const features = featuresOf(version);
   const controls = features.map(controlFor);
+  const write = (cells) => cells.forEach((cell, place) => controls[place].write(cell));
+  write(usualRow(version));
   const answer = h("div.sections", empty("Fill in a row and press Predict."));
 
   const sample = trainingSample(version);
@@ -57,24 +31,27 @@ export function tryTab(version) {
     const rows = rowsOf(await sample(), features, version);
     // The sample is in the file's order, which is often by class, so stride through it.
     const { cells, place } = rows[Math.floor(((taken++ * 0.618) % 1) * rows.length)];
-    cells.forEach((cell, index) => setValue(controls[index], features[index], cell));
+    write(cells);
     return version.classes[place];
   }
 
   async function submit(button) {
     await load(answer, async () => {
       const truth = button?.value === "take" ? await takeRow() : undefined;
-      const row = features.map((column, place) => [column.name, valueOf(column, controls[place])]);
+      const row = features.map(({ name }, place) => [name, controls[place].read()]);
       return predict(version, Object.fromEntries(row), truth);
     });
     answer.firstChild.scrollIntoView({ block: "nearest" });
   }
 
+  // Through `load`, so that an answer on its way for the earlier row is dropped too.
+  const oninput = () => load(answer, () => empty("The row has changed. Press Predict."));
   const fields = h(
     features.length > MOST_UNSCROLLED ? "div.fields.row.long" : "div.fields.row",
-    features.map(({ name }, place) => field(name, controls[place])),
+    { oninput },
+    controls.map(({ input, element }, place) => field(features[place].name, input, null, element)),
   );
-  const lead = "It starts with each column's usual value. An empty one counts as missing.";
+  const lead = "It starts with rounded means and commonest categories. An empty field counts as missing.";
   const take =
     sample && h("button", { value: "take", formNoValidate: true }, "Take a row from the file");
   const row = form(submit, fields, h("div.actions", h("button.primary", "Predict"), take));
@@ -105,7 +82,8 @@ function prediction(
   }));
   const notes = [
     truth !== undefined && `In the file, this row is “${truth}”.`,
-    threshold !== null && `It says “${positive}” from a probability of ${cutOff(threshold)}.`,
+    threshold !== null &&
+      `The model predicts “${positive}” when its probability is at least ${percent(threshold)}.`,
     classes.length > MOST_CLASSES && `The ${MOST_CLASSES} likeliest of ${classes.length} classes.`,
   ];
   return card(

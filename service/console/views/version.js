@@ -1,10 +1,10 @@
 // One version of a model: its heading, and the tabs beneath.
 
 import { get, path, request } from "../api.js";
-import { badge, fill, h, heading, href, saveFile } from "../dom.js";
+import { badge, h, heading, href, saveFile } from "../dom.js";
 import { counted, moment } from "../format.js";
 import { featuresOf } from "../parts/features.js";
-import { failure } from "../parts/feedback.js";
+import { reporting } from "../parts/feedback.js";
 import { promoteButton } from "../parts/promote.js";
 import { selfRefreshing } from "../parts/self-refreshing.js";
 import { evaluateTab } from "./evaluate.js";
@@ -22,7 +22,7 @@ const TABS = new Map([
 export async function versionView(name, reference, tab = "") {
   const version = await get(path("models", name, "versions", reference));
   const links = [...TABS].map(([key, [title]]) => {
-    const address = href("models", name, "versions", version.version, ...(key ? [key] : []));
+    const address = href("models", name, "versions", reference, ...(key ? [key] : []));
     return h("a", { href: address, "aria-current": key === tab ? "page" : undefined }, title);
   });
   return [
@@ -36,14 +36,10 @@ async function versionHeading(details, change) {
   const { model, version, target, classes, options, stored } = details;
   const { aliases } = await get(`${path("models", model)}?limit=1`);
 
-  async function download() {
-    try {
-      const answer = await request("GET", path("models", model, "versions", version, "artifact"));
-      saveFile(answer.response, `${model}-${version}.joblib`);
-    } catch (error) {
-      fill(change.messages, failure(error));
-    }
-  }
+  const download = reporting(change.messages, async () => {
+    const answer = await request("GET", path("models", model, "versions", version, "artifact"));
+    saveFile(answer.response, `${model}-${version}.joblib`);
+  });
 
   const title = [
     h("a", { href: href("models", model) }, model),
