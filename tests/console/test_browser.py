@@ -126,15 +126,15 @@ def test_errors_show_the_servers_sentence_and_have_a_way_out(console, http, name
     ragged = b"a,b,c\n1,2,x\n3,4,y\n5,6\n7,8,y\n"
     console.choose_file(ragged)
     detail = http.post("/inspect", content=ragged).json()["detail"]
-    expect(alert).to_contain_text(detail.replace("`", ""))
+    expect(alert).to_contain_text(detail.replace("`delimiter`", "“Separator”").replace("`", ""))
 
     console.choose_file(as_csv(orders(labels=("NA", "EU"), names=("a", "b", "c", "d"))))
     console.field("Target").select_option("d")
     console.field("Use of c").select_option("Leave out")
     console.field("Model name").fill(name)
     console.button("Train").click()
-    expect(alert).to_contain_text("missing_values")
-    console.field("Marks of no value").fill(",")
+    console.button("“Marks of no value”").click()
+    console.page.keyboard.type(",")
     console.page.keyboard.press("Tab")
     expect(console.text("2 classes: NA")).to_be_visible()
     console.button("Train").click()
