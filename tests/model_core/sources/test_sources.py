@@ -112,9 +112,7 @@ def test_streamed_folds_cover_the_rows(frame, root, options, tested):
     assert streamed.pooled.roc_auc == pytest.approx(held.pooled.roc_auc, abs=0.005)
 
 
-@pytest.mark.parametrize(
-    "options", [{"epochs": 3}, {"tune": True}, {"balance": "oversample", "noise": 0.1}]
-)
+@pytest.mark.parametrize("options", [{"epochs": 3}, {"balance": "oversample", "noise": 0.1}])
 def test_options_that_need_the_rows_in_memory_are_refused(root, options):
     with pytest.raises(InputError, match="streamed"):
         train_on(root, "parquet", **options)

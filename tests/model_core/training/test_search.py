@@ -160,7 +160,9 @@ def test_rows_beyond_the_sample_improve_the_weights(monkeypatch):
     assert refined < 0.98 * sampled
 
 
-def test_streamed_rows_get_crosses(tmp_path, monkeypatch):
+def test_rows_get_crosses_streamed_and_on_dask(tmp_path, monkeypatch):
+    from distributed import LocalCluster
+
     from model_core.sources import open_source, shards
 
     monkeypatch.setattr(shards, "SHARD_BYTES", 0)
@@ -168,9 +170,13 @@ def test_streamed_rows_get_crosses(tmp_path, monkeypatch):
     for part in range(3):
         rows, path = np.column_stack(checkered(800, seed=part)), tmp_path / f"{part}.csv"
         np.savetxt(path, rows, "%.4g", ",", header="a,b,c,d,y", comments="")
-    with open_source("*.csv", root=str(tmp_path), options=ReadOptions(), limits=Limits()) as rows:
-        report = train_model(rows, TrainOptions(target="y", refit=False)).report
-    assert report.options.terms == "crossed" and report.metrics.test.accuracy > 0.9
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    reading = {"root": str(tmp_path), "options": ReadOptions(), "limits": Limits()}
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **settings) as dask:
+        for scheduler in (None, dask.scheduler_address):
+            with open_source("*.csv", scheduler=scheduler, **reading) as rows:
+                report = train_model(rows, TrainOptions(target="y", refit=False)).report
+            assert report.options.terms == "crossed" and report.metrics.test.accuracy > 0.9
 
 
 def test_four_rows_of_exclusive_or_are_learned_when_crosses_are_asked_for():
