@@ -19,6 +19,8 @@ class _Group:
     recordings: list[Recording] = field(default_factory=list)
     rows: int = 0
     written: Future[None] = field(init=False)
+    awaited: dict[asyncio.AbstractEventLoop, asyncio.Future[None]] = field(default_factory=dict)
+    """`written` for each event loop, which is then woken once and not for each request."""
 
 
 class Recorder:
@@ -36,12 +38,13 @@ class Recorder:
         for start in range(0, len(rows), BATCH):
             recording = Recording(loaded.name, loaded.version, now, rows[start : start + BATCH])
             # A request that is cancelled must not cancel the write of its group.
-            await asyncio.shield(asyncio.wrap_future(self._join(recording)))
+            await asyncio.shield(self._join(recording))
 
     def close(self) -> None:
         self._writer.shutdown()
 
-    def _join(self, recording: Recording) -> Future[None]:
+    def _join(self, recording: Recording) -> asyncio.Future[None]:
+        loop = asyncio.get_running_loop()
         with self._joining:
             if (group := self._open) is None or group.rows >= BATCH:
                 group = self._open = _Group()
@@ -50,7 +53,9 @@ class Recorder:
             group.rows += len(recording.rows)
             if self._is_full(group):
                 self._joining.notify()
-            return group.written
+            if loop not in group.awaited:
+                group.awaited[loop] = asyncio.wrap_future(group.written)
+            return group.awaited[loop]
 
     def _is_full(self, group: _Group) -> bool:
         return len(group.recordings) >= self._concurrency or group.rows >= BATCH

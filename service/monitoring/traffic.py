@@ -29,7 +29,9 @@ from service.store import Store
 from service.store.days import DAY, day_of
 
 SAMPLE_ROWS, SAMPLE_CELLS = 1000, 2**17
-"""What is sampled of one version between two flushes, under steady traffic."""
+"""Of one version between two flushes, this much is counted in full."""
+_STEADY_THINNING = 4
+"""Traffic that stays above that gives a sample this many times smaller."""
 FLUSH_SECONDS, LONGEST_FLUSH_SECONDS = 2.0, 60.0
 # Flushes are spaced out so that they take no more than this share of a core.
 _PROCESSOR_SHARE = 0.01
@@ -64,10 +66,11 @@ class _Window:
 
     __slots__ = ("day", "expected", "loaded", "pieces", "predicted", "rows", "size", "weights")
 
-    def __init__(self, loaded: Loaded, expected: int) -> None:
-        self.loaded, self.day, self.expected = loaded, day_of(time.time()), expected
+    def __init__(self, loaded: Loaded, last_rows: int) -> None:
+        self.loaded, self.day = loaded, day_of(time.time())
         cells = row_cost(loaded.model.layer.encoding)
         self.size = min(SAMPLE_ROWS, math.ceil(SAMPLE_CELLS / cells))
+        self.expected = last_rows * _STEADY_THINNING if last_rows > self.size else 0
         self.rows = 0
         self.predicted: dict[Label, int] = defaultdict(int)
         self.pieces: list[Features] = []
