@@ -21,7 +21,7 @@ from model_core.model.layer import Layer
 from model_core.parts import Parts
 from model_core.terms.encoding import Encoding
 
-_SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 2**16, 500, 5000
+_SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 2**15, 500, 5000
 # A bin of fewer rows would give them away, and its share would be mostly noise.
 _BIN_ROWS = 5
 

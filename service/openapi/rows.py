@@ -62,7 +62,7 @@ def row_operation(route: Route) -> Json:
     fields = {
         name: _properties(route.request)[name] | {"examples": [value]}
         for name, value in examples.FORM.items()
-        if name in route.request.model_fields
+        if name in route.request.model_fields and route.path != "/feedback"  # It needs ids.
     }
     body = {
         "description": f"JSON, or a file: {FILE_TYPES}. Any option may also be a form field. "

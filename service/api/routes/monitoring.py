@@ -1,6 +1,7 @@
 """Drift, late labels, and how each version has done in use."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
@@ -11,6 +12,7 @@ from service.api.http.call import Call, ThisService
 from service.api.http.replies import Reply
 from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Offset
 from service.api.uploads.receiving import receive_upload
+from service.errors import ServiceError
 from service.monitoring.feedback import model_named, read_feedback, reading_version, save_feedback
 from service.monitoring.report import monitor
 from service.monitoring.schemas import (
@@ -58,7 +60,8 @@ def get_monitor(
     service: ThisService, name: ModelName, options: Annotated[MonitorRequest, Query()]
 ) -> Monitor:
     """Give each version's traffic, drift and metrics on late labels, in all and by day or week."""
-    service.traffic.flush()
+    with suppress(ServiceError):  # A store that is full can still be read.
+        service.traffic.flush()
     return monitor(service.store, service.registry.load, name, options)
 
 

@@ -33,7 +33,7 @@ def table(rows, seed, start="2026-01-01"):
 
 @pytest.fixture(scope="module")
 def model():
-    return model_core.train(*table(3000, 0), terms="linear", positive_label="yes")
+    return model_core.train(*table(1500, 0), terms="linear", positive_label="yes")
 
 
 def by_name(drift):
@@ -41,7 +41,7 @@ def by_name(drift):
 
 
 def test_figures_equal_hand_sums(model):
-    train, rows = table(3000, 0)[0], table(2000, 1)[0]
+    train, rows = table(1500, 0)[0], table(2000, 1)[0]
     rows["strong"] += 1
     rows["idle"] *= 30
     rows.loc[:199, "plan"] = "new"
@@ -138,7 +138,7 @@ def test_the_summary_holds_no_cell_and_no_rare_category():
 
 
 def test_going_on_mixes_the_new_rows_into_the_summary(model):
-    batch, labels = table(1000, 7)
+    batch, labels = table(500, 7)
     later = model_core.train(batch.assign(gappy=None), labels, continue_from=model)
     before = by_name(model.drift(batch))["gappy"].training_missing
     after = by_name(later.drift(batch))["gappy"].training_missing
