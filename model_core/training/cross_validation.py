@@ -74,7 +74,9 @@ def cross_validate_rows(
     tally = add_up(fold.tally for fold in done)
     pooled = to_metrics(tally, dataset.classes, done[0].layer, options.curves)
     notices = dataset.notices + diagnosis.small_classes(dataset.classes, dataset.counts, len(done))
-    notices += diagnosis.absent_classes(dataset.counts, [f.metrics for f in done], len(done))
+    notices += diagnosis.absent_classes(
+        dataset.counts, plan.masses, [f.metrics for f in done], len(done)
+    )
     notices += {notice.code: notice for fold in done for notice in fold.notices}.values()
     notices += diagnosis.weak_results(None, pooled) + diagnosis.seen_by_base(
         plan.base, dataset.parts

@@ -54,10 +54,12 @@ def small_classes(classes: Sequence[Label], counts: Indices, fewest: int) -> lis
     return [Notice(code="small_class", message=message)] if small else []
 
 
-def absent_classes(counts: Indices, tests: Sequence[Metrics], fewest: int) -> list[Notice]:
+def absent_classes(
+    counts: Indices, masses: Floats, tests: Sequence[Metrics], fewest: int
+) -> list[Notice]:
     """Classes with rows enough that a split by group or time still left off one of its sides."""
     tested = np.array([[scores.support for scores in test.per_class] for test in tests])
-    absent = ((tested == 0) | (tested == counts)).any(axis=0) & (counts >= fewest)
+    absent = ((tested == 0) | np.isclose(tested, masses, 1e-12, 0)).any(axis=0) & (counts >= fewest)
     labels = [tests[0].per_class[place].label for place in np.flatnonzero(absent)]
     message = (
         f"A split has no training rows or no test rows of the class {listing(labels)}, so its "

@@ -33,6 +33,8 @@ class Plan:
     base: Base | None
     given: dict[str, Any]
     """The options as they were given, over any earlier model's."""
+    masses: Floats
+    """The weight of each class's rows."""
 
 
 def prepare(
@@ -87,7 +89,7 @@ def prepare(
         rows_per_unit,
     )
     schema = dataset.schema.model_copy(update={"classes": [*dataset.classes], "positive": positive})
-    return Plan(replace(dataset, schema=schema), task, start, values)
+    return Plan(replace(dataset, schema=schema), task, start, values, masses)
 
 
 def _weigh(

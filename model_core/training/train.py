@@ -102,7 +102,7 @@ def train_model(
         score_counts = ScoreCounts(train=train_scores, test=tally.by_score if on_test else None)
     if split and on_test:
         notices += diagnosis.small_classes(classes, dataset.counts, 5)
-        notices += diagnosis.absent_classes(dataset.counts, [on_test], 5)
+        notices += diagnosis.absent_classes(dataset.counts, plan.masses, [on_test], 5)
         notices += diagnosis.weak_results(on_train, on_test) + diagnosis.copied_rows(split)
     elif options.test_size:
         notices += seen or [_LACKS_CLASSES if base else _NO_TEST_ROWS]

@@ -31,6 +31,6 @@ def test_a_sample_never_calls_a_known_row_fresh(monkeypatch):
 def test_the_interval_is_students_and_a_group_counts_once():
     differences = np.random.default_rng(1).normal(size=25)
     expected = stats.ttest_1samp(differences, 0).confidence_interval()
-    assert _mean_difference(differences, None).interval == pytest.approx(expected)
-    grouped = _mean_difference(differences.repeat(4), np.arange(25).repeat(4))
+    assert _mean_difference(differences, np.ones(25), None).interval == pytest.approx(expected)
+    grouped = _mean_difference(differences.repeat(4), np.ones(100), np.arange(25).repeat(4))
     assert grouped.interval == pytest.approx(expected)

@@ -148,3 +148,9 @@ def test_rows_that_all_weigh_nothing_are_refused():
             train(frame.assign(w=weights), weight="w", **PLAIN)
     with pytest.raises(InputError, match="weight"):
         model.evaluate(frame.assign(w=0), weight="w")
+
+
+def test_test_rows_that_weigh_as_much_as_a_class_has_rows_are_not_the_whole_class():
+    frame = table(200).assign(w=5, y=np.arange(200) % 2)
+    report = train(frame, target="y", weight="w", terms="linear").report
+    assert "small_class" not in [warning.code for warning in report.warnings]
