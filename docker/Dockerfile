@@ -19,7 +19,7 @@ FROM packages AS serving-packages
 # Without what only training, a store, the ONNX export and the other commands use.
 RUN /opt/perceptron/bin/pip uninstall --yes alembic llvmlite mako markdown-it-py ml-dtypes numba \
         onnx protobuf psycopg psycopg-binary pygments rich scipy setuptools pip \
-    && bash -c 'rm -r /opt/perceptron/lib/*/site-packages/{numpy/*/tests,pyarrow/{include,tests,*{azure,flight,substrait}*.so*}}' \
+    && bash -c 'rm -r /opt/perceptron/lib/*/site-packages/{numpy/*/tests,pyarrow/{include,tests,*{azure,flight}*.so*}}' \
     && /opt/perceptron/bin/python -I -c "import pyarrow.fs, pyarrow.parquet, service.app"
 
 FROM packages AS compiled-packages
