@@ -38,7 +38,7 @@ spec:
             matchLabels: *labels
       containers:
         - name: perceptron
-          image: perceptron:0.1.0
+          image: perceptron:0.2.0
           envFrom:
             - secretRef:
                 name: perceptron
