@@ -107,14 +107,21 @@ class CrossValidateRequest(CrossValidateOptions, TrainRequest):
     """The options of `/cross_validate`."""
 
 
-class PredictRequest(PredictOptions, OfVersion):
+class Counted(OfVersion):
+    """Of a call whose rows the monitor counts."""
+
+    count_traffic: bool = True
+    """False keeps these rows out of the monitor's traffic and drift, as made-up rows should be."""
+
+
+class PredictRequest(PredictOptions, Counted):
     """The options of `/predict`."""
 
     record: bool = False
     """Store each row's id, time, version, prediction and probability, to await its label."""
 
 
-class ScoreRequest(ScoreOptions, OfVersion):
+class ScoreRequest(ScoreOptions, Counted):
     """The options of `/decision_function`."""
 
 

@@ -18,7 +18,7 @@ const ROUTES = [
   [/^\/models$/, modelsView],
   [/^\/models\/(\w[\w.-]*)$/, modelView],
   [/^\/models\/(\w[\w.-]*)\/compare(?:\/(\d+)\/(\d+))?$/, compareView],
-  [/^\/models\/(\w[\w.-]*)\/versions\/(\w[\w.-]*)(?:\/(try|score|evaluate))?$/, versionView],
+  [/^\/models\/(\w[\w.-]*)\/versions\/(\w[\w.-]*)(?:\/(try|score|evaluate|monitor))?$/, versionView],
 ];
 const main = document.querySelector("main");
 

@@ -104,7 +104,8 @@ async def score(
                 shadow = await _shadow(service, loaded)
                 decisions = decisions_of(loaded, shadow, table, scored, options, light_limits)
                 await service.recorder.record(loaded, decisions)
-            service.count_traffic(loaded, reply, scored.features, scored.first)
+            if _is_traffic(options):
+                service.count_traffic(loaded, reply, scored.features, scored.first)
             await batching.next_turn()
             return reply
         except TooLargeError:
@@ -122,8 +123,14 @@ async def score(
         if isinstance(reply.body, Path):
             discard(reply.body)
         raise
-    service.count_traffic(loaded, reply, reply.sample)
+    if _is_traffic(options):
+        service.count_traffic(loaded, reply, reply.sample)
     return reply
+
+
+def _is_traffic(options: ExplainRequest | PredictRequest | ScoreRequest) -> bool:
+    # Not `isinstance`, which is slow on pydantic's classes.
+    return getattr(options, "count_traffic", False)
 
 
 async def _shadow(service: Service, loaded: Loaded) -> Loaded | None:

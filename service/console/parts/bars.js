@@ -1,15 +1,17 @@
 // Named amounts as bars. They are a table, so long names wrap and a screen reader reads them.
 
 import { h } from "../dom.js";
+import { inParts } from "./table.js";
 
 /**
- * Each item is `{ name, value, text }`. With a negative one, bars start from the middle.
+ * Each item is `{ name, value, text }`. With a negative one, or `centred`, bars start from the middle.
  * A full bar stands for the largest value, or for `least` if that is more.
+ * Those past the `first` wait behind a button.
  */
-export function bars(label, items, least = 0) {
-  const full = Math.max(least, ...items.map(({ value }) => Math.abs(value)));
-  const zero = items.some(({ value }) => value < 0) ? 0.5 : 0;
-  const rows = items.map(({ name, value, text }) => {
+export function bars(label, items, { least = 0, first = Infinity, centred = false } = {}) {
+  const full = items.reduce((most, { value }) => Math.max(most, Math.abs(value)), least);
+  const zero = centred || items.some(({ value }) => value < 0) ? 0.5 : 0;
+  function row({ name, value, text }) {
     const length = (Math.abs(value) / (full || 1)) * (1 - zero);
     const place = { "--from": value < 0 ? zero - length : zero, "--length": length };
     return h(
@@ -18,8 +20,10 @@ export function bars(label, items, least = 0) {
       h("td", h("div.track", h(value < 0 ? "span.against" : "span", place))),
       h("td.figure", text),
     );
-  });
-  return h("table.bars", { "aria-label": label }, h("tbody", rows));
+  }
+  const body = h("tbody");
+  const rest = inParts(body, items, row, first);
+  return h("div", h("table.bars", { "aria-label": label }, body), rest);
 }
 
 /** The `most` items that are farthest from zero, farthest first. */

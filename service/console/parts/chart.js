@@ -37,9 +37,9 @@ customElements.define("chart-box", ChartBox);
 function axis({ title, ticks, ...others }) {
   return {
     type: "linear",
-    title: { display: true, text: title, color: colour("muted") },
+    title: { display: Boolean(title), text: title, color: colour("muted") },
     ticks: { color: colour("muted"), maxTicksLimit: 6, maxRotation: 0, ...ticks },
-    grid: { color: colour("faint-line"), tickLength: 6 },
+    grid: { color: colour("faint-line"), tickLength: 6, offset: false },
     border: { display: false },
     ...others,
   };
@@ -61,6 +61,8 @@ export function chart({ label, x, y, datasets, describe, plugins = [] }) {
   const config = { type: "scatter", data: { datasets }, options, plugins };
   return h("chart-box", { config }, h("canvas", { role: "img", "aria-label": label }));
 }
+
+export const figure = (title, ...content) => h("figure", h("figcaption", title), content);
 
 export const line = (data, others) => ({
   data,

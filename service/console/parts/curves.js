@@ -2,7 +2,8 @@
 
 import { card, fill, h } from "../dom.js";
 import { count, counted, cutOff, score } from "../format.js";
-import { chart, colour, guide, line } from "./chart.js";
+import { adjustButton } from "./adjust.js";
+import { chart, colour, figure, guide, line } from "./chart.js";
 import { field, pick } from "./fields.js";
 import { facts } from "./headline.js";
 import { stepsOf } from "./steps.js";
@@ -10,14 +11,13 @@ import { stepsOf } from "./steps.js";
 const share = (title) => ({ title, min: 0, max: 1 });
 const points = (xs, ys) => xs.map((x, place) => ({ x, y: ys[place], place }));
 const diagonal = () => guide(points([0, 1], [0, 1]));
-const figure = (title, box) => h("figure", h("figcaption", title), box);
 
-/** `canBeSet` says whether the model takes a threshold, as only one of two classes does; `own` is it. */
-export function curves(metrics, canBeSet, own) {
+/** Only a model of two classes takes a threshold, and only a stored `version` can save one. */
+export function curves(metrics, canBeSet, version) {
   const drawn = (metrics.curves ?? []).filter(({ thresholds }) => thresholds.length);
   if (!drawn.length) return null;
   const body = h("div.stack");
-  const show = () => fill(body, classCurves(drawn[chosen.selectedIndex], metrics, canBeSet, own));
+  const show = () => fill(body, classCurves(drawn[chosen.selectedIndex], metrics, canBeSet, version));
   const chosen = pick(
     drawn.map(({ label }) => label),
     { onchange: show },
@@ -31,7 +31,7 @@ export function curves(metrics, canBeSet, own) {
   return section;
 }
 
-function classCurves(curve, metrics, canBeSet, own) {
+function classCurves(curve, metrics, canBeSet, version) {
   const { thresholds, precision, recall, false_positive_rate: alarms } = curve;
   const members = metrics.per_class.find(({ label }) => label === curve.label).support;
   const [onPrecision, onRoc] = [marker(), marker()];
@@ -62,7 +62,7 @@ function classCurves(curve, metrics, canBeSet, own) {
     describe: at,
   });
 
-  const steps = stepsOf(curve, metrics.confusion_matrix, own);
+  const steps = stepsOf(curve, metrics.confusion_matrix, version?.threshold ?? null);
   const slider = h("input", { type: "range", min: 0, max: steps.length - 1, oninput: move });
   const trade = h("div");
   function move() {
@@ -83,10 +83,13 @@ function classCurves(curve, metrics, canBeSet, own) {
       ["Found", `${count(step.found)} of ${count(members)}`],
       ["False alarms", count(step.alarms)],
     ]);
+    const canSave = canBeSet && version && !step.isOwn && threshold > 0 && threshold < 1;
+    const advice = canBeSet && !version ? " To use it, train with it as the Threshold." : "";
     const note = step.isOwn
       ? "The model's own decisions, as in the confusion matrix."
-      : `This changes nothing.${canBeSet ? " To use it, give it as the Threshold." : ""}`;
-    fill(trade, figures, h("small", note));
+      : `Moving this changes nothing.${advice}`;
+    const save = canSave && adjustButton(version, threshold);
+    fill(trade, figures, h("div.actions.apart", h("small", note), save));
   }
   slider.value = steps.findIndex(({ isOwn }) => isOwn);
   move();

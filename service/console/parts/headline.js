@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { counted, METRICS, range, score, shortened } from "../format.js";
 
-const MAIN = ["accuracy", "precision", "recall", "f1"];
+export const MAIN = ["accuracy", "precision", "recall", "f1"];
 
 export function headline(metrics, positiveLabel) {
   const ofOneClass = positiveLabel !== null && metrics.per_class.length === 2;
@@ -18,12 +18,7 @@ export function headline(metrics, positiveLabel) {
       { "data-metric": name },
       h("dt", METRICS[name]),
       h("dd.value", score(metrics[name])),
-      h(
-        "dd.track",
-        { "aria-hidden": true },
-        h("span", { "--from": low, "--length": high - low }),
-        baseline !== null && h("span.mark", { "--from": baseline }),
-      ),
+      intervalTrack("dd", [low, high], baseline),
       h("dd", `95%: ${range([low, high])}`),
       h("dd", baseline === null ? scope : `Baseline ${score(baseline)}: the commonest class`),
     );
@@ -36,6 +31,25 @@ export function headline(metrics, positiveLabel) {
     rarestClass(metrics, ofOneClass ? positiveLabel : null),
     facts(others.map((name) => [METRICS[name], score(metrics[name])])),
   );
+}
+
+/** An interval between 0 and 1, with a tick at `mark` unless that is null. */
+export const intervalTrack = (tag, [low, high], mark) =>
+  h(
+    `${tag}.track`,
+    { "aria-hidden": true },
+    h("span", { "--from": low, "--length": high - low }),
+    mark !== null && h("span.mark", { "--from": mark }),
+  );
+
+/** One of `MAIN`, or null where it is 0/0: few rows may have no positive among them. */
+export function measured(metrics, name, positive) {
+  const { labels, matrix } = metrics.confusion_matrix;
+  const place = labels.indexOf(positive);
+  if (place < 0) return metrics[name];
+  const [occurs, isPredicted] = [matrix[place].some(Boolean), matrix.some((row) => row[place])];
+  const isDefined = { precision: isPredicted, recall: occurs, f1: occurs || isPredicted }[name];
+  return isDefined === false ? null : metrics[name];
 }
 
 /** The figures that a common positive class, or a mean, would hide. */

@@ -21,8 +21,8 @@ const CLASS_COLUMNS = [
   ["Rows", ({ support }) => count(support), "figure"],
 ];
 
-/** `threshold` is the model's own, where the metrics are of one model that has one. */
-export function metricsReport(metrics, positiveLabel, notices, threshold = null) {
+/** `version` is given where the metrics are of one stored version. */
+export function metricsReport(metrics, positiveLabel, notices, version = null) {
   const classes = metrics.per_class;
   const isFew = classes.length <= FEW_CLASSES;
   // Among many classes, the weak ones are what there is to find.
@@ -39,6 +39,6 @@ export function metricsReport(metrics, positiveLabel, notices, threshold = null)
       confusion(metrics.confusion_matrix),
       card("Per class", lead, perClass),
     ),
-    curves(metrics, positiveLabel !== null, threshold),
+    curves(metrics, positiveLabel !== null, version),
   ];
 }

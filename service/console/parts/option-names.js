@@ -19,6 +19,9 @@ export const LABELS = {
   balance: "Uneven classes",
   positive_label: "Positive class",
   threshold: "Threshold",
+  min_recall: "Minimum recall",
+  min_precision: "Minimum precision",
+  terms: "Shape",
   test_size: "Share held out",
   folds: "Folds",
   l2: "L2 penalty",
@@ -53,7 +56,7 @@ const REWORDINGS = [
 ];
 const VALUES = { true: "Yes", false: "No" };
 // Columns are quoted as options are. One of these names is an option only where it is advised.
-const ALSO_COLUMNS = /^(target|model|loss|balance|text|group|weight|header|sheet|seed|threshold)$/;
+const ALSO_COLUMNS = /^(target|model|loss|balance|text|group|weight|header|sheet|seed|terms|threshold)$/;
 const ADVISING = /\b(set|check|option|another in|it in|together with|`header` or|;) $|; $/i;
 
 /** A message of the server's, in which each option is a button that leads to its control. */

@@ -3,6 +3,7 @@
 import { fill, h } from "../dom.js";
 import { stemOf } from "../format.js";
 import { checkbox, choices, more, number, option, restore, select, valuesOf } from "./fields.js";
+import { goalChooser } from "./goal.js";
 import { LABELS } from "./option-names.js";
 import { describeClasses, targetSelect } from "./target.js";
 
@@ -10,6 +11,12 @@ const LOSSES = [
   ["logistic", "Logistic"],
   ["hinge", "Hinge"],
   ["perceptron", "Perceptron (Rosenblatt's rule)"],
+];
+const SHAPES = [
+  ["auto", "The simplest that does as well"],
+  ["linear", "Linear"],
+  ["additive", "A curve for each column"],
+  ["crossed", "Curves, and crosses of columns"],
 ];
 const BALANCES = [
   ["none", "Leave as they are"],
@@ -44,18 +51,20 @@ export function trainOptions({ found, fileName, earlier, onTarget, liveOf }) {
   const threshold = chosen("threshold");
   const allClasses = checkbox(LABELS.all_classes, { name: "all_classes" });
   const [aboutTarget, aboutModel] = [h("span"), h("span")];
-  const forTwoClasses = [
-    option(positive, "What precision and recall are about."),
-    option(threshold, "The least probability at which it is predicted."),
-  ];
+  const positiveField = option(positive, "What precision and recall are about.");
+  const thresholdField = option(threshold, "The least probability at which it is predicted.");
+  // A goal picks the threshold itself.
+  const goal = goalChooser(earlier, positiveField, (name) => {
+    threshold.disabled = thresholdField.hidden = positive.disabled || name !== "";
+  });
 
   function showTarget() {
     const column = columns.find(({ name }) => name === target.value);
     const pair = column?.classes?.length === 2 ? column.classes : [];
     aboutTarget.textContent = column ? describeClasses(column) : "The column to predict.";
     fill(positive, choices([["", "Chosen for you"], ...pair.map((label) => [label, label])]));
-    positive.disabled = threshold.disabled = !pair.length;
-    for (const element of forTwoClasses) element.hidden = !pair.length;
+    positive.disabled = positiveField.hidden = !pair.length;
+    goal.setClasses(column?.classes ?? []);
     allClasses.hidden = allClasses.firstChild.disabled = column?.can_be_target ?? true;
     onTarget(target.value);
   }
@@ -76,11 +85,13 @@ export function trainOptions({ found, fileName, earlier, onTarget, liveOf }) {
       option(select(LOSSES, { name: "loss" })),
       option(select(BALANCES, { name: "balance" })),
     ),
+    goal.element,
     more(
       "More options",
       h(
         "div.fields",
-        forTwoClasses,
+        option(select(SHAPES, { name: "terms" }), "The terms that the model may use."),
+        thresholdField,
         option(number({ name: "test_size", value: 0.2 })),
         option(number({ name: "folds", value: 5 }), "For cross-validation."),
         option(chosen("l2")),
@@ -103,5 +114,6 @@ export function trainOptions({ found, fileName, earlier, onTarget, liveOf }) {
   showTarget();
   restore(element, earlier); // Again, now that the positive class has its choices.
   showModel();
-  return { element, values: () => valuesOf(element), refresh: showModel };
+  const values = () => ({ ...valuesOf(element), costs: goal.costs() });
+  return { element, values, refresh: showModel };
 }

@@ -2,16 +2,14 @@
 
 import { get, getAll, path, post } from "../api.js";
 import { card, fill, h, heading, href } from "../dom.js";
-import { count, counted, METRICS, percent, range, score, gain } from "../format.js";
+import { counted, percent, score } from "../format.js";
 import { confusion, FEW_CLASSES } from "../parts/confusion.js";
+import { changesTable, differencesTable } from "../parts/differences.js";
 import { empty, load, warnings } from "../parts/feedback.js";
 import { field, select } from "../parts/fields.js";
 import { labelledFilePicker } from "../parts/labelled-file.js";
 import { promoteButton } from "../parts/promote.js";
 import { selfRefreshing } from "../parts/self-refreshing.js";
-import { table } from "../parts/table.js";
-
-const MOST_CHANGES = 20;
 
 export async function compareView(model, first, second) {
   const { items, aliases } = await getAll(path("models", model));
@@ -48,38 +46,19 @@ export async function compareView(model, first, second) {
   return [title, versions, picker.element, answer];
 }
 
-function verdict(metric, [low, high]) {
-  if (low === 0 && high === 0) return h("span.muted", "Same");
-  if (low <= 0 && high >= 0) return h("span.muted", "Unclear");
-  const isBetter = low > 0 !== (metric === "log_loss");
-  return isBetter ? h("span.badge.accent", "Better") : h("span.badge.against", "Worse");
-}
-
 function decisions({ version, baseline, rows, agreement, changes, metrics }) {
-  const columns = [
-    [`Version ${baseline}`, (change) => String(change.baseline)],
-    [`Version ${version}`, (change) => String(change.prediction)],
-    ["Rows", (change) => count(change.rows), "figure"],
-  ];
   const unlabelled = metrics ? "" : " The rows have no labels to tell which is right.";
   const lead = `The two agree on ${percent(agreement)} of ${counted(rows, "row")}.${unlabelled}`;
-  const commonest = changes.slice(0, MOST_CHANGES);
-  const list = commonest.length > 0 && table("Changes", columns, commonest);
-  return card("Changed decisions", lead, list);
+  return card("Changed decisions", lead, changesTable(changes, baseline, version));
 }
 
 async function comparison(found) {
   if (!found.metrics) return [warnings(found.warnings), decisions(found)];
   const { model, version, baseline, metrics, baseline_metrics: theirs, difference } = found;
-  const columns = [
-    ["Metric", (name) => METRICS[name]],
+  const figures = [
     [`Version ${version}`, (name) => score(metrics[name]), "figure optional"],
     [`Version ${baseline}`, (name) => score(theirs[name]), "figure optional"],
-    ["Difference", (name) => gain(difference[name].value), "figure"],
-    ["95% interval", (name) => range(difference[name].interval, gain), "figure muted optional"],
-    ["Verdict", (name) => verdict(name, difference[name].interval), "figure"],
   ];
-  const names = Object.keys(METRICS).filter((name) => name in difference);
   const lead =
     `On ${counted(metrics.rows, "row")}, paired. Where the interval holds zero, ` +
     "these rows do not tell the two apart.";
@@ -95,7 +74,7 @@ async function comparison(found) {
   const heading = `Version ${version} against version ${baseline}`;
   return [
     warnings(found.warnings),
-    card(heading, lead, table("Differences", columns, names), promotion),
+    card(heading, lead, differencesTable(difference, figures), promotion),
     decisions(found),
     h(
       metrics.per_class.length <= FEW_CLASSES ? "div.halves" : "div.sections",

@@ -2,12 +2,12 @@
 
 import { h, href } from "../dom.js";
 import { counted, cutOff } from "../format.js";
+import { effectCurves, importance, strongestPairs, tellingWords } from "../parts/effects.js";
 import { empty, warnings } from "../parts/feedback.js";
 import { lossCurve } from "../parts/loss.js";
 import { metricsReport } from "../parts/metrics.js";
 import { recipe } from "../parts/recipe.js";
 import { regions } from "../parts/regions.js";
-import { weights } from "../parts/weights.js";
 
 function provenance({ rows, options, threshold }) {
   const measured = rows.test
@@ -24,7 +24,7 @@ export function resultTab(version) {
   const measure = (reason, action) => empty(h("p", reason), h("a", { href: evaluate }, action));
   const measured = metrics && [
     provenance(version),
-    metricsReport(metrics, version.positive_label, version.warnings, version.threshold),
+    metricsReport(metrics, version.positive_label, version.warnings, version),
     !metrics.curves && measure("This version has no curves.", "Draw its curves from a labelled file"),
   ];
   return [
@@ -32,8 +32,10 @@ export function resultTab(version) {
       warnings(version.warnings),
       measure("This version has not been measured.", "Measure it on a labelled file"),
     ],
-    h("div.halves", weights(version), lossCurve(version)),
+    h("div.halves", importance(version), strongestPairs(version)),
+    effectCurves(version),
+    tellingWords(version),
     regions(version),
-    recipe(version),
+    h("div.halves", recipe(version), lossCurve(version)),
   ];
 }

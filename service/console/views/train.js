@@ -87,7 +87,7 @@ async function readFile(picker, lock) {
   const buttons = h("div.actions", h("button.primary", { value: "train" }, "Train"), crossValidate);
 
   function optionsFor(endpoint) {
-    const { folds, promote, all_classes: allClasses, ...values } = chosen.values();
+    const { goal, folds, promote, all_classes: allClasses, ...values } = chosen.values();
     const options = { ...values, ...columns.options(), curves: true, wait: false };
     if (allClasses) options.categorical.push(options.target);
     return { ...options, ...(endpoint === "train" ? { promote: promote && "auto" } : { folds }) };
@@ -113,7 +113,7 @@ async function readFile(picker, lock) {
   // Enter would press Train from any field, and so put a model live by accident.
   choosing.onkeydown = (event) => {
     const { localName, name } = event.target;
-    if (event.key !== "Enter" || localName === "button" || !name || name === "model") return;
+    if (event.key !== "Enter" || !["input", "select"].includes(localName) || name === "model") return;
     event.preventDefault();
     if (name === "folds") choosing.requestSubmit(crossValidate);
   };

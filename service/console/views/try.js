@@ -2,9 +2,10 @@
 
 import { post } from "../api.js";
 import { card, h } from "../dom.js";
-import { amount, percent, effect } from "../format.js";
+import { percent } from "../format.js";
 import { bars, largest } from "../parts/bars.js";
 import { curl } from "../parts/curl.js";
+import { explanation, WITH_REASONS } from "../parts/explanation.js";
 import { featuresOf, usualRow } from "../parts/features.js";
 import { empty, load, warnings } from "../parts/feedback.js";
 import { field, form } from "../parts/fields.js";
@@ -12,9 +13,6 @@ import { controlFor } from "../parts/row-controls.js";
 import { rowsOf, trainingSample } from "../parts/sample.js";
 
 const MOST_CLASSES = 6;
-const MOST_COLUMNS = 10;
-/** Shares below this hardly move a probability, and should not look as if they did. */
-const NOTABLE_SHARE = 0.5;
 const MOST_UNSCROLLED = 40;
 
 export function tryTab(version) {
@@ -39,9 +37,14 @@ export function tryTab(version) {
     await load(answer, async () => {
       const truth = button?.value === "take" ? await takeRow() : undefined;
       const row = features.map(({ name }, place) => [name, controls[place].read()]);
-      return predict(version, Object.fromEntries(row), truth);
+      return predict(version, Object.fromEntries(row), truth, flip);
     });
     answer.firstChild.scrollIntoView({ block: "nearest" });
+  }
+
+  function flip(column, value) {
+    controls[features.findIndex(({ name }) => name === column)].write(value);
+    submit();
   }
 
   // Through `load`, so that an answer on its way for the earlier row is dropped too.
@@ -58,14 +61,17 @@ export function tryTab(version) {
   return h("div.halves.top-aligned", card("A row", lead, row), answer);
 }
 
-async function predict(details, features, truth) {
+async function predict(details, features, truth, onFlip) {
   const call = { model: details.model, version: details.version, features };
   const body = { ...call, probabilities: true };
-  const [predicted, explained] = await Promise.all([post("predict", body), post("explain", call)]);
+  const [predicted, explained] = await Promise.all([
+    post("predict", { ...body, count_traffic: false }),
+    post("explain", { ...call, ...WITH_REASONS }),
+  ]);
   return [
     prediction(predicted, details, truth),
     warnings(predicted.warnings),
-    explanation(explained, details.positive_label),
+    explanation(explained, details.positive_label, onFlip),
     card("The same call", null, curl("predict", body)),
   ];
 }
@@ -90,20 +96,7 @@ function prediction(
     "Prediction",
     null,
     h("p.prediction", { role: "status" }, String(predictions[0])),
-    bars("Probabilities", largest(items, MOST_CLASSES), 1),
+    bars("Probabilities", largest(items, MOST_CLASSES), { least: 1 }),
     notes.map((note) => note && h("small", note)),
   );
-}
-
-function explanation({ predictions, base: [base], contributions }, positive) {
-  const item = (name, value) => ({ name, value, text: effect(value) });
-  const sum = (items) => items.reduce((total, { value }) => total + value, 0);
-  const shares = Object.entries(contributions[0]).map(([name, value]) => item(name, value));
-  const shown = largest(shares, MOST_COLUMNS);
-  const others = shares.length - shown.length;
-  if (others) shown.push(item(`${others} more`, sum(shares) - sum(shown)));
-  const lead =
-    `An average row scores ${amount(base)} for “${positive ?? predictions[0]}”. ` +
-    `These shares bring this one to ${amount(base + sum(shares))}.`;
-  return card("Why", lead, bars("Shares of the score", shown, NOTABLE_SHARE));
 }

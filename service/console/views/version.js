@@ -3,11 +3,13 @@
 import { get, path, request } from "../api.js";
 import { badge, h, heading, href, saveFile } from "../dom.js";
 import { counted, moment } from "../format.js";
+import { exportButton } from "../parts/export.js";
 import { featuresOf } from "../parts/features.js";
 import { reporting } from "../parts/feedback.js";
 import { promoteButton } from "../parts/promote.js";
 import { selfRefreshing } from "../parts/self-refreshing.js";
 import { evaluateTab } from "./evaluate.js";
+import { monitorTab } from "./monitor.js";
 import { resultTab } from "./result.js";
 import { scoreTab } from "./score.js";
 import { tryTab } from "./try.js";
@@ -17,6 +19,7 @@ const TABS = new Map([
   ["try", ["Try a row", tryTab]],
   ["score", ["Score a file", scoreTab]],
   ["evaluate", ["Evaluate", evaluateTab]],
+  ["monitor", ["Monitor", monitorTab]],
 ]);
 
 export async function versionView(name, reference, tab = "") {
@@ -58,6 +61,7 @@ async function versionHeading(details, change) {
   const actions = [
     promoteButton({ model, version, live: aliases.live, ...change }),
     h("button", { type: "button", onclick: download }, "Download model"),
+    exportButton(details, change.messages),
     h("a.button", { href: href("models", model) }, "All versions"),
   ];
   return [heading(title, lead, actions), change.messages];
