@@ -25,7 +25,7 @@ def test_from_upload_through_prediction_to_rollback(console, http, name):
     assert [row[3] for row in console.cells("Per class")] == [
         f"{each['f1']:.3f}" for each in test["per_class"]
     ]
-    assert {row[0] for row in console.cells("Largest weights")[:2]} == {"price", "days"}
+    assert {row[0] for row in console.cells("Importance")[:2]} == {"price", "days"}
     expect(page.locator("canvas")).to_have_count(5)
 
     console.follow("Try a row")
