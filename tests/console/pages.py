@@ -59,6 +59,9 @@ class Console:
         file = {"name": name, "mimeType": "text/csv", "buffer": content}
         self.page.locator("input[type=file]").set_input_files(file)
 
+    def go(self, address):
+        self.page.goto(f"{self.url}#/{address}")
+
     def train(self, model):
         self.field("Model name").fill(model)
         self.button("Train").click()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.tables import as_csv, orders
+from tests.console.tables import as_csv, orders, train
 
 MARKUP = "<b>x</b>"
 
@@ -26,6 +26,39 @@ def test_the_slider_shows_what_its_threshold_would_do(console, http, name):
         assert console.fact("F1") == f"{metrics['f1']:.3f}"
         seen.add((found, alarms))
     assert len(seen) == 6
+
+
+def test_the_slider_starts_at_the_models_threshold_with_the_matrixs_counts(console, http, name):
+    trained = train(http, name, orders(), curves=True, min_recall=0.9)
+    console.go(f"models/{name}/versions/1")
+    (_, alarms), (missed, found) = trained["metrics"]["test"]["confusion_matrix"]["matrix"]
+    assert float(console.fact("Threshold")) == pytest.approx(trained["threshold"], rel=1e-3)
+    assert console.fact("Found") == f"{found} of {found + missed}"
+    assert console.fact("False alarms") == str(alarms)
+    expect(console.page.locator(".pairs")).to_contain_text("A recall of at least 90.0%")
+    console.field("Threshold").press("ArrowLeft")
+    assert float(console.fact("Threshold")) < trained["threshold"]
+    assert int(console.fact("False alarms")) >= alarms
+
+
+def test_regions_that_would_mislead_are_not_drawn(console, http, name):
+    cells = np.random.default_rng(0).normal(size=(300, 6)).round(2)
+    table = [[*"abcdef", "kind"], *([*row, "xy"[int(row.sum() > 0)]] for row in cells)]
+    train(http, name, table)
+    console.go(f"models/{name}/versions/1")
+    console.choose_file(as_csv(table))
+    expect(console.text("These two columns alone would mislead")).to_be_visible()
+    expect(console.page.locator("chart-box.tall")).to_have_count(0)
+
+
+def test_many_classes_have_no_regions_and_a_matrix_that_fits_a_phone(console, http, name):
+    rows = [[k % 4, k // 4, f"a class with a long name, number {k}"] for k in [*range(12)] * 10]
+    train(http, name, [["across", "up", "kind"], *rows])
+    console.page.set_viewport_size({"width": 390, "height": 800})
+    console.go(f"models/{name}/versions/1")
+    expect(console.text("Scroll sideways")).to_be_visible()
+    assert console.page.locator(".matrix tbody th").first.bounding_box()["width"] < 110
+    expect(console.text("Decision regions")).to_have_count(0)
 
 
 def test_the_regions_are_what_the_model_predicts(console, http, name):

@@ -12,8 +12,10 @@ export function confusion({ labels, matrix }, title = "Confusion matrix") {
   if (labels.length > MOST_CLASSES) return commonestMistakes(labels, matrix);
   const isDense = labels.length > FEW_CLASSES;
   const isUpright = isDense && labels.some((label) => String(label).length > 3);
+  // The names stay in view, so on a phone they must leave room for the cells.
+  const longest = (isDense ? 20 : 40) * (matchMedia("(max-width: 600px)").matches ? 0.6 : 1);
   const name = (label, scope) =>
-    h("th", { scope, title: label }, h("span", shortened(label, isDense ? 20 : 40)));
+    h("th", { scope, title: label }, h("span", shortened(label, longest)));
 
   const rows = matrix.map((counts, truth) => {
     const total = counts.reduce((sum, rows) => sum + rows, 0);
@@ -43,7 +45,10 @@ export function confusion({ labels, matrix }, title = "Confusion matrix") {
   );
   grid.classList.toggle("dense", isDense);
   grid.classList.toggle("upright", isUpright);
-  return card(title, "Rows are the truth, and columns the prediction.", scroller(title, grid));
+  const frame = scroller(title, grid);
+  const hint = h("small", { hidden: true }, "Scroll sideways for the other classes →");
+  new ResizeObserver(() => (hint.hidden = frame.scrollWidth <= frame.clientWidth)).observe(frame);
+  return card(title, "Rows are the truth, and columns the prediction.", hint, frame);
 }
 
 function commonestMistakes(labels, matrix) {

@@ -4,14 +4,14 @@ import { shortened } from "../format.js";
 import { colour } from "./chart.js";
 
 /** Scores are taken at this many places along each axis. */
-export const GRID = 21;
+export const GRID = 41;
 const PIXELS = 600;
 /** A region of fewer pixels on the screen has no room for its name. */
 const SMALLEST_NAMED = 1500;
-const FIRST_COLOURS = ["#3f74e8", "#e08a1e", "#1fa187", "#c2569e", "#8a6fdf", "#8d9a2b"];
+const COLOURS = ["#3f74e8", "#e08a1e", "#1fa187", "#c2569e", "#8a6fdf", "#8d9a2b", "#d9534f"];
 
-export const classColour = (place) =>
-  FIRST_COLOURS[place] ?? `hsl(${(place * 137.5) % 360} 55% ${place % 2 ? 45 : 60}%)`;
+export const MOST_CLASSES = COLOURS.length;
+export const classColour = (place) => COLOURS[place];
 
 /** A Chart.js plugin. `scores` holds each class's score at each place, row by row upwards. */
 export function regionsBackdrop(scores, classes) {
@@ -64,7 +64,9 @@ function nameRegions({ ctx, chartArea: { left, top, width, height } }, areas) {
   ctx.restore();
 }
 
-// Scores are linear, or made of a few linear pieces, so a coarse grid gives the ones between.
+/** The place of the class that is painted at these shares of the width and the height. */
+export const shadeAt = (scores, across, up) => winnerAt(alongRow(scores, up), across);
+
 const between = (from, to, share) => from + (to - from) * share;
 
 function alongRow(scores, height) {

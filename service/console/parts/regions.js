@@ -2,17 +2,18 @@
 
 import { post } from "../api.js";
 import { card, h } from "../dom.js";
-import { shortened } from "../format.js";
+import { percent, shortened } from "../format.js";
 import { chart, colour } from "./chart.js";
 import { featuresOf, usualRow } from "./features.js";
 import { load } from "./feedback.js";
 import { field, pick } from "./fields.js";
 import { filePicker } from "./file-picker.js";
-import { classColour, GRID, regionsBackdrop } from "./regions-backdrop.js";
+import { classColour, GRID, MOST_CLASSES, regionsBackdrop, shadeAt } from "./regions-backdrop.js";
 import { rowsOf, sampleOf, trainingSample } from "./sample.js";
 
-const MOST_FEATURES = 1000;
-const MOST_CLASSES = 50;
+const MOST_FEATURES = 50;
+/** Of the rows that are predicted to be of any one class, so many must lie in its shade. */
+const LEAST_AGREEMENT = 0.85;
 const SHAPES = ["circle", "triangle", "rect", "rectRot"];
 const SHAPE_SIGNS = ["●", "▲", "■", "◆"];
 
@@ -36,26 +37,33 @@ export function regions(version) {
     show();
   }
 
-  function show() {
+  async function picture() {
     const [x, y] = axes.map(({ selectedIndex }) => numeric[selectedIndex]);
-    return load(body, async () => {
-      if (x === y) return h("p.empty", "Choose two different columns.");
-      const found = await sample?.().catch(picker.explain);
-      const points = (found ? rowsOf(found, [x, y], version) : [])
-        .filter(({ cells }) => cells.every((cell) => typeof cell === "number"))
-        .map(({ cells, place }) => ({ x: cells[0], y: cells[1], place }));
-      return draw(version, x, y, points);
-    });
+    if (x === y) return h("p.empty", "Choose two different columns.");
+    const found = await sample?.().catch(picker.explain);
+    if (!found && features.length > 2) return null;
+    const points = found ? await pointsOf(found, version, x, y) : [];
+    const [across, up] = [extent(points, "x", x), extent(points, "y", y)];
+    const scores = await scoreGrid(version, x, y, across, up);
+    const agreement = leastAgreement(points, scores, across, up);
+    if (agreement >= LEAST_AGREEMENT) return draw(version, { x, y, across, up }, scores, points);
+    const reason =
+      "These two columns alone would mislead: of the rows that are given one of the classes, " +
+      `only ${percent(agreement)} would lie in its shade.`;
+    return h("p.muted", reason);
   }
 
-  show();
+  function show() {
+    return load(body, picture);
+  }
+
   const lead =
-    features.length === 2
-      ? "The shade is the prediction, and a point is a row in its true class's colour."
-      : "The shade is the prediction with every other column at its usual value, so a row can " +
-        "lie in another class's shade and still be predicted right.";
+    "The shade is the prediction" +
+    (features.length > 2 ? " with the other columns at their usual values" : "") +
+    ", and a point is a row in its true class's colour.";
   const section = card("Decision regions", lead, body, !sample && picker.element);
   section.firstChild.append(h("div.actions", field("Across", axes[0]), field("Up", axes[1])));
+  show();
   return section;
 }
 
@@ -65,48 +73,68 @@ function weightiest({ effects }, names) {
   return [...names.keys()].sort((a, b) => sizes.get(names[b]) - sizes.get(names[a]));
 }
 
-function extent(values, { mean, std }) {
+function extent(points, axis, { mean, std }) {
+  const values = points.map((point) => point[axis]);
   let [min, max] = [Math.min(...values), Math.max(...values)];
   if (!(min < max)) [min, max] = [mean - 2.5 * std, mean + 2.5 * std];
   const margin = (max - min) / 20 || 1;
   return { min: min - margin, max: max + margin, ticks: { includeBounds: false } };
 }
 
-async function scoreGrid(version, x, y, across, up) {
-  const features = featuresOf(version);
-  const usual = usualRow(version);
+/** Rows × classes; null for a row that cannot be scored. */
+async function scoresOf(version, rows) {
+  // Not /predict, which would count these rows among the model's real predictions.
+  const { scores } = await post("decision_function", {
+    model: version.model,
+    version: version.version,
+    feature_names: featuresOf(version).map(({ name }) => name),
+    features: rows,
+    on_error: "skip",
+  });
+  const { classes, positive_label: positive } = version;
+  const perClass = (score) => classes.map((label) => (label === positive ? score : 0));
+  return scores.map((score) => (typeof score === "number" ? perClass(score) : score));
+}
+
+function scoreGrid(version, x, y, across, up) {
+  const [features, usual] = [featuresOf(version), usualRow(version)];
   const step = ({ min, max }, place) => min + ((max - min) * place) / (GRID - 1);
   const grid = Array.from({ length: GRID * GRID }, (_, place) =>
     usual
       .with(features.indexOf(x), step(across, place % GRID))
       .with(features.indexOf(y), step(up, Math.floor(place / GRID))),
   );
-  // Not /predict, which would count these rows among the model's real predictions.
-  const {
-    scores,
-    classes,
-    positive_label: positive,
-  } = await post("decision_function", {
-    model: version.model,
-    version: version.version,
-    feature_names: features.map(({ name }) => name),
-    features: grid,
-  });
-  const perClass = (score) => classes.map((label) => (label === positive ? score : 0));
-  return positive === null ? scores : scores.map(perClass);
+  return scoresOf(version, grid);
 }
 
-async function draw(version, x, y, points) {
-  const { classes } = version;
-  const across = extent(
-    points.map((point) => point.x),
-    x,
+/** The sample's rows, with the places of their true class and of their prediction. */
+async function pointsOf(found, version, x, y) {
+  const features = featuresOf(version);
+  const rows = rowsOf(found, features, version);
+  const scores = await scoresOf(
+    version,
+    rows.map(({ cells }) => cells),
   );
-  const up = extent(
-    points.map((point) => point.y),
-    y,
-  );
-  const scores = await scoreGrid(version, x, y, across, up);
+  return rows
+    .map(({ cells, place }, row) => ({
+      x: cells[features.indexOf(x)],
+      y: cells[features.indexOf(y)],
+      place,
+      predicted: scores[row]?.indexOf(Math.max(...scores[row])),
+    }))
+    .filter(({ x, y, predicted }) => [x, y, predicted].every(Number.isFinite));
+}
+
+/** Class by class, since one shade everywhere would agree with most rows of a lopsided table. */
+function leastAgreement(points, scores, across, up) {
+  const along = ({ min, max }, value) => (value - min) / (max - min);
+  const agrees = ({ x, y, predicted }) =>
+    shadeAt(scores, along(across, x), along(up, y)) === predicted;
+  const classes = [...Map.groupBy(points, ({ predicted }) => predicted).values()];
+  return Math.min(1, ...classes.map((rows) => rows.filter(agrees).length / rows.length));
+}
+
+function draw({ classes }, { x, y, across, up }, scores, points) {
   const datasets = [...classes.keys(), -1].map((place) => ({
     data: points.filter((point) => point.place === place),
     pointStyle: SHAPES[place % SHAPES.length],
