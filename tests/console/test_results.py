@@ -64,7 +64,7 @@ def test_many_classes_have_no_regions_and_a_matrix_that_fits_a_phone(console, ht
 def test_the_regions_are_what_the_model_predicts(console, http, name):
     console.choose_file(as_csv(row[:2] + row[3:] for row in orders(300)))
     console.train(name)
-    # Blue is the first class and orange the second. The points are hidden to see the shade.
+    # The positive, second class is blue. The points are hidden to see the shade.
     probes = console.page.locator("chart-box.tall").evaluate(
         """({ chart }) => {
             const points = chart.data.datasets.flatMap(({ data }) => data);
@@ -75,7 +75,7 @@ def test_the_regions_are_what_the_model_predicts(console, http, name):
                 const across = Math.floor(chart.scales.x.getPixelForValue(x));
                 const start = 4 * (Math.floor(chart.scales.y.getPixelForValue(y)) * width + across);
                 const [red, , blue, alpha] = data.slice(start, start + 4);
-                return { row: [x, y], place, shade: alpha < 50 ? Number(red > blue) : null };
+                return { row: [x, y], place, shade: alpha < 50 ? Number(blue > red) : null };
             });
         }"""
     )

@@ -59,7 +59,7 @@ def test_a_warning_leads_to_its_control_and_a_result_says_how_it_was_made(consol
     made = console.page.locator(".pairs")
     expect(made).to_contain_text("text (identifier), days (as asked)")
     expect(made).to_contain_text("20 rows (20.0%) held out, at random")
-    expect(made).to_contain_text("GoalAutomatic")
+    expect(made).to_contain_text("GoalThe best F1")
 
     warnings = console.field("Warnings")
     expect(warnings.locator("code").first).to_have_text("text")
@@ -71,8 +71,8 @@ def test_a_warning_leads_to_its_control_and_a_result_says_how_it_was_made(consol
 def test_measurements_can_be_made_classes_and_no_message_speaks_of_curl(console, http, name):
     console.expected_statuses = {415, 422}
     alert = console.page.get_by_role("alert")
-    console.choose_file(b"PAR1 cut short", "rows.parquet")
-    expect(alert).to_contain_text("cannot be read")
+    console.choose_file(b"size,kind")
+    expect(alert).to_contain_text("no line ends")
     expect(alert).not_to_contain_text("curl")
 
     console.choose_file(as_csv([["size", "age"], *([n + 0.5, 3 * (n % 60)] for n in range(100))]))

@@ -2,6 +2,7 @@
 
 import { card, h } from "../dom.js";
 import { amount, count, counted, percent } from "../format.js";
+import { featuresOf } from "./features.js";
 
 const MOST_NAMED = 20;
 const SHAPES = {
@@ -38,9 +39,9 @@ function goal({ options: { min_recall: recall, min_precision: precision, costs, 
   return { f1: "The best F1", none: "The class with the largest score" }[threshold] ?? "Automatic";
 }
 
-function leftOut({ columns, feature_names: names }) {
-  const features = new Set(names);
-  const unused = columns.filter(({ name, use }) => use !== "target" && !features.has(name));
+function leftOut(version) {
+  const features = new Set(featuresOf(version));
+  const unused = version.columns.filter((each) => each.use !== "target" && !features.has(each));
   const named = unused
     .slice(0, MOST_NAMED)
     .map(({ name, use, kind }) => `${name} (${UNUSED[use] ?? kind})`);

@@ -11,10 +11,13 @@ const SMALLEST_NAMED = 1500;
 const COLOURS = ["#3f74e8", "#e08a1e", "#1fa187", "#c2569e", "#8a6fdf", "#8d9a2b", "#d9534f"];
 
 export const MOST_CLASSES = COLOURS.length;
-export const classColour = (place) => COLOURS[place];
+
+/** The positive label is blue, as a score above zero is elsewhere. */
+export const coloursOf = ({ classes, positive_label: positive }) =>
+  classes[1] === positive ? [COLOURS[1], COLOURS[0]] : COLOURS;
 
 /** A Chart.js plugin. `scores` holds each class's score at each place, row by row upwards. */
-export function regionsBackdrop(scores, classes) {
+export function regionsBackdrop(scores, classes, colours) {
   const picture = new OffscreenCanvas(PIXELS, PIXELS);
   const pen = picture.getContext("2d");
   const areas = classes.map((label) => ({ label, size: 0, x: 0, y: 0 }));
@@ -25,7 +28,7 @@ export function regionsBackdrop(scores, classes) {
     for (let pixel = 1; pixel <= PIXELS; pixel++) {
       const next = pixel < PIXELS ? winnerAt(level, (pixel + 0.5) / PIXELS) : -1;
       if (next === winner) continue;
-      pen.fillStyle = classColour(winner);
+      pen.fillStyle = colours[winner];
       pen.fillRect(start, row, pixel - start, 1);
       areas[winner].size += pixel - start;
       areas[winner].x += ((pixel - start) * (pixel + start)) / 2;

@@ -8,7 +8,7 @@ import { featuresOf, usualRow } from "./features.js";
 import { load } from "./feedback.js";
 import { field, pick } from "./fields.js";
 import { filePicker } from "./file-picker.js";
-import { classColour, GRID, MOST_CLASSES, regionsBackdrop, shadeAt } from "./regions-backdrop.js";
+import { coloursOf, GRID, MOST_CLASSES, regionsBackdrop, shadeAt } from "./regions-backdrop.js";
 import { rowsOf, sampleOf, trainingSample } from "./sample.js";
 
 const MOST_FEATURES = 50;
@@ -83,13 +83,13 @@ function extent(points, axis, { mean, std }) {
 
 /** Rows × classes; null for a row that cannot be scored. */
 async function scoresOf(version, rows) {
-  // Not /predict, which would count these rows among the model's real predictions.
   const { scores } = await post("decision_function", {
     model: version.model,
     version: version.version,
     feature_names: featuresOf(version).map(({ name }) => name),
     features: rows,
     on_error: "skip",
+    count_traffic: false,
   });
   const { classes, positive_label: positive } = version;
   const perClass = (score) => classes.map((label) => (label === positive ? score : 0));
@@ -134,12 +134,13 @@ function leastAgreement(points, scores, across, up) {
   return Math.min(1, ...classes.map((rows) => rows.filter(agrees).length / rows.length));
 }
 
-function draw({ classes }, { x, y, across, up }, scores, points) {
+function draw(version, { x, y, across, up }, scores, points) {
+  const [{ classes }, colours] = [version, coloursOf(version)];
   const datasets = [...classes.keys(), -1].map((place) => ({
     data: points.filter((point) => point.place === place),
     pointStyle: SHAPES[place % SHAPES.length],
     pointRadius: place % SHAPES.length ? 4.5 : 3.5,
-    backgroundColor: place < 0 ? colour("muted") : classColour(place),
+    backgroundColor: place < 0 ? colour("muted") : colours[place],
     borderColor: colour("surface"),
     borderWidth: 0.5,
   }));
@@ -151,14 +152,14 @@ function draw({ classes }, { x, y, across, up }, scores, points) {
     y: { title: shortened(y.name, 45), ...up },
     datasets,
     describe: (point) => `${classes[point.place] ?? "No class"}: ${point.x}, ${point.y}`,
-    plugins: [regionsBackdrop(scores, classes)],
+    plugins: [regionsBackdrop(scores, classes, colours)],
   });
   box.classList.add("tall");
   const legend = classes.map((label, place) => {
     const sign = SHAPE_SIGNS[place % SHAPES.length];
     return h(
       "li",
-      h("span", { "--colour": classColour(place), "aria-hidden": true }, sign),
+      h("span", { "--colour": colours[place], "aria-hidden": true }, sign),
       `${label}`,
     );
   });

@@ -4,6 +4,7 @@ import { post, request } from "../api.js";
 import { card, fill, h, saveFile } from "../dom.js";
 import { count, counted, cutOff, stemOf } from "../format.js";
 import { bars } from "../parts/bars.js";
+import { featuresOf } from "../parts/features.js";
 import { empty, load, warnings } from "../parts/feedback.js";
 import { checkbox, choices, number, option, restore, select, valuesOf } from "../parts/fields.js";
 import { filePicker } from "../parts/file-picker.js";
@@ -78,7 +79,9 @@ export function scoreTab(details) {
 }
 
 /** The file's columns that are no features, and the one of them that is likeliest to be an id. */
-function idColumns(found, { columns, feature_names: features }) {
+function idColumns(found, version) {
+  const { columns } = version;
+  const features = featuresOf(version).map(({ name }) => name);
   const spare = found.columns.filter(({ name }) => placeOf(name, features) < 0);
   const names = spare.map(({ name }) => name);
   const ids = [
