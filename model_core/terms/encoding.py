@@ -210,6 +210,9 @@ class Encoding(Saved):
         cells = self.crosses.encode(self.inputs_of(matrix)).T + starts
         return replace(matrix, term_indices=np.ascontiguousarray(np.c_[matrix.term_indices, cells]))
 
+    def block_with_crosses(self, block: Block) -> Block:
+        return Block(self.with_crosses(block.matrix), **block.carried())
+
     def widen(self, earlier: "Encoding", weights: Floats) -> Floats:
         """Weights under an `earlier` encoding, with 0 for the terms that this one adds."""
         wider = np.zeros((len(weights), self.width))

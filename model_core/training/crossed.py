@@ -83,7 +83,7 @@ def _relearn(
     # SGD has no such penalty, so it takes the weights only half of the way.
     step = 0.5 if learner.task.options.by_sgd else 1
     prior = Prior(start.weights, start.bias, None, 0, penalty, step)
-    rows = Block(encoding.with_crosses(sample.matrix), **sample.carried())
+    rows = encoding.block_with_crosses(sample)
     counts = np.bincount(rows.labels, minlength=len(learner.task.classes))
     return replace(learner, prior=prior).learn(InMemory(rows), counts, watch)
 

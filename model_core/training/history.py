@@ -49,8 +49,7 @@ class History:
         if step is None or step.weights is None or self._test is None:
             return
         if self._block is None:
-            self._block = encoding.block(self._test)
-            self._block.matrix = encoding.with_crosses(self._block.matrix)
+            self._block = encoding.block_with_crosses(encoding.block(self._test))
         with np.errstate(all="ignore"):
             scores = self._block.matrix.scores(*step.weights)
         predicted = choose_classes(scores, self._task.positive)

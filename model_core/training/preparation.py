@@ -74,11 +74,13 @@ def prepare(
     positive = _positive_class(dataset, masses, options, base.schema if base else live)
     if base and positive is not None and positive != base.layer.positive:
         raise _must_stay("positive_label", base.positive_label)
+    l2 = 0.0 if options.loss == "perceptron" else options.l2
     settled = {
         "multiclass": options.multiclass or ("softmax" if options.loss == "logistic" else "ovr"),
         "positive_label": None if positive is None else dataset.classes[positive],
         "terms": base.report.options.terms if base else _allowed_terms(options),
-        "l2": 0.0 if options.loss == "perceptron" else options.l2,
+        "l2": l2,
+        "temper": l2 is None if options.temper is None else options.temper,
     }
     task = Task(
         dataset.classes,

@@ -41,6 +41,8 @@ def fit_text_penalty(
     learner: Learner, blocks: Parts[Block], counts: Indices, tell: Callable[[], None]
 ) -> tuple[Learner, Honest | None]:
     """The learner with the penalty settled, and honest scores if choosing it gave them."""
+    if not learner.encoding.of_kind(Text):
+        return learner, None
     options, rows = learner.task.options, int(counts.sum())
     if options.l2 is not None and not learner.encoding.cells:
         mass = blocks.total(lambda block: float(block.row_weights().sum()))
@@ -76,9 +78,10 @@ def fit_text_penalty(
 def honest_for_text(
     learner: Learner, blocks: Parts[Block], counts: Indices, known: Honest | None
 ) -> Honest | None:
-    """Held-out scores, with their calibration where it is this module's to give."""
+    """Held-out scores, for a model with text. They are calibrated here if it is to be tempered."""
     task, options = learner.task, learner.task.options
-    if options.by_sgd or counts.sum() - counts.max() < _FEWEST_ROWS:
+    few = counts.sum() - counts.max() < _FEWEST_ROWS
+    if options.by_sgd or few or not learner.encoding.of_kind(Text):
         return None
     if known is None:
         rows = blocks.held or draw_sample(blocks, counts, 4 * _MOST_ROWS, options.seed)
@@ -94,9 +97,19 @@ def honest_for_text(
     return known._replace(calibration=calibration)
 
 
+def reported_l2(learner: Learner, rows: float) -> float:
+    """The `l2` that gives this fit again. Where there is only text, it is the text's penalty."""
+    texts = learner.encoding.of_kind(Text)
+    if texts and not learner.encoding.cells and learner.task.options.l2 is None:
+        return texts[0][0].penalty / rows
+    return learner.l2
+
+
 def round_text_weights(encoding: Encoding, learned: Solution) -> Solution:
+    if not (texts := encoding.of_kind(Text)):
+        return learned
     theta = learned.theta.copy()
-    for _, span in encoding.of_kind(Text):
+    for _, span in texts:
         theta[:, span] = to_halves(theta[:, span])
     return replace(learned, theta=theta)
 
