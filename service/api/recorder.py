@@ -19,8 +19,16 @@ class _Group:
     recordings: list[Recording] = field(default_factory=list)
     rows: int = 0
     written: Future[None] = field(init=False)
-    awaited: dict[asyncio.AbstractEventLoop, asyncio.Future[None]] = field(default_factory=dict)
-    """`written` for each event loop, which is then woken once and not for each request."""
+    _ended: dict[asyncio.AbstractEventLoop, asyncio.Event] = field(default_factory=dict)
+
+    async def wait(self) -> None:
+        """Each event loop is woken once for all its requests. Cancelling one spares the write."""
+        loop = asyncio.get_running_loop()
+        if (ended := self._ended.get(loop)) is None:
+            ended = self._ended[loop] = asyncio.Event()
+            self.written.add_done_callback(lambda _: loop.call_soon_threadsafe(ended.set))
+        await ended.wait()
+        self.written.result()
 
 
 class Recorder:
@@ -37,14 +45,12 @@ class Recorder:
         now = time.time()
         for start in range(0, len(rows), BATCH):
             recording = Recording(loaded.name, loaded.version, now, rows[start : start + BATCH])
-            # A request that is cancelled must not cancel the write of its group.
-            await asyncio.shield(self._join(recording))
+            await self._join(recording).wait()
 
     def close(self) -> None:
         self._writer.shutdown()
 
-    def _join(self, recording: Recording) -> asyncio.Future[None]:
-        loop = asyncio.get_running_loop()
+    def _join(self, recording: Recording) -> _Group:
         with self._joining:
             if (group := self._open) is None or group.rows >= BATCH:
                 group = self._open = _Group()
@@ -53,9 +59,7 @@ class Recorder:
             group.rows += len(recording.rows)
             if self._is_full(group):
                 self._joining.notify()
-            if loop not in group.awaited:
-                group.awaited[loop] = asyncio.wrap_future(group.written)
-            return group.awaited[loop]
+            return group
 
     def _is_full(self, group: _Group) -> bool:
         return len(group.recordings) >= self._concurrency or group.rows >= BATCH

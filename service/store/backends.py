@@ -16,7 +16,7 @@ from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import psutil
-from sqlalchemy import Engine, NullPool, create_engine
+from sqlalchemy import Engine, NullPool, QueuePool, create_engine
 
 from service.errors import ServiceError
 from service.store.tables import REVISION_TABLE
@@ -31,6 +31,8 @@ class Backend:
     name: str
     """The location, less any password."""
     engine: Engine
+    burst_engine: Engine
+    """For writes that come hundreds of times a second."""
     begin_read: str
     begin_write: str
     now: str
@@ -76,9 +78,15 @@ def in_memory() -> Backend:
 
 def _sqlite(name: str, uri: str, local: Path, file: Path | None = None) -> Backend:
     def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(uri, timeout=LOCK_SECONDS, uri=True)
+        connection = sqlite3.connect(uri, timeout=LOCK_SECONDS, uri=True, check_same_thread=False)
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = EXTRA")
+        return connection
+
+    def connect_for_bursts() -> sqlite3.Connection:
+        connection = connect()
+        # As durable, and no file is made and removed for each commit.
+        connection.execute("PRAGMA journal_mode = PERSIST")
         return connection
 
     # With no pool, no connection stays on a file that was moved or replaced. The journal is the
@@ -86,6 +94,10 @@ def _sqlite(name: str, uri: str, local: Path, file: Path | None = None) -> Backe
     return Backend(
         name=name,
         engine=create_engine("sqlite://", creator=connect, poolclass=NullPool),
+        # Reused for a second at most. Meanwhile SQLite refuses to write to a file that has moved.
+        burst_engine=create_engine(
+            "sqlite://", creator=connect_for_bursts, poolclass=QueuePool, pool_recycle=1
+        ),
         begin_read="BEGIN",
         begin_write="BEGIN IMMEDIATE",
         now="((julianday('now') - 2440587.5) * 86400)",
@@ -107,9 +119,11 @@ def _postgres(location: str) -> Backend:
     # A role may have a schema of its own, so it is a part of the store's name.
     role = f"{quote(given['user'], safe='')}@" if "user" in given else ""
     patience = f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'"
+    engine = postgres.engine_for(given, LOCK_SECONDS)
     return Backend(
         name=f"postgresql://{role}{place}",
-        engine=postgres.engine_for(given, LOCK_SECONDS),
+        engine=engine,
+        burst_engine=engine,
         begin_read=f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {patience}",
         begin_write=(
             f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {patience}; "

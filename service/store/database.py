@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import (
     Connection,
     Double,
+    Engine,
     Select,
     func,
     insert,
@@ -26,6 +27,7 @@ from service.store.tables import REVISION, metadata, models, revisions, state
 from service.store.workspace import Workspace, make_private
 
 Query = Select[*tuple[Any, ...]]
+_STORED_REVISION = select(revisions.c.version_num)
 
 
 class Database:
@@ -45,12 +47,13 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self, *, in_burst: bool = False) -> Iterator[Connection]:
         """The only write anywhere until it ends. It is kept whole, or not at all."""
         self.open()
         changed: set[str] = set()
+        engine = self.backend.burst_engine if in_burst else None
         try:
-            with self._transaction(self.backend.begin_write) as connection:
+            with self._transaction(self.backend.begin_write, engine) as connection:
                 self._refuse_newer(_revision(connection))
                 connection.info.update(changed=changed, now=self.now)
                 yield connection
@@ -103,10 +106,11 @@ class Database:
     def close(self) -> None:
         self.workspace.close()
         self.backend.engine.dispose()
+        self.backend.burst_engine.dispose()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
-        with store_errors(), self.backend.engine.begin() as connection:
+    def _transaction(self, begin: str, engine: Engine | None = None) -> Iterator[Connection]:
+        with store_errors(), (engine or self.backend.engine).begin() as connection:
             connection.exec_driver_sql(begin)
             yield connection
 
@@ -168,4 +172,4 @@ def _has_tables(connection: Connection) -> bool:
 
 
 def _revision(connection: Connection) -> str:
-    return connection.scalar(select(revisions.c.version_num)) or ""
+    return connection.scalar(_STORED_REVISION) or ""

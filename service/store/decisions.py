@@ -58,13 +58,14 @@ class Decisions:
 
     def add(self, recordings: Sequence[Recording]) -> None:
         """Store them all in one transaction."""
-        sums: dict[Outcome, list[float]] = {}
-        for model, version, seconds, rows in recordings:
-            kinds = Counter((r.prediction, r.shadow_version, r.shadow_prediction) for r in rows)
-            for kind, size in kinds.items():
-                key = outcome_of(model, version, seconds, None, *kind)
-                sums.setdefault(key, [0, 0.0, 0.0, 0.0])[0] += size
-        with self._database.write() as connection:
+        kinds = Counter(
+            (model, version, day, None, row.prediction, row.shadow_version, row.shadow_prediction)
+            for model, version, seconds, rows in recordings
+            for day in [day_of(seconds)]
+            for row in rows
+        )
+        sums = {outcome_of(*kind): (size, 0.0, 0.0, 0.0) for kind, size in kinds.items()}
+        with self._database.write(in_burst=True) as connection:
             numbers = count(connection.execute(LAST_NUMBER).scalar_one() + 1)
             whole = [(next(numbers), *each[:3], *row) for each in recordings for row in each.rows]
             execute_many(connection, _ADD, whole)
@@ -117,8 +118,8 @@ def is_id(text: str) -> bool:
     return 0 < len(text) <= MAX_ID and text.isprintable()
 
 
-def outcome_of(model: str, version: int, seconds: float, *classes: int | None) -> Outcome:
-    return Outcome(model, version, day_of(seconds), *(NONE if c is None else c for c in classes))
+def outcome_of(model: str, version: int, day: int, *classes: int | None) -> Outcome:
+    return Outcome(model, version, day, *(NONE if c is None else c for c in classes))
 
 
 def summaries_of(connection: Connection, name: str) -> dict[int, Summary]:

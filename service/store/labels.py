@@ -83,12 +83,13 @@ class _Moves:
     def count(self, row: Row[Any], label: int | None, sign: int) -> None:
         # By place, which is many times as fast as by name.
         _, model, version, time, _, prediction, probability, *shadow = tuple(row)
-        sums = self._sums[outcome_of(model, version, time, label, prediction, *shadow[:2])]
+        day = day_of(time)
+        sums = self._sums[outcome_of(model, version, day, label, prediction, *shadow[:2])]
         sums[0] += sign
         if label is None or version not in self._positive:
             return
         is_positive = label == self._positive[version]
-        self._ranked[version, day_of(time), sign].append((is_positive, probability))
+        self._ranked[version, day, sign].append((is_positive, probability))
         loss = _log_loss(is_positive, probability)
         gap = 0 if shadow[2] is None else _log_loss(is_positive, shadow[2]) - loss
         for place, value in enumerate((loss, gap, gap * gap), 1):

@@ -101,6 +101,7 @@ async def score(
             scored = await batching.score(loaded.model, table, options, light_limits)
             reply = render(loaded, scored, options)
             if type(options) is PredictRequest and options.record:
+                await batching.next_turn()
                 shadow = await _shadow(service, loaded)
                 decisions = decisions_of(loaded, shadow, table, scored, options, light_limits)
                 await service.recorder.record(loaded, decisions)
