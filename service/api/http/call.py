@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 from starlette.types import Receive, Scope
 
 from service.api.state import Service
+from service.audit import Origin
 
 _SAFE_ID = re.compile(rb"[\w.:=+/-]{1,100}")
 
@@ -44,6 +45,10 @@ class Call:
     def header(self, name: bytes) -> str | None:
         value = self.headers.get(name)
         return None if value is None else value.decode("latin-1")
+
+    def origin(self, note: str | None) -> Origin:
+        """What the history keeps of a request that changes a model."""
+        return Origin(self.id.decode(), note)
 
     async def wait_for_disconnect(self) -> None:
         """Return when the caller hangs up. Use it only after the body has been received."""

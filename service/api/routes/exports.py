@@ -1,4 +1,4 @@
-"""A version as SQL or ONNX."""
+"""A version as a file: its own, SQL or ONNX."""
 
 from functools import partial
 from typing import Annotated
@@ -7,21 +7,30 @@ from fastapi import APIRouter, Query, Response
 
 from model_core.model.export.options import ExportOptions
 from service.api.http.call import ThisService
-from service.api.routes.parameters import ModelName, VersionOrAlias
+from service.api.routes.parameters import NO_STRAY_OPTIONS, ModelName, VersionOrAlias
 
-_MEDIA_TYPES = {"sql": "text/plain", "onnx": "application/octet-stream"}
-_CONTENT = {
-    _MEDIA_TYPES["sql"]: {"schema": {"type": "string"}},
-    _MEDIA_TYPES["onnx"]: {"schema": {"type": "string", "format": "binary"}},
-}
+_BINARY, _TEXT = "application/octet-stream", "text/plain"
+_BINARY_CONTENT = {_BINARY: {"schema": {"type": "string", "format": "binary"}}}
 
 router = APIRouter(tags=["Models"])
 
 
 @router.get(
+    "/models/{name}/versions/{version}/artifact",
+    dependencies=[NO_STRAY_OPTIONS],
+    response_class=Response,
+    responses={200: {"content": _BINARY_CONTENT}},
+)
+def export_version(service: ThisService, name: ModelName, version: VersionOrAlias) -> Response:
+    """Give a version's `.joblib` file, which `model_core.load` opens."""
+    number, artifact = service.store.models.artifact(name, version)
+    return _attachment(artifact, name, number, "joblib")
+
+
+@router.get(
     "/models/{name}/versions/{version}/export",
     response_class=Response,
-    responses={200: {"content": _CONTENT}},
+    responses={200: {"content": {_TEXT: {"schema": {"type": "string"}}, **_BINARY_CONTENT}}},
 )
 async def export_portable(
     service: ThisService,
@@ -32,8 +41,12 @@ async def export_portable(
     """Give a version as one SQL SELECT or as an ONNX file, which run without this service."""
     loaded = await service.load(name, version)
     file = await service.runner.call(partial(loaded.model.export, **options.model_dump()))
+    return _attachment(file, name, loaded.version, options.format)
+
+
+def _attachment(file: bytes | str, name: str, version: int, suffix: str) -> Response:
     headers = {
-        "Content-Disposition": f'attachment; filename="{name}-{loaded.version}.{options.format}"',
-        "Perceptron-Version": str(loaded.version),
+        "Content-Disposition": f'attachment; filename="{name}-{version}.{suffix}"',
+        "Perceptron-Version": str(version),
     }
-    return Response(file, media_type=_MEDIA_TYPES[options.format], headers=headers)
+    return Response(file, media_type=_TEXT if suffix == "sql" else _BINARY, headers=headers)

@@ -1,4 +1,4 @@
-"""Models, their versions, aliases and files."""
+"""Models, their versions and aliases."""
 
 from typing import Annotated, Any
 
@@ -9,10 +9,10 @@ from pydantic_core import from_json
 from model_core.errors import InputError
 from service import operations
 from service.api import tasks
-from service.api.http.call import Call, ThisCall, ThisService
+from service.api.http.call import ThisCall, ThisService
 from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Offset, VersionOrAlias
 from service.api.uploads.receiving import receive_upload
-from service.audit import MAX_NOTE, Event, Origin
+from service.audit import MAX_NOTE, Event
 from service.records import (
     ModelInfo,
     NewVersion,
@@ -38,7 +38,6 @@ Note = Annotated[str | None, Query(max_length=MAX_NOTE, description="Kept in the
 Weights = Annotated[
     bool | None, Query(description="List every term and weight. By default, if they are few.")
 ]
-BINARY = "application/octet-stream"
 MAX_ALIAS_BYTES, MAX_ADJUST_BYTES = 2**14, 2**17
 
 router = APIRouter(tags=["Models"], dependencies=[NO_STRAY_OPTIONS])
@@ -62,7 +61,7 @@ def get_model(
 @router.delete("/models/{name}", status_code=204)
 def delete_model(call: ThisCall, name: ModelName, note: Note = None) -> None:
     """Delete a model's versions, and end its jobs. Its history stays, and its numbers stay used."""
-    call.service.store.models.delete(name, _origin(call, note))
+    call.service.store.models.delete(name, call.origin(note))
 
 
 @router.get("/models/{name}/history", response_model=EventPage)
@@ -80,7 +79,7 @@ async def import_version(call: ThisCall, name: ModelName) -> NewVersion:
     service, upload = call.service, await receive_upload(call, ImportRequest, encodings=())
     options = ImportRequest.parse(upload.given)
     file = await service.runner.call(tasks.check_model_file, upload, service.limits)
-    add, origin = service.store.models.add, _origin(call, options.note)
+    add, origin = service.store.models.add, call.origin(options.note)
     return await run_in_threadpool(add, name, file, origin, promote=options.promote)
 
 
@@ -106,7 +105,7 @@ async def adjust_version(call: ThisCall, name: ModelName, version: VersionOrAlia
     if twice := upload.given.keys() & sent.keys():
         raise InputError("invalid_option", f"`{min(twice)}` is given twice. Drop one.")
     options = AdjustRequest.parse({**upload.given, **sent})
-    service, origin = call.service, _origin(call, options.note)
+    service, origin = call.service, call.origin(options.note)
     models, loaded = service.store.models, await service.load(name, version)
     deletions = await run_in_threadpool(service.store.history.deletions, name)
     earlier = await run_in_threadpool(models.as_earlier, loaded)
@@ -123,22 +122,7 @@ def delete_version(
     call: ThisCall, name: ModelName, version: VersionOrAlias, note: Note = None
 ) -> None:
     """Delete a version that has no alias."""
-    call.service.store.models.delete_version(name, version, _origin(call, note))
-
-
-@router.get(
-    "/models/{name}/versions/{version}/artifact",
-    response_class=Response,
-    responses={200: {"content": {BINARY: {"schema": {"type": "string", "format": "binary"}}}}},
-)
-def export_version(service: ThisService, name: ModelName, version: VersionOrAlias) -> Response:
-    """Give a version's `.joblib` file, which `model_core.load` opens."""
-    number, artifact = service.store.models.artifact(name, version)
-    headers = {
-        "Content-Disposition": f'attachment; filename="{name}-{number}.joblib"',
-        "Perceptron-Version": str(number),
-    }
-    return Response(artifact, media_type=BINARY, headers=headers)
+    call.service.store.models.delete_version(name, version, call.origin(note))
 
 
 @router.put("/models/{name}/aliases/{alias}")
@@ -150,7 +134,7 @@ async def set_alias(call: ThisCall, name: ModelName, alias: Alias) -> VersionInf
         raise InputError("invalid_option", 'The version goes in the body, as {"version": 2}.')
     options = AliasRequest.parse({**upload.given, **_json_object(upload.read_bytes())})
     check_alias(alias)
-    service, origin = call.service, _origin(call, options.note)
+    service, origin = call.service, call.origin(options.note)
     # From the store: the cache may not yet have heard of another host's change.
     version = (await run_in_threadpool(service.store.models.find, name, options.version)).version
     with refusing_unreadable(alias):
@@ -161,11 +145,7 @@ async def set_alias(call: ThisCall, name: ModelName, alias: Alias) -> VersionInf
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
 def delete_alias(call: ThisCall, name: ModelName, alias: Alias, note: Note = None) -> None:
     """Remove any alias but `live`."""
-    call.service.store.models.delete_alias(name, alias, _origin(call, note))
-
-
-def _origin(call: Call, note: str | None) -> Origin:
-    return Origin(call.id.decode(), note)
+    call.service.store.models.delete_alias(name, alias, call.origin(note))
 
 
 def _json_object(body: bytes, example: str = '{"version": 2}') -> dict[str, Any]:

@@ -16,7 +16,6 @@ from service.api.state import Service
 from service.api.uploads.bodies import Upload
 from service.api.uploads.receiving import receive_labelled, receive_upload
 from service.api.uploads.spool import discard
-from service.audit import Origin
 from service.errors import ServiceError
 from service.records import LIVE, Earlier, Idempotency, Job, JobKind, Outcome, Reference
 from service.schemas import CrossValidateRequest, TrainRequest
@@ -70,7 +69,7 @@ async def _submit(
         task,
         wait=options.wait,
         idempotency=idempotency,
-        origin=Origin(call.id.decode(), options.note),
+        origin=call.origin(options.note),
         cleanup=cleanup,
     )
     return job, options.wait
