@@ -27,6 +27,10 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _none_if_empty(value: Any) -> Any:
+    return None if isinstance(value, str) and not value else value
+
+
 def _as_label(value: Any) -> Any:
     value = value.item() if hasattr(value, "item") else value
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -42,6 +46,8 @@ def _as_weights(value: Any) -> Any:
 
 
 Names = Annotated[list[str], Field(fail_fast=True), BeforeValidator(_as_list)]
+OptionalName = Annotated[str | None, BeforeValidator(_none_if_empty)]
+"""A query string has no null, so an empty name stands for it."""
 Share = Annotated[float, Field(ge=0, le=1)]
 ClassWeights = Annotated[
     dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]], BeforeValidator(_as_weights)
@@ -115,7 +121,7 @@ class ReadOptions(Options):
     """The name of the xlsx sheet to read. The first when not given."""
     missing_values: Names | None = None
     """The marks of a missing value. Replaces the usual list (`NA`, `?`, ...)."""
-    id_column: str | None = None
+    id_column: OptionalName = None
     """A column that is never a feature. When scoring, its values come back in `ids`."""
 
 
@@ -152,7 +158,7 @@ class LabelledOptions(ReadOptions):
 
     target: str | None = None
     """The column that holds the labels. When evaluating, the model's own if not given."""
-    weight: str | None = None
+    weight: OptionalName = None
     """A column that says how much each row counts. It is never a feature."""
 
 
@@ -223,9 +229,9 @@ class TrainOptions(LabelledOptions):
     """Search for longer, within what `terms` allows: for `l2`, and for more and finer crosses."""
     test_size: float = Field(0.2, ge=0, lt=1)
     """The stratified share of rows held out for `metrics.test`; 0 for none."""
-    group: str | None = None
+    group: OptionalName = None
     """A column whose equal values stay together in every split."""
-    order_by: str | None = None
+    order_by: OptionalName = None
     """A column of numbers or dates by which every split tests on later rows."""
     refit: bool = True
     """After measuring, run the whole pipeline again on all the rows, and keep that model."""

@@ -14,7 +14,7 @@ AnyTraining = TypeVar("AnyTraining", bound=TrainOptions)
 DECIDING = frozenset({"threshold", "min_recall", "min_precision", "costs"})
 """The ways to choose a class. One that is given now replaces all the earlier ones."""
 # A column that is given one of these roles now leaves the others.
-_RIVALS = (("increasing", "decreasing", "ignore"), ("ignore", "keep"), ("ignore", "categorical"))
+_RIVALS = (("increasing", "decreasing", "categorical", "text", "ignore"), ("ignore", "keep"))
 
 
 def inherited(earlier: Contents, options: TrainOptions, continues: bool = False) -> dict[str, Any]:

@@ -56,6 +56,7 @@ def prepare(
         ended = set() if len(dataset.classes) == len(base.classes) else DECIDING - {"costs"}
         ended = DECIDING if values.keys() & DECIDING else ended
         earlier, kept = {k: v for k, v in base.contents.given.items() if k not in ended}, not ended
+        earlier.pop("weight", None)  # A batch is weighted only if it names the column itself.
         options = options.model_copy(update={k: earlier[k] for k in DECIDING & earlier.keys()})
         values, threshold = earlier | values, base.report.options.threshold if kept else None
         profile = base.contents.profile.widen(places, len(dataset.classes))

@@ -118,6 +118,14 @@ def test_with_more_classes_an_adjusted_model_gives_no_figures():
             model_core.adjust(model, **wrong)
 
 
+def test_under_like_a_column_takes_the_role_that_it_is_given_now():
+    X, y, _ = sample()
+    X = X.round()
+    model = train(X, y, terms="linear", increasing=["c1"], categorical=["c2"], text=["c3"])
+    now = train(X, y, like=model, categorical=["c1", "c3"], decreasing=["c2"]).report.options
+    assert (now.increasing, now.text, now.categorical) == ([], [], ["c1", "c3"])
+
+
 def test_like_takes_the_options_as_they_were_given():
     (X, y, costs), (Z, z, _) = sample(), sample(rows=900, seed=1)
     options = {"terms": "linear", "ignore": ["c3"], "increasing": ["c1"]}

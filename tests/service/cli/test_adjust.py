@@ -1,5 +1,8 @@
 """Costs, adjusting and `like`, with a server and without."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,6 +48,23 @@ def test_like_keeps_the_policy_and_dropping_it_warns(call):
     afresh = call("train", "later.csv", *plain).json()
     warning = afresh["warnings"][codes(afresh).index("policy_dropped")]
     assert all(word in warning["message"] for word in ("costs", "leak", "debt", "like=live"))
+
+
+def test_like_may_come_in_a_json_file_and_an_empty_name_ends_the_weights(call):
+    rows = pd.read_csv("first.csv").assign(amount=2)
+    rows.to_csv("first.csv", index=False)
+    plain = ("--target", "label", "--terms", "linear")
+    call("train", "first.csv", *plain, "--costs", COSTS, "--weight", "amount")
+    Path("rows.json").write_text(json.dumps({"like": 1, "features": rows.to_dict("records")}))
+    options = call("train", "rows.json", "--weight", "", "--json").json()["options"]
+    assert (options["costs"], options["weight"]) == ({"bad": 5}, None)
+
+
+def test_going_on_without_the_weights_warns(call):
+    pd.read_csv("first.csv").assign(amount=2).to_csv("first.csv", index=False)
+    call("train", "first.csv", "--target", "label", "--terms", "linear", "--weight", "amount")
+    answer = call("train", "later.csv", "--continue-from", "live", "--json").json()
+    assert "`weight`" in answer["warnings"][codes(answer).index("policy_dropped")]["message"]
 
 
 def test_if_better_goes_by_cost(call):
