@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from model_core.columns.column import id_column_of
 from model_core.options import ReadOptions
 from model_core.perceptron import Perceptron
 from service.operations import to_json
@@ -48,7 +49,7 @@ def predictions_csv(
     header = [model.schema.target or "prediction"]
     columns = [[cells[label] for label in np.asarray(answer["predictions"], object)]]
     if "ids" in answer:
-        header.insert(0, options.id_column or model.report.options.id_column or "id")
+        header.insert(0, options.id_column or id_column_of(model.schema.columns) or "id")
         columns.insert(0, [cell(value) for value in answer["ids"]])
     if "probabilities" in answer:
         header += [f"probability_{label_text(label)}" for label in model.classes]

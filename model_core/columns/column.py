@@ -1,7 +1,9 @@
 """What a model remembers of one column of its training table."""
 
+from collections.abc import Iterable
+
 from model_core.columns.notation import Notation
-from model_core.reports import ColumnKind, ColumnUse
+from model_core.reports import ColumnKind, ColumnReport, ColumnUse
 from model_core.saved_fields import Saved
 
 
@@ -13,3 +15,7 @@ class KnownColumn(Saved):
     categories: list[str] | None = None
     """Some common ones, by which a row of words is told from a header."""
     notation: Notation = Notation()
+
+
+def id_column_of(columns: Iterable[KnownColumn | ColumnReport]) -> str | None:
+    return next((column.name for column in columns if column.use == "id"), None)

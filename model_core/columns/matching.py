@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from model_core.columns.cells import Cells
-from model_core.columns.column import KnownColumn
+from model_core.columns.column import KnownColumn, id_column_of
 from model_core.columns.names import Names
 from model_core.columns.notation import Notation
 from model_core.entries import Entries
@@ -68,7 +68,7 @@ class ColumnFinder:
         self._features = feature_names
         self._target = target
         self._named = named
-        self._id = next((column.name for column in columns if column.use == "id"), None)
+        self._id = id_column_of(columns)
         self._seen: dict[object, Match] = {}
 
     def settle_header(self, table: Table) -> Table:

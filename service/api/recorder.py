@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from service.records import Loaded
 from service.store import Store
-from service.store.decisions import BATCH, Decided, Recording, give_way
+from service.store.decisions import BATCH, Recording, give_way
 
 LONGEST_DELAY_SECONDS = 0.01
 
@@ -40,11 +39,9 @@ class Recorder:
         """The group that fills while the one before it is written."""
         self._concurrency, self._delay = 1, 0.0
 
-    async def record(self, loaded: Loaded, rows: Sequence[Decided]) -> None:
-        """Return once the rows are on disk."""
-        now = time.time()
-        for start in range(0, len(rows), BATCH):
-            recording = Recording(loaded.name, loaded.version, now, rows[start : start + BATCH])
+    async def record(self, recordings: Sequence[Recording]) -> None:
+        """Return once they are on disk."""
+        for recording in recordings:
             await self._join(recording).wait()
 
     def close(self) -> None:

@@ -46,7 +46,7 @@ class Service:
         self.registry = Registry(self.store, settings.cache_size)
         self.traffic = Traffic(self.store, settings.keep_days)
         self.recorder = Recorder(self.store)
-        preload = ["service.api.scoring_tasks", *([] if file else ["service.retraining"])]
+        preload = ["service.api.tasks", *([] if file else ["service.retraining"])]
         self.runner = Runner(self.store, settings, preload=preload, on_finish=self._job_ended)
         self.request_ids = map(f"{os.urandom(6).hex()}-%x".encode().__mod__, count(1))
 

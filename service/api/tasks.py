@@ -10,7 +10,8 @@ from typing import Any
 from model_core.artifact import loads
 from model_core.columns.dataset import Source
 from model_core.columns.inspection import InspectOptions, inspect_table
-from model_core.options import Limits
+from model_core.model.scoring import Scored
+from model_core.options import Limits, ReadOptions
 from model_core.perceptron import Perceptron
 from model_core.tables.table import Table
 from model_core.training.policy import with_inherited
@@ -18,9 +19,18 @@ from service import operations
 from service.api.http.replies import Reply
 from service.api.uploads.bodies import IN_MEMORY, Upload
 from service.errors import disk_errors
+from service.monitoring.recording import recordable, recordings_of
+from service.monitoring.schemas import DriftRequest
+from service.monitoring.traffic import portable_sample
 from service.operations import Listener, SourceSettings, to_json
 from service.records import Earlier, Loaded, ModelFile, Outcome, Reference
-from service.schemas import AdjustRequest, CompareRequest, EvaluateRequest, TrainRequest
+from service.schemas import (
+    AdjustRequest,
+    CompareRequest,
+    EvaluateRequest,
+    PredictRequest,
+    TrainRequest,
+)
 
 Scorer = Callable[[Perceptron, Table, Any, Limits], Any]
 Renderer = Callable[[Loaded, Any, Any], Reply]
@@ -35,6 +45,33 @@ def spooled(path: Path, task: Callable[..., Reply], *args: Any) -> Reply:
             path.write_bytes(reply.body)
         reply.body = path
     return reply
+
+
+def score(
+    scorer: Scorer,
+    render: Renderer,
+    loaded: Loaded,
+    shadow: Loaded | None,
+    upload: Upload,
+    options: ReadOptions,
+    limits: Limits,
+) -> Reply:
+    table = upload.read(type(options), limits)[0]
+    found = scorer(loaded.model, table, options, limits)
+    if isinstance(options, PredictRequest) and options.record:
+        found = recordable(found)
+        reply = render(loaded, found, options)
+        reply.recordings = recordings_of(loaded, shadow, table, found, options, limits)
+    else:
+        reply = render(loaded, found, options)
+    if isinstance(found, Scored):
+        reply.sample = portable_sample(found)
+    return reply
+
+
+def drift(loaded: Loaded, upload: Upload, options: DriftRequest, limits: Limits) -> Reply:
+    table = upload.read(type(options), limits)[0]
+    return Reply(to_json(operations.drift(loaded, table, options, limits)))
 
 
 def evaluate(

@@ -1,6 +1,5 @@
 """Commands with no server: the server's own operations, run here on a store."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -21,7 +20,7 @@ from service.cli.streams import Json
 from service.csv_answer import predictions_csv
 from service.errors import ServiceError
 from service.monitoring.feedback import model_named, read_feedback, reading_version, save_feedback
-from service.monitoring.recording import decisions_of
+from service.monitoring.recording import recordable, recordings_of
 from service.monitoring.report import monitor
 from service.monitoring.schemas import SHADOW, DecisionPage, DriftRequest, Monitor, MonitorRequest
 from service.records import (
@@ -39,7 +38,7 @@ from service.records import (
     VersionInfo,
 )
 from service.store import Store
-from service.store.decisions import BATCH, Recording, give_way
+from service.store.decisions import give_way
 from service.store.files import open_version, refusing_unreadable
 
 _REQUESTS: dict[str, Any] = {
@@ -176,10 +175,10 @@ class Local:
             yield source, options
 
     def _inherited(self, kind: JobKind, rows: Rows, given: Given) -> Given:
-        """The options that `like` brings."""
-        if "like" not in given:
-            return {}
+        """The options that `like` brings. A JSON file may hold that option itself."""
         options = read_options(rows, _REQUESTS[kind], given, None, self._limits)
+        if options.like is None:
+            return {}
         like = self._load(options.model, options.like).model
         return inherited(like.contents, options, continues=options.continue_from is not None)
 
@@ -188,13 +187,9 @@ class Local:
         if options.record:
             with suppress(ServiceError):
                 shadow = self._load(loaded.name, SHADOW)
-            decided, now = (
-                decisions_of(loaded, shadow, table, scored, options, self._limits),
-                time.time(),
-            )
-            for start in range(0, len(decided), BATCH):
-                batch = decided[start : start + BATCH]
-                self._store.decisions.add([Recording(loaded.name, loaded.version, now, batch)])
+            scored = recordable(scored)
+            for recording in recordings_of(loaded, shadow, table, scored, options, self._limits):
+                self._store.decisions.add([recording])
                 give_way()
         return scored
 

@@ -16,11 +16,12 @@ class Column(NamedTuple):
 
 def scored_columns(answer: Json, report: Report, given: Given) -> list[Column]:
     """Of the answer of `predict` or `explain`: the ids, the labels, the figures, and the errors."""
+    from model_core.columns.column import id_column_of
     from service.csv_answer import error_columns
 
     explained, columns = "base" in answer, []
     if answer.get("ids") is not None:
-        name = given.get("id_column") or report.options.id_column or "id"
+        name = given.get("id_column") or id_column_of(report.columns) or "id"
         columns.append(Column(name, answer["ids"]))
     name = "prediction" if explained else report.target or "prediction"
     columns.append(Column(name, _listed(answer["predictions"]), report.classes[0]))

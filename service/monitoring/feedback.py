@@ -9,6 +9,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from model_core.columns.cells import Cells
+from model_core.columns.column import id_column_of
 from model_core.columns.labels import find_label
 from model_core.columns.names import Names
 from model_core.columns.schema import Schema
@@ -66,7 +67,7 @@ def read_feedback(
 ) -> Feedback:
     body = _as_table_body(body, media_type)
     table, options = read_rows(body, FeedbackRequest, given, media_type, limits)
-    own_id = next((column.name for column in schema.columns if column.use == "id"), None)
+    own_id = id_column_of(schema.columns)
     id_names: list[str | None] = [options.id_column] if options.id_column else [own_id, "id"]
     targets: list[str | None] = [options.target] if options.target else [schema.target, "label"]
     table = _settle_header(table, [*id_names, *targets], schema)

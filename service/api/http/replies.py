@@ -9,7 +9,7 @@ import numpy as np
 from model_core.arrays import Indices
 from model_core.columns.examples import Features
 from model_core.options import Label
-from service.store.decisions import Decided
+from service.store.decisions import Recording
 
 JSON = b"application/json"
 Headers = Sequence[tuple[bytes, bytes]]
@@ -31,7 +31,7 @@ class Reply:
     predicted: Sequence[tuple[Label, int]] = ()
     sample: Features | None = None
     """From a child process: some of the rows, to be counted for drift."""
-    decisions: Sequence[Decided] = ()
+    recordings: Sequence[Recording] = ()
     """To be stored before the reply is sent."""
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
-from service.api import scoring_tasks
+from service.api import tasks
 from service.api.http.call import Call, ThisService
 from service.api.http.replies import Reply
 from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Offset
@@ -33,9 +33,7 @@ async def drift(call: Call) -> Reply:
     service, upload = call.service, await receive_upload(call, DriftRequest)
     options = await service.read_options(upload, DriftRequest)
     loaded = await service.load(options.model, options.version)
-    return await service.reply_from_child(
-        scoring_tasks.drift, loaded, upload, options, service.limits
-    )
+    return await service.reply_from_child(tasks.drift, loaded, upload, options, service.limits)
 
 
 async def feedback(call: Call) -> Reply:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from model_core.errors import TooLargeError
 from model_core.options import Limits
 from model_core.perceptron import Perceptron
-from service.api import scoring_tasks, tasks
+from service.api import tasks
 from service.api.http import batching
 from service.api.http.call import Call
 from service.api.http.negotiation import prefers_csv
@@ -18,7 +18,7 @@ from service.api.state import Service
 from service.api.uploads.bodies import Upload
 from service.api.uploads.receiving import receive_labelled, receive_upload
 from service.api.uploads.spool import discard
-from service.monitoring.recording import decisions_of
+from service.monitoring.recording import recordable, recordings_of
 from service.monitoring.schemas import SHADOW
 from service.records import Loaded
 from service.schemas import (
@@ -99,12 +99,12 @@ async def score(
             if scorer is not Perceptron.score:
                 return render(loaded, scorer(loaded.model, table, options, light_limits), options)
             scored = await batching.score(loaded.model, table, options, light_limits)
-            reply = render(loaded, scored, options)
             if type(options) is PredictRequest and options.record:
                 await batching.next_turn()
-                shadow = await _shadow(service, loaded)
-                decisions = decisions_of(loaded, shadow, table, scored, options, light_limits)
-                await service.recorder.record(loaded, decisions)
+                shadow, scored = await _shadow(service, loaded), recordable(scored)
+                recordings = recordings_of(loaded, shadow, table, scored, options, light_limits)
+                await service.recorder.record(recordings)
+            reply = render(loaded, scored, options)
             if _is_traffic(options):
                 service.count_traffic(loaded, reply, scored.features, scored.first)
             await batching.next_turn()
@@ -116,10 +116,10 @@ async def score(
     records = isinstance(options, PredictRequest) and options.record
     shadow = await _shadow(service, loaded) if records else None
     reply = await service.reply_from_child(
-        scoring_tasks.score, scorer, render, loaded, shadow, upload, options, service.limits
+        tasks.score, scorer, render, loaded, shadow, upload, options, service.limits
     )
     try:
-        await service.recorder.record(loaded, reply.decisions)
+        await service.recorder.record(reply.recordings)
     except BaseException:
         if isinstance(reply.body, Path):
             discard(reply.body)

@@ -100,6 +100,28 @@ def test_recording_needs_an_id_for_every_scored_row(http, model):
     assert traffic["rows"] == traffic["recorded"] == 2
 
 
+@pytest.mark.parametrize("write", [lambda rows: rows.to_csv(index=False), parquet])
+def test_a_row_with_no_id_is_skipped_as_any_bad_row(http, model, write):
+    widths, ids = ["0.2", "0.2", "wide", "1.8"], ["a", None, "c", "d"]
+    body = write(ROWS.iloc[[0, 1, 2, 149]].assign(petal_width=widths, id=ids))
+    answer = ok(http.post(f"/predict?model={model}&record=true&on_error=skip", content=body))
+    assert answer["predictions"] == ["setosa", None, None, "virginica"]
+    assert [error["row"] for error in answer["errors"]] == [2, 3]
+    assert [each["message"][:10] for each in answer["warnings"]] == ["2 bad rows"]
+    assert decisions(http, model, "d")[0]["prediction"] == "virginica"
+    traffic = newest(http, model)["traffic"]
+    assert traffic["rows"] == traffic["recorded"] == 2
+
+
+def test_a_continued_model_still_names_its_id_column(http, name):
+    rows = ROWS.rename(columns={"id": "plant"})
+    train(http, name, rows, id_column="plant")
+    body = rows.to_csv(index=False)
+    ok(http.post(f"/train?model={name}&continue_from=live", content=body))
+    table = http.post(f"/predict?model={name}", content=body, headers={"Accept": "text/csv"})
+    assert table.text.startswith("plant,species")
+
+
 def test_a_shadow_neither_changes_nor_fails_the_answer(http, model):
     before = ok(record(http, model))
     renamed = ROWS.replace({"setosa": "rose"})
