@@ -83,7 +83,9 @@ class _Axes:
         count = max(min(len(rising) // (2 * _FEWEST_ROWS), _MOST_POINTS), 1)
         # Equal values stay together.
         edges = numbers[rising[np.arange(1, count) * len(rising) // count]]
-        runs = np.split(rising, np.unique(numbers[rising].searchsorted(edges, "right")))
+        starts, ends = (numbers[rising].searchsorted(edges, side) for side in ("left", "right"))
+        # Cut below a common largest value, since no row lies above it.
+        runs = np.split(rising, np.unique(np.where(ends < len(rising), ends, starts)))
         runs = [rows for rows in runs if len(rows) >= _FEWEST_ROWS]
         return [float(np.average(numbers[r], weights=self._masses[r])) for r in runs], runs
 

@@ -99,7 +99,11 @@ def test_costs_set_the_threshold_and_replace_an_earlier_goal(console, http, name
     console.field("Cost of missing “yes”").press("Enter")
     assert http.get("/models/rows").status_code == 404, "Enter must not train."
     console.train(name)
-    assert download(http, name).report.threshold == pytest.approx(1 / (1 + 4))
+    report = download(http, name).report
+    assert report.threshold == pytest.approx(1 / (1 + 4))
+    (_, alarms), (missed, _) = report.metrics.test.confusion_matrix.matrix
+    shown = console.page.locator("dt:text-is('Cost per row') + dd")
+    expect(shown).to_have_text(f"{(alarms + 4 * missed) / 80:.3f}")
 
 
 def test_the_slider_saves_its_threshold_as_a_version(tab, http, name):

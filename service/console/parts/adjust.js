@@ -16,11 +16,13 @@ export function adjustButton({ model, version }, threshold) {
     const live = checkbox("Make the new version live");
     if (!(await ask(`${TITLE}?`, [h("p", effect), live], "Save"))) return;
     const options = { threshold: Number(threshold), promote: live.firstChild.checked };
+    const address = location.hash;
     button.disabled = true;
     const saved = await post(path("models", model, "versions", version, "adjust"), options).finally(
       () => (button.disabled = false),
     );
-    if (button.isConnected) location.hash = href("models", model, "versions", saved.version);
+    // Someone who has gone on to another view is left there.
+    if (location.hash === address) location.hash = href("models", model, "versions", saved.version);
   });
   const button = h("button", { type: "button", onclick }, TITLE);
   return [button, messages];

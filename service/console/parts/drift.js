@@ -38,26 +38,32 @@ export function drift(use) {
   const share = (name) => (shift) => (shift.kind ? percent(shift[name]) : "");
   const columns = [
     ["Column", nameButton],
-    ["Verdict", ({ drifted }) => (drifted ? h("span.badge.against", "Drifted") : h("span.muted", "Steady"))],
+    ["Verdict", (shift) => h(shift.drifted ? "span.badge.against" : "span.muted", verdict(shift))],
     ["PSI", ({ psi }) => score(psi), "figure"],
     ["Moved the score", scoreShift, "figure optional"],
     ["Missing", share("missing"), "figure optional"],
     ["New values", share("unseen"), "figure optional"],
   ];
   const list = table("Drift", columns, shifts, FIRST_COLUMNS);
-  return card("Drift", verdict(use.drift), warnings(use.drift.warnings), list, detail);
+  return card("Drift", summary(use.drift), warnings(use.drift.warnings), list, detail);
 }
 
 const scoreShift = ({ kind, score_shift: shift, shifted_class: label }) =>
   kind && [effect(shift), h("span.muted", ` for “${shortened(label, 16)}”`)];
 
-function verdict({ columns, rows, drifted }) {
+/** A large PSI that is no drift could be chance, as it often is in few rows. */
+function verdict({ drifted, psi }) {
+  if (drifted) return "Drifted";
+  return psi < LARGE_PSI ? "Steady" : "Unclear";
+}
+
+function summary({ columns, rows, drifted }) {
   const moved = columns.filter((column) => column.drifted).length;
   const what = moved
     ? `${count(moved)} of ${counted(columns.length, "column")} ${moved === 1 ? "has" : "have"} drifted`
     : drifted
       ? "The probabilities have drifted, though no single column has"
-      : "Nothing has drifted";
+      : "No drift shows";
   return `${what}, in a sample of ${counted(rows, "row")}. Choose a column to see how it compares.`;
 }
 
@@ -92,7 +98,7 @@ function overTime(use, { name, kind }) {
     datasets: [line(data, { pointRadius: 3 }), guide(level(use, LARGE_PSI))],
     describe: ({ y, period }) => [
       `PSI ${score(y)} in ${counted(period.drift.rows, "row")}`,
-      within(period).drifted ? "Drifted" : "Steady, or too few rows to tell",
+      verdict(within(period)),
     ],
   });
   return figure(`By ${use.by}; above the dashed line, a change is large`, box);

@@ -48,10 +48,11 @@ export function effectCurves({ effects, classes, columns: read }) {
 
   show();
   const favoured = labels.length > 1 ? "the class" : `“${labels[0]}”`;
-  const lead =
-    `What each value adds to the score, on one scale. Above zero favours ${favoured}. ` +
-    "Columns that are alike share their effect." +
-    (labels.length > 1 && labels.length < classes.length ? " Only the commonest classes have these." : "");
+  const lead = [
+    `What each value adds to the score, on one scale. Above zero favours ${favoured}. `,
+    "Columns that are alike share their effect.",
+    labels.length > 1 && labels.length < classes.length && " The commonest classes are listed.",
+  ];
   const section = card("Effects", lead, body);
   if (labels.length > 1) section.firstChild.append(field("Effects for", chosen));
   return section;
@@ -63,7 +64,9 @@ function picture(column, kind, values, shares, reach) {
   if (typeof values[0] === "string" || values.length === 2) {
     const named = (value) => {
       if (typeof value === "string") return value;
-      return kind === "boolean" ? String(value > 0.5) : position(value, values);
+      if (kind === "boolean") return String(value > 0.5);
+      // A point stands at the mean of its rows.
+      return (Number.isInteger(value) ? "" : "about ") + position(value, values);
     };
     const items = values.map((value, place) => {
       return { name: named(value), value: shares[place], text: effect(shares[place]) };
@@ -73,7 +76,7 @@ function picture(column, kind, values, shares, reach) {
   const data = values.map((x, place) => ({ x, y: shares[place] }));
   return chart({
     label,
-    x: { min: values[0], max: values.at(-1), ticks: { includeBounds: false, maxTicksLimit: 5 } },
+    x: { min: values[0], max: values.at(-1), ticks: { includeBounds: false, maxTicksLimit: 7 } },
     y: { suggestedMin: -reach, suggestedMax: reach },
     datasets: [
       line(data, { pointRadius: 2.5 }),
@@ -87,11 +90,16 @@ function picture(column, kind, values, shares, reach) {
 function position(value, values) {
   const span = values.at(-1) - values[0];
   if (Math.abs(value) <= span * 2) return amount(value);
-  return String(Number(value.toFixed(Math.min(Math.max(2 - Math.floor(Math.log10(span)), 0), 20))));
+  const digits = 3 + Math.ceil(Math.log10(Math.abs(value) / span));
+  return String(Number(value.toPrecision(Math.min(digits, 15))));
 }
 
 export function tellingWords({ effects, classes }) {
-  const list = (words) => h("div.words", words.map((word) => h("span.badge", word)));
+  const list = (words) =>
+    h(
+      "div.words",
+      words.map((word) => h("span.badge", word)),
+    );
   return effects.columns
     .filter(({ words }) => words)
     .map(({ column, words }) => {

@@ -3,6 +3,7 @@
 import { card, h } from "../dom.js";
 import { amount, effect, shortened } from "../format.js";
 import { bars, largest } from "./bars.js";
+import { warnings } from "./feedback.js";
 import { table } from "./table.js";
 
 /** The options of `/explain` that `explanation` needs. */
@@ -17,11 +18,14 @@ const item = (name, value) => ({ name, value, text: effect(value) });
 const cell = (value) => (value === null ? "missing" : shortened(value, 40));
 
 /** `onFlip(column, value)` tries a changed row. */
-export const explanation = (answer, positive, onFlip) => [
-  why(answer, positive),
-  words(answer, positive),
-  flips(answer, onFlip),
-];
+export function explanation(answer, { positive_label: positive, columns }, onFlip) {
+  const features = columns.filter(({ use }) => use === "feature");
+  const canFlip = features.some(({ kind }) => kind !== "text" && kind !== "date");
+  const byWord = words(answer, positive);
+  // The share of a lone text says nothing that its words do not.
+  const isLoneText = features.length === 1 && byWord !== null;
+  return [!isLoneText && why(answer, positive), byWord, canFlip && flips(answer, onFlip)];
+}
 
 function why({ predictions: [predicted], base: [base], contributions, reasons }, positive) {
   const sum = (items) => items.reduce((total, { value }) => total + value, 0);
@@ -55,9 +59,10 @@ function words({ predictions: [predicted], words }, positive) {
   return card(title, `Above zero favours “${positive ?? predicted}”.`, bars(title, items, NOTABLE));
 }
 
-function flips({ flips: [found] }, onFlip) {
+function flips({ flips: [found], warnings: notices }, onFlip) {
   const title = "What would change it";
-  if (!found.length) return card(title, "No change of one number or category is enough.");
+  const limits = warnings(notices.filter(({ code }) => code === "no_ranges"));
+  if (!found.length) return card(title, "No change of one column was found that does.", limits);
   const tryIt = ({ column, to }) => {
     const onclick = () => onFlip(column, to);
     return h("button.quiet", { type: "button", "aria-label": `Change ${column}`, onclick }, "Try");
@@ -69,5 +74,5 @@ function flips({ flips: [found] }, onFlip) {
     [h("span.unseen", "Actions"), tryIt, "figure"],
   ];
   const lead = "Each alone, the nearest first. This describes the model, not cause and effect.";
-  return card(title, lead, table(title, columns, found, FIRST_FLIPS));
+  return card(title, lead, table(title, columns, found, FIRST_FLIPS), limits);
 }

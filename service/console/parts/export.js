@@ -15,7 +15,8 @@ const FORMATS = [
   ["spark", "SQL for Spark"],
   ["onnx", "ONNX"],
 ];
-const LEAD = "One SELECT or one ONNX file, which predicts as this version does, without the service.";
+const LEAD =
+  "One SELECT or one ONNX file, which predicts as this version does, without the service.";
 
 /** An error goes into `messages`. */
 export function exportButton({ model, version }, messages) {

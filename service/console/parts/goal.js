@@ -6,7 +6,7 @@ import { AUTO, choices, field, number, option } from "./fields.js";
 
 const FLOORS = [
   ["min_recall", "Miss few: a minimum recall"],
-  ["min_precision", "Few false alarms: a minimum precision"],
+  ["min_precision", "Be sure: a minimum precision"],
 ];
 const HINTS = {
   min_recall: "0.9 finds 9 in 10 rows of the positive class.",
@@ -15,7 +15,10 @@ const HINTS = {
 const COSTS = ["costs", "Some mistakes cost more"];
 const ABOVE_ZERO = String.raw`(?=.*[1-9])(\d+(\.\d+)?|\.\d+)`;
 
-/** `earlier` holds values to start from, and `onChange` is given the goal's option, or "". */
+/**
+ * `earlier` holds values to start from. `positiveField` stands beside the goal, which is about it.
+ * `onChange` is given the name of the goal's option, or "".
+ */
 export function goalChooser(earlier, positiveField, onChange) {
   const goal = h("select", { name: "goal", onchange: show });
   const floors = FLOORS.map(([name]) => number({ name, value: 0.9, required: true }));
@@ -45,10 +48,15 @@ export function goalChooser(earlier, positiveField, onChange) {
 
   /** Offer the goals that suit these classes; there are none if they are too many to list. */
   function setClasses(labels) {
-    const wanted = goal.value || (goal.length ? "" : earlier?.goal);
+    const wanted = goal.length ? goal.value : earlier?.goal;
     classes = labels.map(String);
-    const offered = [AUTO, ...(classes.length === 2 ? FLOORS : []), ...(classes.length ? [COSTS] : [])];
+    const offered = [
+      AUTO,
+      ...(classes.length === 2 ? FLOORS : []),
+      ...(classes.length ? [COSTS] : []),
+    ];
     fill(goal, choices(offered));
+    element.hidden = !classes.length;
     goal.value = offered.some(([value]) => value === wanted) ? wanted : "";
     show();
   }

@@ -23,13 +23,14 @@ export function headline(metrics, positiveLabel) {
       h("dd", baseline === null ? scope : `Baseline ${score(baseline)}: the commonest class`),
     );
   });
+  const cost = metrics.cost == null ? [] : [["Cost per row", score(metrics.cost)]];
   const others = Object.keys(METRICS).filter((name) => !MAIN.includes(name));
   return h(
     "section.card.headline",
     { "aria-label": "Main metrics" },
     h("dl.tiles", tiles),
     rarestClass(metrics, ofOneClass ? positiveLabel : null),
-    facts(others.map((name) => [METRICS[name], score(metrics[name])])),
+    facts([...others.map((name) => [METRICS[name], score(metrics[name])]), ...cost]),
   );
 }
 

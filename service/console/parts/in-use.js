@@ -11,18 +11,29 @@ import { level, series, timeline } from "./timeline.js";
 
 const FIRST_CLASSES = 6;
 
+const upright = (data, shade) => ({
+  type: "bar",
+  data,
+  backgroundColor: colour(shade),
+  maxBarThickness: 24,
+});
+
 export function traffic(use) {
   const { rows, recorded, labelled, predictions } = use.traffic;
   const data = series(use.periods, (period) => period.traffic.rows);
   const box = timeline(use, {
     label: "Rows over time",
     y: { min: 0, ticks: { precision: 0 } },
-    datasets: [{ type: "bar", data, backgroundColor: colour("accent"), maxBarThickness: 28 }],
+    datasets: [upright(data, "accent")],
     describe: ({ y }) => [counted(y, "row")],
   });
   const predicted = predictions.reduce((sum, each) => sum + each.rows, 0);
   const items = predictions.map(({ label, rows }) => {
-    return { name: label, value: rows, text: `${count(rows)} · ${percent(rows / (predicted || 1))}` };
+    return {
+      name: label,
+      value: rows,
+      text: `${count(rows)} · ${percent(rows / (predicted || 1))}`,
+    };
   });
   const byClass = bars("Rows by prediction", largest(items), { first: FIRST_CLASSES });
   const totals = { "Rows scored": rows, Recorded: recorded, Labelled: labelled };
@@ -47,16 +58,14 @@ export function lateLabels(use, { positive_label: positive, metrics: { test } })
   function show() {
     const name = chosen.value;
     const data = series(use.periods, ({ metrics }) => metrics && measured(metrics, name, positive));
-    const end = (side) => data.map(({ x, period }) => ({ x, y: period.metrics.intervals[name][side] }));
-    const band = { isGuide: true, borderWidth: 0, pointHoverRadius: 0 };
+    const intervals = data.map(({ x, period }) => ({ x, y: period.metrics.intervals[name] }));
     const box = timeline(use, {
       label: `${METRICS[name]} over time`,
-      y: { title: METRICS[name], suggestedMax: 1 },
+      y: { title: METRICS[name], beginAtZero: false, suggestedMax: 1 },
       datasets: [
         line(data, { pointRadius: 3 }),
         guide(test ? level(use, test[name]) : []),
-        line(end(0), band),
-        line(end(1), { ...band, fill: "-1", backgroundColor: colour("accent-wash") }),
+        { ...upright(intervals, "accent-wash"), isGuide: true },
       ],
       describe: ({ y, period: { metrics } }) => [
         `${score(y)} on ${counted(metrics.rows, "row")}`,
@@ -69,7 +78,7 @@ export function lateLabels(use, { positive_label: positive, metrics: { test } })
   show();
   const lead =
     `${counted(use.metrics.rows, "recorded row")} with a label, by the ${use.by} of the prediction. ` +
-    `The band is the 95% interval${test ? ", and the dashed line the held-out figure" : ""}.`;
+    `Each bar is the 95% interval${test ? ", and the dashed line the held-out figure" : ""}.`;
   const section = card(title, lead, body);
   section.firstChild.append(field("Metric", chosen));
   return [section, headline(use.metrics, positive)];
@@ -87,7 +96,8 @@ export const shadows = (use) =>
       h(
         "div.halves",
         labelled > 0 && figure("Its difference", differencesTable(difference)),
-        changes.length > 0 && figure("Changed decisions", changesTable(changes, use.version, version)),
+        changes.length > 0 &&
+          figure("Changed decisions", changesTable(changes, use.version, version)),
       ),
     );
   });

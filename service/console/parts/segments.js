@@ -17,7 +17,9 @@ export function segments({ model, version, positive_label: positive }, makeBody)
 
   async function offerColumns() {
     const { columns } = await post("inspect", makeBody({ target: null, sample: 0 }));
-    const dividing = columns.filter(({ kind }) => !["identifier", "text", "constant"].includes(kind));
+    const dividing = columns.filter(
+      ({ kind }) => !["identifier", "text", "constant"].includes(kind),
+    );
     fill(by, choices([NONE, ...dividing.map(({ name }) => [name, name])]));
   }
 
@@ -27,7 +29,10 @@ export function segments({ model, version, positive_label: positive }, makeBody)
     return [
       warnings(found.warnings.filter(({ code }) => code === "worse_segment")),
       table("Segments", columnsOf(found.metrics, positive), found.segments),
-      h("small", "A bar is the 95% interval of the accuracy. The tick is that of all the rows."),
+      h(
+        "small.optional",
+        "A bar is the 95% interval of the accuracy. The tick is the accuracy on all the rows.",
+      ),
     ];
   }
 
@@ -39,8 +44,15 @@ export function segments({ model, version, positive_label: positive }, makeBody)
 
 function columnsOf(whole, positive) {
   const interval = ({ metrics: { intervals } }) =>
-    h("div", { title: range(intervals.accuracy) }, intervalTrack("div", intervals.accuracy, whole.accuracy));
-  const figure = (name) => ({ metrics }) => score(measured(metrics, name, positive));
+    h(
+      "div",
+      { title: range(intervals.accuracy) },
+      intervalTrack("div", intervals.accuracy, whole.accuracy),
+    );
+  const figure =
+    (name) =>
+    ({ metrics }) =>
+      score(measured(metrics, name, positive));
   return [
     ["Segment", ({ value }) => String(value ?? "(missing)")],
     ["Rows", ({ metrics }) => count(metrics.rows), "figure"],

@@ -16,16 +16,16 @@ export const series = (periods, measure) =>
     .filter(({ y }) => y !== null);
 
 /** The ends of the axis of time, which every chart of a version shares. */
-export function extent({ periods, by }) {
+function extent({ periods, by, until }) {
   const margin = by === "week" ? 4 : 0.6;
-  const last = dayOf(periods.at(-1).start);
+  const last = dayOf(until); // Not the last period, so that traffic that has stopped shows.
   return [Math.min(dayOf(periods[0].start), last - 6) - margin, last + margin];
 }
 
 /** A line at one height, through the whole time. */
 export const level = (use, y) => extent(use).map((x) => ({ x, y }));
 
-/** `use` is a version's part of the monitor's answer, with its `by`. */
+/** `use` is a version's part of the monitor's answer, with its `by` and `until`. */
 export function timeline(use, { describe, ...others }) {
   const [min, max] = extent(use);
   const named = (day) => dates.format(day * DAY);

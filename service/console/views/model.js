@@ -50,9 +50,12 @@ async function versionList(model, change) {
   const state = live ? `Version ${live} is live.` : "None is live.";
   const compare =
     items.length > 1 && h("a.button", { href: href("models", model, "compare") }, "Compare two");
+  const monitor =
+    live &&
+    h("a.button", { href: href("models", model, "versions", "live", "monitor") }, "Monitor");
   const remove = deleteModelButton(model, items.length, change);
   return [
-    heading(model, `${counted(items.length, "version")}. ${state}`, compare, remove),
+    heading(model, `${counted(items.length, "version")}. ${state}`, monitor, compare, remove),
     change.messages,
     h("section.card", table("Versions", columns, items), trainingNote(items)),
   ];

@@ -37,13 +37,16 @@ export function monitorTab(details) {
     const query = new URLSearchParams({
       by: by.value,
       since: dateOf(dayOf(until) - days.value + 1),
-      offset: Math.max(items.findIndex((item) => item.version === version), 0),
+      offset: Math.max(
+        items.findIndex((item) => item.version === version),
+        0,
+      ),
       limit: 1,
     });
     const found = await get(`${where}?${query}`);
     const own = found.versions.find((each) => each.version === version);
     if (!own?.periods.length) return empty("This version has answered no calls in this time.");
-    const use = { ...own, by: found.by };
+    const use = { ...own, by: found.by, until };
     return [traffic(use), drift(use), lateLabels(use, details), shadows(use)];
   }
 

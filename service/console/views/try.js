@@ -54,7 +54,8 @@ export function tryTab(version) {
     { oninput },
     controls.map(({ input, element }, place) => field(features[place].name, input, null, element)),
   );
-  const lead = "It starts with rounded means and commonest categories. An empty field counts as missing.";
+  const lead =
+    "It starts with rounded means and commonest categories. An empty field counts as missing.";
   const take =
     sample && h("button", { value: "take", formNoValidate: true }, "Take a row from the file");
   const row = form(submit, fields, h("div.actions", h("button.primary", "Predict"), take));
@@ -71,7 +72,7 @@ async function predict(details, features, truth, onFlip) {
   return [
     prediction(predicted, details, truth),
     warnings(predicted.warnings),
-    explanation(explained, details.positive_label, onFlip),
+    explanation(explained, details, onFlip),
     card("The same call", null, curl("predict", body)),
   ];
 }
