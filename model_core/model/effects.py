@@ -41,6 +41,10 @@ def measure_effects(layer: Layer, sample: Block) -> Effects:
         name = encoding.columns[place]
         values, members = axes.points(name) if rank < _MOST_CURVES else ([], [])
         means = [shares[:, rows, place] @ masses[rows] / masses[rows].sum() for rows in members]
+        if len(values) > 2 and (ends := axes.only_values(name)):
+            # Synthetic rows lie between a flag's two values, where a linear share is a line.
+            slopes, intercepts = np.polyfit(np.array(values, float) - ends[0], means, 1)
+            values, means = ends, [intercepts, intercepts + slopes]
         curves = np.transpose(means).tolist()
         columns.append(
             ColumnEffect(
@@ -88,6 +92,14 @@ class _Axes:
         runs = np.split(rising, np.unique(np.where(ends < len(rising), ends, starts)))
         runs = [rows for rows in runs if len(rows) >= _FEWEST_ROWS]
         return [float(np.average(numbers[r], weights=self._masses[r])) for r in runs], runs
+
+    def only_values(self, column: str) -> list[float]:
+        """Of a column that is one of two neighbouring whole numbers, such as a boolean."""
+        place, ranges = self._places.get(column), self._numbers.ranges
+        if place is None or not ranges or place not in ranges.whole_columns:
+            return []
+        low, high = float(ranges.low[place]), float(ranges.high[place])
+        return [low, high] if high - low == 1 else []
 
     def usual(self, column: str) -> float | str | None:
         if category := self._categories.get(column):
