@@ -6,7 +6,8 @@ from typing import Protocol
 
 from model_core.arrays import Indices
 from model_core.columns.examples import Examples, class_counts
-from model_core.columns.schema import Schema, read_examples, read_training
+from model_core.columns.inference import read_training
+from model_core.columns.schema import Schema, read_examples
 from model_core.errors import Notice
 from model_core.options import Label, LabelledOptions, Limits, TrainOptions
 from model_core.parts import InMemory, Parts

@@ -1,29 +1,21 @@
-"""From a table to features and labels: by working out a schema, or by following one."""
+"""What a model knows of its columns, and reading later rows by it."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from model_core.columns.cells import Cells
 from model_core.columns.column import KnownColumn
-from model_core.columns.dates import late_dates, read_dates
+from model_core.columns.dates import read_dates
 from model_core.columns.examples import Examples, Features
-from model_core.columns.facts import category_facts, date_facts, number_facts, text_facts
 from model_core.columns.identity import (
-    SMALL_TABLE,
-    identifying_columns,
-    often_repeat,
     read_identities,
 )
-from model_core.columns.matching import ColumnFinder, Match, filled_width
-from model_core.columns.moments import moments_of
-from model_core.columns.names import Names
-from model_core.columns.roles import dated_order, given_uses, judge_features, known_column
+from model_core.columns.matching import ColumnFinder, Match
 from model_core.columns.segmenting import read_by
-from model_core.columns.sparse import SparseColumns, stays_sparse
+from model_core.columns.sparse import SparseColumns
 from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
 from model_core.columns.texts import read_texts
@@ -33,14 +25,12 @@ from model_core.options import (
     EvaluateOptions,
     Label,
     LabelledOptions,
-    Limits,
     ReadOptions,
     TrainOptions,
 )
 from model_core.spelling.words import listing, quote
 from model_core.tables.bad_rows import Fault
-from model_core.tables.sparse import SparseTable
-from model_core.tables.table import Table, check_size
+from model_core.tables.table import Table
 
 
 class Schema(BaseModel):
@@ -97,112 +87,6 @@ class Schema(BaseModel):
             self.target,
             self.named,
         )
-
-
-def read_training(
-    table: Table, options: TrainOptions, limits: Limits
-) -> tuple[Schema, Examples, list[Notice]]:
-    """Work out what each column holds, and read the rows that have a label."""
-    if isinstance(table, SparseTable) and stays_sparse(table, options):
-        return _read_sparse_training(table, options, limits)
-    check_size(table.rows, table.width, limits)
-    try:
-        return _read_training(table, options, limits)
-    except InputError as error:
-        raise table.explain(error) from None
-
-
-def _read_sparse_training(
-    table: SparseTable, options: TrainOptions, limits: Limits
-) -> tuple[Schema, Examples, list[Notice]]:
-    _require_rows(table)
-    cells = Cells(table, Names(table.names or []).names, None, None)
-    labels, classes = Labels(cells, None).learn(options.case_sensitive, False, limits)
-    features = Features(np.empty((table.rows, 0)), sparse=table.entries)
-    schema = Schema.model_construct(
-        feature_names=table.column_names()
-        if table.width <= limits.max_columns
-        else table.names or [],
-        target=None,
-        columns=[],
-        numeric=[],
-        categorical=[],
-        sparse_width=table.width,
-        case_sensitive=bool(options.case_sensitive),
-        named=table.names is not None,
-        classes=classes,
-    )
-    return schema, *labelled(Examples(features, classes, labels=labels))
-
-
-def _read_training(
-    table: Table, options: TrainOptions, limits: Limits
-) -> tuple[Schema, Examples, list[Notice]]:
-    _require_rows(table)
-    if table.fault:
-        raise table.fault.error()
-    names = Names(table.column_names()[: filled_width(table)])
-    cells = Cells(table, names.names, options.missing_values, options.decimal, options.day_first)
-    target = find_target(table, names, options.target)
-    uses = given_uses(names, options)
-    as_classes = target in [names.find(name) for name in options.categorical]
-    label_column = Labels(cells, target)
-    labels, classes = label_column.learn(options.case_sensitive, as_classes, limits)
-
-    places = [place for place in range(len(names.names)) if place not in uses]
-    places = sorted(places + dated_order(cells, names, uses, options))
-    kinds, notices = judge_features(cells, names, places, options)
-    numeric = [place for place in places if kinds[place] in ("number", "boolean")]
-    categorical = [place for place in places if kinds[place] == "category"]
-    dates = {place: cells.known_dates[place] for place in places if place in cells.known_dates}
-    numbers, _ = cells.unchecked_matrix(numeric, [p for p in numeric if kinds[p] == "boolean"])
-    # Training needs these anyway, and they spare a pass in search of cells that are not finite.
-    moments = moments_of(numbers)
-    complete = moments.covers(table.rows) or cells.are_complete(numbers, numeric)
-    categories = [cells.merged_categories(place, options.case_sensitive) for place in categorical]
-    features = Features(numbers, categories, complete, moments=moments)
-    features.dates = [column.seconds for column in dates.values()]
-    texts = cells.known_texts
-    features.texts = list(texts.values())
-    notices += late_dates(cells, dates, labels, classes)
-    if not as_classes:
-        label_column.refuse_measurement(features, labels, classes)
-    examples = Examples(features, classes, labels=labels)
-    day_first = add_splitting(examples, cells, names, options, None)
-    add_weights(examples, cells, names, options.weight)
-
-    facts = dict(zip(numeric, number_facts(cells, numeric, moments), strict=True))
-    facts.update(zip(categorical, map(category_facts, categories), strict=True))
-    facts.update(zip(dates, map(date_facts, dates.values()), strict=True))
-    facts.update(zip(texts, map(text_facts, features.texts), strict=True))
-    uses = {place: uses.get(place, "feature") for place in (*uses, *facts)}
-    if target is not None:
-        facts[target] = {"missing": int(np.count_nonzero(labels < 0))}
-    columns = [
-        known_column(cells, p, kinds.get(p), uses.get(p, "left_out"), **facts.get(p, {}))
-        for p in range(len(names.names))
-    ]
-    schema = Schema.model_construct(
-        feature_names=[names.names[place] for place in places],
-        target=None if target is None else names.names[target],
-        columns=columns,
-        numeric=[names.names[place] for place in numeric],
-        categorical=[names.names[place] for place in categorical],
-        dates=[names.names[place] for place in dates],
-        texts=[names.names[place] for place in texts],
-        case_sensitive=bool(options.case_sensitive),
-        named=table.names is not None,
-        classes=classes,
-        missing_values=options.missing_values,
-        day_first=day_first,
-    )
-    identifying = identifying_columns(columns, schema.used)
-    if identifying and (table.rows <= SMALL_TABLE or often_repeat(features)):
-        schema = schema.model_copy(update={"identifying": identifying})
-        examples.identities = read_identities(cells, names, identifying)
-    table.release()
-    examples, dropped = labelled(examples)
-    return schema, with_any_weight(examples), [*table.notices, *notices, *dropped]
 
 
 def read_features(
@@ -275,7 +159,7 @@ def follow(
     """The table's cells, to be read as the training rows' were, and where the columns are."""
     finder = schema.finder
     table = finder.settle_header(table)
-    _require_rows(table)
+    require_rows(table)
     match = finder.match(table, options.id_column, extras)
     marks = schema.missing_values if options.missing_values is None else options.missing_values
     cells = Cells(table, match.names.names, marks, options.decimal, options.day_first)
@@ -300,7 +184,7 @@ def _features(cells: Cells, match: Match) -> Features:
     return features
 
 
-def _require_rows(table: Table) -> None:
+def require_rows(table: Table) -> None:
     if not table.rows:
         way_out = "If its first line is a row, set `header=false`." if table.top else "Send some."
         raise InputError("no_rows", f"The table has no rows. {way_out}")

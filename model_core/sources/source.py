@@ -11,7 +11,8 @@ from model_core.arrays import Indices
 from model_core.columns.dataset import Dataset, for_model, for_training
 from model_core.columns.examples import Examples, class_counts
 from model_core.columns.identity import often_repeat
-from model_core.columns.schema import Schema, read_examples, read_training
+from model_core.columns.inference import read_training
+from model_core.columns.schema import Schema, read_examples
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Label, LabelledOptions, Limits, TrainOptions
 from model_core.sources.shards import Shard

@@ -20,7 +20,8 @@ from odf import text as odf_text
 from pyarrow import parquet
 
 from model_core.columns.examples import Examples
-from model_core.columns.schema import Schema, read_examples, read_features, read_training
+from model_core.columns.inference import read_training
+from model_core.columns.schema import Schema, read_examples, read_features
 from model_core.errors import PerceptronError
 from model_core.options import LabelledOptions, Limits, ReadOptions, TrainOptions
 from model_core.tables.formats import read_rows

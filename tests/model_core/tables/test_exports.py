@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from model_core.columns.schema import read_training
+from model_core.columns.inference import read_training
 from model_core.options import Limits, TrainOptions
 from model_core.spelling.words import Matcher
 from model_core.tables.objects import as_table

@@ -246,7 +246,7 @@ def test_libraries_are_imported_only_when_needed(tmp_path):
 import pathlib, sys
 from model_core.options import Limits, TrainOptions
 from model_core.tables.formats import read_rows
-from model_core.columns.schema import read_training
+from model_core.columns.inference import read_training
 def learn(body, **given):
     read_training(*read_rows(body, TrainOptions, given, None, Limits()), Limits())
 learn(b'{"features": [[1, "a"], [2, "b"]], "labels": [0, 1]}')
