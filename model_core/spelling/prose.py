@@ -19,6 +19,11 @@ def is_letters(word: str) -> bool:
     return word.isalpha() or all(unicodedata.category(c)[0] in "LM" for c in word)
 
 
+def is_sentence(text: str) -> bool:
+    """Whether it has four words or more."""
+    return len(_WORD_BREAK.findall(text[:1000])) >= 3
+
+
 def is_prose(sample: list[str], values: int, unique_share: float) -> bool:
     """Of a column with that many different values, which are that share of its filled cells."""
     sample = [text[:1000] for text in sample]

@@ -62,12 +62,12 @@ class Spans(NamedTuple):
 
 
 def spans_of(texts: Sequence[str]) -> Spans:
-    """Of one chunk of texts, as `Features.texts` holds them."""
-    text = f" {'  '.join(texts)} "
+    """Of one chunk of texts, as `Features.texts` holds them. A split may leave a chunk empty."""
+    text = f" {'  '.join(texts)} " if len(texts) else ""
     # Runs see every digit as 0, so that they learn the shapes of prices and phone numbers.
     shaped = text.encode().translate(_DIGITS).decode()
     points, size = np.frombuffer((text + shaped).encode("utf-32-le"), "<u4"), len(text)
-    sizes = np.array([len(own) + 2 for own in texts])
+    sizes = np.array([len(own) + 2 for own in texts], np.intp)
     text_ends = sizes.cumsum()
     limits = text_ends.repeat(sizes)
 

@@ -16,6 +16,7 @@ from model_core.columns.examples import Categories, Examples, Features
 from model_core.columns.schema import Schema
 from model_core.parts import Parts
 from model_core.saved_fields import IndexArray
+from model_core.spelling.prose import is_sentence
 from model_core.spelling.words import Matcher, listing, quote
 from model_core.terms.formula import Formula, Formulas, match
 from model_core.terms.summary import Summary
@@ -57,7 +58,12 @@ class Category(OneHotTerm):
             key = value if schema.case_sensitive else value.casefold()
             counts[spellings.setdefault(key, value)] += rows[value]
         fewest = _FEWEST_ROWS if len(counts) > _FEW_CATEGORIES else 0
-        kept = {value: n for value, n in counts.most_common(_MOST_CATEGORIES) if n >= fewest}
+        # A sentence of one row is someone's message, which a model file must not hold.
+        kept = {
+            value: n
+            for value, n in counts.most_common(_MOST_CATEGORIES)
+            if n >= fewest and (n > 1 or not is_sentence(value))
+        }
         rare, missing = counts.keys() - kept.keys(), [rows[None]] if rows[None] else []
         term_rows = [*kept.values(), counts.total() - sum(kept.values()), *missing]
         return cls(

@@ -128,6 +128,14 @@ def test_a_file_holds_no_message_and_no_word_of_one():
     assert model.predict([[secret]]).tolist() == ["login"]
 
 
+@pytest.mark.parametrize("message", ["please call zebulon {} today", "请今天给泽布伦打电话{}"])
+def test_a_few_messages_in_a_column_of_categories_stay_out_of_the_file(message):
+    notes = [*map(message.format, "abcdefgh"), "rare", *["ok", "no reply was sent"] * 60]
+    model = train(pd.DataFrame({"note": notes, "y": np.arange(len(notes)) % 2}))
+    assert model.report.columns[0].categories == ["no reply was sent", "ok", "rare"]
+    assert message[:8].encode() not in saved(model)
+
+
 def test_a_file_scores_the_same_with_numpy_alone(model, tmp_path):
     model.save(tmp_path / "model")
     code = (
@@ -266,3 +274,15 @@ def test_streamed_rows_give_the_same_terms_and_about_the_same_answers(tmp_path, 
     assert streamed.report.fingerprint == whole.report.fingerprint
     assert np.array_equal(text_of(streamed).vocabulary.hashes, text_of(whole).vocabulary.hashes)
     assert np.abs(streamed.predict_proba(rows) - whole.predict_proba(rows)).mean() < 0.02
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_split_may_leave_a_streamed_file_with_no_rows(tmp_path, monkeypatch):
+    rows = messages(300).assign(sent=pd.date_range("2026-01-01", periods=300))
+    rows[:150].to_csv(tmp_path / "a.csv", index=False)
+    rows[150:].to_csv(tmp_path / "b.csv", index=False)
+    monkeypatch.setattr(shards, "SHARD_BYTES", 0)
+    options = TrainOptions(target="y", order_by="sent", terms="linear")
+    where = {"root": str(tmp_path), "scheduler": None}
+    with open_source("*.csv", options=options, limits=Limits(), **where) as source:
+        assert train_model(source, options).report.metrics.test.accuracy > 0.9
