@@ -1,13 +1,17 @@
 """Telling whole-number labels that measure something from those that are class codes."""
 
+from collections import Counter
+from itertools import chain
+
 import numpy as np
 
 from model_core.arrays import Floats, Indices
-from model_core.columns.examples import Features
+from model_core.columns.examples import Features, Texts
 
 FEWEST_VALUES = 21
 """A scale with fewer steps, such as a rating, is a fair set of classes."""
 _ROWS, _NUMERIC, _CATEGORICAL, _LEVELS = 20_000, 100, 25, 4
+_TEXTS, _WORDS, _CHARACTERS = 2, 50, 500
 _SIGNIFICANT = 4.0
 _NEAR_SHARE = 0.25
 
@@ -44,8 +48,10 @@ def is_measurement(features: Features, labels: Indices) -> bool:
 
 
 def _standardised(features: Features) -> Floats:
-    """Columns × rows: the numbers with their outliers clipped, and the commonest categories."""
-    columns = list(features.numbers.T[:_NUMERIC])
+    """Columns × rows: numbers and dates, outliers clipped; the commonest categories and words."""
+    columns = [*features.numbers.T, *features.dates][:_NUMERIC]
+    for texts in features.texts[:_TEXTS]:
+        columns += _commonest_words(texts)
     for column in features.categories[:_CATEGORICAL]:
         commonest = np.argsort(-np.bincount(column.codes + 1))[:_LEVELS] - 1
         columns += [(column.codes == code).astype(np.float64) for code in commonest]
@@ -56,3 +62,10 @@ def _standardised(features: Features) -> Floats:
             if len(known) and 0 < (spread := known.std()) < np.inf:
                 scaled.append(np.nan_to_num((values - known.mean()) / spread).clip(-3, 3))
     return np.array(scaled)
+
+
+def _commonest_words(texts: Texts) -> list[Floats]:
+    """A 0/1 column for each of the words that most rows have."""
+    rows = [dict.fromkeys(text[:_CHARACTERS].split()) for text in texts]
+    commonest = Counter(chain.from_iterable(rows)).most_common(_WORDS)
+    return [np.array([word in words for words in rows], np.float64) for word, _ in commonest]

@@ -93,6 +93,21 @@ def test_whole_numbers_that_measure_are_no_target(seed):
     assert learn(as_table(bodies(grams), grams.astype(str))).labels[0] == str(grams[0])
 
 
+def test_a_measurement_shows_in_dates_and_text():
+    random = np.random.default_rng(0)
+    months = random.integers(1, 60, 1500)
+    joined = np.datetime64("2026-01-01") - 30 * months + random.integers(-200, 200, 1500)
+    notes = [
+        f"a {'loyal' if random.random() < count / 60 else 'new'} customer who made call {row}"
+        for row, count in enumerate(months)
+    ]
+    for cells in (joined.astype(str).tolist(), notes):
+        with refused("invalid_labels", "measurement"):
+            learn(as_table({"x": cells, "y": months}), target="y")
+        codes = random.permutation(60)[months]
+        assert learn(as_table({"x": cells, "y": codes}), target="y").labels == codes.tolist()
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_whole_numbers_that_are_classes(seed):
     random = np.random.default_rng(seed)
