@@ -152,7 +152,9 @@ def _further_cut(
         return earlier, notices
     shares = base.profile.counts / seen
     if not rehearsal:
-        return cut + (earlier - cut) * shares.max(), notices
+        # As probabilities, which are bounded: a batch with no signal has its cut below every score.
+        new, old = calibration.probability_at(cut), calibration.probability_at(earlier)
+        return calibration.score_at(new + (old - new) * shares.max()), notices
     # A control variate: how far off the rehearsal alone would put the earlier model's cut.
     scores = rehearsal.matrix.scores(layer.weights, layer.bias)[0]
     error = (

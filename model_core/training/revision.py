@@ -15,6 +15,7 @@ from model_core.errors import Notice
 from model_core.model.layer import Calibration
 from model_core.options import TrainOptions
 from model_core.parts import Parts
+from model_core.solvers.losses import softmax
 from model_core.solvers.problem import Solution
 from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
@@ -23,7 +24,8 @@ from model_core.training.continuation import Base
 from model_core.training.decision import Honest
 from model_core.training.learner import Learner, Prior, scaling_of
 
-_MOST_SCORED = 100_000
+_MOST_SCORED, _MOST_SEARCHED = 100_000, 10_000
+_STEP_LENGTHS = [0.8**power for power in range(25)]
 # A model that knew nothing would have curvature p(1 - p) in each row; a trained one has less.
 _TRAINED_CURVATURE = 0.5
 ONE_CLASS = Notice(
@@ -106,4 +108,33 @@ def _solve(
         balance=Balance.plan(plain, task.classes, earlier, encoding),
         prior=Prior(*odds, rehearsal=None, rehearsed_share=0, penalty=penalty, step=1),
     ).learn(blocks, counts)
-    return found.weights - odds[0], found.bias - odds[1]
+    step = found.weights - odds[0], found.bias - odds[1]
+    sample = draw_sample(blocks, counts, _MOST_SEARCHED, plain.seed)
+    length = _step_length(sample, odds, step, task.positive, 1 / (1 + earlier.sum()))
+    return step[0] * length, step[1] * length
+
+
+def _step_length(
+    sample: Block,
+    odds: tuple[Floats, Floats],
+    step: tuple[Floats, Floats],
+    positive: int | None,
+    share: float,
+) -> float:
+    """A line search, since a diagonal prior lets correlated terms move too far together.
+
+    The batch stands in for the earlier rows too: each row has its own label for the batch's
+    `share`, and the earlier model's probabilities for the rest.
+    """
+    scores, moves = sample.matrix.scores(*odds), sample.matrix.scores(*step)
+    if positive is not None:
+        units = np.eye(2)[:, [positive]]
+        scores, moves = units * scores, units * moves
+    targets = (1 - share) * softmax(scores)
+    targets[sample.labels, np.arange(len(sample))] += share
+    targets *= sample.row_weights()
+
+    def log_loss(length: float) -> float:
+        return -float(np.vdot(targets, np.log(softmax(scores + length * moves) + 1e-300)))
+
+    return min(_STEP_LENGTHS, key=log_loss)
