@@ -105,7 +105,7 @@ class Summary(Answer):
             rows=report.rows.train + report.rows.test,
             loss=report.options.loss,
             metrics=Headline.of("test" if test else "train", metrics) if metrics else None,
-            beats_baseline=not is_useless if can_tell else None,
+            beats_baseline=not is_useless if can_tell or is_useless else None,
         )
 
 

@@ -124,6 +124,6 @@ def _with_earlier(known: KnownRows, base: Earlier | None) -> bytes | None:
 
 
 def _is_small_batch(report: Report, base: Perceptron) -> bool:
-    """Whether a model rests mostly on earlier rows, and has too few test rows to be rated by."""
+    """Whether a model rests mostly on earlier rows, and has too few rows to be rated by."""
     rows, earlier = report.rows, base.contents.profile.counts.sum()
-    return rows.test < FEWEST_TO_RATE and bool(rows.train + rows.test < earlier)
+    return (rows.test or rows.train) < FEWEST_TO_RATE and bool(rows.train + rows.test < earlier)

@@ -79,6 +79,8 @@ def fit_and_measure(plan: Plan, pacer: Pacer, on_fit: OnFit | None) -> tuple[Fit
         notices += diagnosis.weak_results(on_train, on_test) + diagnosis.copied_rows(split)
     elif options.test_size:
         notices += seen or [_LACKS_CLASSES if plan.base else _NO_TEST_ROWS]
+        if seen and dataset.counts.all():  # Figures that flatter can still show a model to fail.
+            notices += diagnosis.weak_results(None, on_train)
     if train_scores is not None:
         score_counts = ScoreCounts(train=train_scores, test=tally.by_score if on_test else None)
     return kept, Measured(on_train, on_test, epochs, converged, score_counts, test_scores, notices)

@@ -160,6 +160,18 @@ def test_a_searched_model_survives_sorted_batches_and_learns_from_mixed_ones(opt
     assert learned.log_loss < before.log_loss - 0.005
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("terms", ["additive", "crossed"])
+def test_a_batch_with_wrong_labels_harms_a_searched_model_by_its_share_only(terms, classes):
+    X, y = ring_rows(5000, classes)
+    X = np.hstack([X + np.random.default_rng(seed).normal(0, 0.1, X.shape) for seed in (1, 2, 3)])
+    base = model_core.train(X[:1600], y[:1600], terms=terms, test_size=0)
+    revised = model_core.train(X[1600:2000], y[1600:2000][::-1], continue_from=base, test_size=0)
+    before, after = (model.evaluate(X[2000:], y[2000:]) for model in (base, revised))
+    assert after.accuracy > before.accuracy - 0.04
+    assert classes > 2 or revised.threshold > 0.79 * base.threshold
+
+
 def test_a_crossed_model_takes_a_new_class_and_keeps_the_others():
     X, y = ring_rows(3000, 2)
     base = model_core.train(X[:1500], y[:1500], terms="crossed", test_size=0)

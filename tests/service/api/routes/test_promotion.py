@@ -40,6 +40,16 @@ def test_a_batch_too_small_to_rate_a_model_by_is_not_lost(http, name):
     assert not train(http, name, rows(2000, seed=2, signal=0), continue_from="live")["promoted"]
 
 
+def test_known_rows_sent_again_with_wrong_labels_are_held_back(http, name):
+    train(http, name, rows(800, shift=-3))
+    again = rows(800, shift=-3)
+    again["labels"].reverse()
+    answer = train(http, name, again, continue_from="live")
+    assert answer["metrics"]["test"] is None
+    assert (answer["promotion"]["reason"], live(http, name)) == ("no_better_than_baseline", 1)
+    assert train(http, name, rows(800, shift=-3), continue_from="live")["promoted"]
+
+
 def test_a_list_shows_the_rarer_class_when_the_positive_one_is_common(http, name):
     answer = train(http, name, rows(600, signal=1, shift=3))
     listed = ok(http.get(f"/models/{name}"))["live"]
