@@ -61,7 +61,7 @@ def counting(run: Run, name: str, folder: Path, samples: dict[str, Sample]) -> I
         for form, request in requests.items():
             # Both at once on one core, as the machine's speed drifts by more than the gap.
             with ThreadPoolExecutor(2) as pool:
-                on, off = pool.map(partial(_per_request, request, run.size(6, 4)), servers)
+                on, off = pool.map(partial(_per_request, request, run.size(10, 4)), servers)
             note = f"{on:.1f} µs of the server's processor time a request, and {off:.1f} µs without"
             yield Row(f"{name}: added to {form}", "%", 100 * (on / off - 1), at_most=5, note=note)
 

@@ -33,6 +33,8 @@ SAMPLE_ROWS, SAMPLE_CELLS = 1000, 2**17
 _STEADY_THINNING = 4
 """Traffic that stays above that gives a sample this many times smaller."""
 FLUSH_SECONDS, LONGEST_FLUSH_SECONDS = 2.0, 60.0
+_BUSY_FLUSH_SECONDS = 10.0
+"""Each flush starts a new sample, which heavy traffic does not need so often."""
 # Flushes are spaced out so that they take no more than this share of a core.
 _PROCESSOR_SHARE = 0.01
 _SHARES_EFFORT = 1 / 16
@@ -110,6 +112,8 @@ class Traffic:
         self._windows: dict[tuple[str, int], _Window] = {}
         self._last_rows: dict[tuple[str, int], int] = {}
         self._unsaved: dict[tuple[str, int, int], tuple[Contents, TrafficSums]] = {}
+        self.is_busy = False
+        """Whether the last flush had more rows than a sample holds."""
         self._adding, self._flushing = threading.Lock(), threading.Lock()
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
@@ -144,6 +148,7 @@ class Traffic:
             with self._adding:
                 windows, self._windows = self._windows, {}
                 self._last_rows = {key: window.rows for key, window in windows.items()}
+            self.is_busy = any(window.rows > window.size for window in windows.values())
             for (name, version), window in windows.items():
                 key, sums = (name, version, window.day), window.sums()
                 if key in self._unsaved:
@@ -187,7 +192,8 @@ def _keep_up(reference: weakref.ref[Traffic], closed: threading.Event) -> None:
         try:
             traffic.flush()
             pause = (time.thread_time() - began) / _PROCESSOR_SHARE
-            pause = min(max(pause, FLUSH_SECONDS), LONGEST_FLUSH_SECONDS)
+            shortest = _BUSY_FLUSH_SECONDS if traffic.is_busy else FLUSH_SECONDS
+            pause = min(max(pause, shortest), LONGEST_FLUSH_SECONDS)
             if time.monotonic() > purged + _PURGE_SECONDS:
                 traffic.purge()
                 purged = time.monotonic()

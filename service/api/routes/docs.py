@@ -8,7 +8,7 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from service.openapi.interactive import for_trying
+from service.api.routes.docs_forms import for_trying
 
 FILES = {"swagger-ui-bundle.js", "swagger-ui.css", "favicon.png"}
 
