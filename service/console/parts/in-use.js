@@ -58,17 +58,17 @@ export function lateLabels(use, { positive_label: positive, metrics: { test } })
   function show() {
     const name = chosen.value;
     const data = series(use.periods, ({ metrics }) => metrics && measured(metrics, name, positive));
-    const intervals = data.map(({ x, period }) => ({ x, y: period.metrics.intervals[name] }));
+    const intervals = data.map((point) => ({ ...point, y: point.period.metrics.intervals[name] }));
     const box = timeline(use, {
       label: `${METRICS[name]} over time`,
       y: { title: METRICS[name], beginAtZero: false, suggestedMax: 1 },
       datasets: [
         line(data, { pointRadius: 3 }),
         guide(test ? level(use, test[name]) : []),
-        { ...upright(intervals, "accent-wash"), isGuide: true },
+        upright(intervals, "accent-wash"),
       ],
-      describe: ({ y, period: { metrics } }) => [
-        `${score(y)} on ${counted(metrics.rows, "row")}`,
+      describe: ({ period: { metrics } }) => [
+        `${score(metrics[name])} on ${counted(metrics.rows, "row")}`,
         `95%: ${range(metrics.intervals[name])}`,
       ],
     });
