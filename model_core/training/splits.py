@@ -63,16 +63,21 @@ def folds(parts: Parts[Rows], count: int, seed: int, timed: bool) -> list[Split[
 
 
 def inner_folds(block: Block, count: int, options: TrainOptions) -> list[tuple[Block, Block]]:
-    """Training and test rows within the training rows, less any fold with an empty side.
+    """Training and test rows within the training rows.
 
     Of many rows, only the last folds are made: as many as test enough outside the largest class.
     """
     splits = folds(InMemory(block), count, options.seed, options.order_by is not None)
     counts = np.bincount(block.labels)
     share = max(_ENOUGH_TESTED, 30 * len(counts)) / max(len(block) - counts.max(), 1)
-    splits = splits[-math.ceil(count * share) :]
-    sides = [map(np.flatnonzero, split.marked.total(lambda part: part[1:])) for split in splits]
-    return [(block.take(a), block.take(b)) for a, b in sides if len(a) and len(b)]
+    sides = usable_sides(splits[-math.ceil(count * share) :])
+    return [(block.take(np.flatnonzero(a)), block.take(np.flatnonzero(b))) for a, b in sides]
+
+
+def usable_sides(splits: list[Split[Block]]) -> list[tuple[Mask, Mask]]:
+    """Which rows of one block each split trains and tests on, less any with an empty side."""
+    sides = [split.marked.total(lambda part: part[1:]) for split in splits]
+    return [(train, test) for train, test in sides if train.any() and test.any()]
 
 
 def _testing_on(number: int, dealt: tuple[Rows, Shares]) -> tuple[Rows, Mask, Mask]:

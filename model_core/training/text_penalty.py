@@ -23,7 +23,7 @@ from model_core.threads import in_parallel
 from model_core.training.calibration import calibrate
 from model_core.training.decision import Honest
 from model_core.training.learner import Learner
-from model_core.training.splits import Split, folds, hold_out
+from model_core.training.splits import folds, hold_out, usable_sides
 
 _PENALTIES = (1 / 32, 1 / 4, 2, 16, 128)
 _USUAL = 1 / 16
@@ -122,7 +122,7 @@ def _with_penalty(learner: Learner, penalty: float) -> Learner:
 
 def _sides(learner: Learner, rows: Block) -> list[tuple[Mask, Mask]]:
     """Which rows each fit trains and is tested on."""
-    options, splits = learner.task.options, list[Split[Block]]()
+    options = learner.task.options
     timed = options.order_by is not None
     if len(rows) > _FOLDS * _MOST_TESTED:
         splits = [hold_out(InMemory(rows), _MOST_TESTED / len(rows), options.seed, timed)]
@@ -130,8 +130,7 @@ def _sides(learner: Learner, rows: Block) -> list[tuple[Mask, Mask]]:
         informative = (len(rows) - np.bincount(rows.labels).max()) // _FOLDS + 1
         splits = folds(InMemory(rows), _FOLDS, options.seed, timed)
         splits = splits[-(_ENOUGH_TESTED // informative + 1) :]
-    sides = [split.marked.total(lambda part: part[1:]) for split in splits]
-    return [(train, test) for train, test in sides if train.any() and test.any()]
+    return usable_sides(splits)
 
 
 def _honest(rows: Block, sides: list[tuple[Mask, Mask]], scores: list[Floats]) -> Honest | None:

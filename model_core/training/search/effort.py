@@ -8,7 +8,7 @@ from model_core.arrays import Indices
 from model_core.options import TrainOptions
 from model_core.parts import InMemory
 from model_core.terms.matrix import Block
-from model_core.training.splits import folds
+from model_core.training.splits import folds, usable_sides
 
 # Of all the crosses together, which bounds the size of a model with many classes.
 _MOST_WEIGHTS = 2**22
@@ -61,7 +61,5 @@ class Bag:
 def make_bags(sample: Block, effort: Effort, options: TrainOptions) -> list[Bag]:
     """They keep groups whole, and test on later rows, as every other split does."""
     timed = options.order_by is not None
-    splits = folds(InMemory(sample), effort.folds, options.seed, timed)
-    sides = (map(np.flatnonzero, split.marked.total(lambda part: part[1:])) for split in splits)
-    bags = [Bag(train, test) for train, test in sides if len(train) and len(test)]
-    return bags[-effort.bags :]
+    sides = usable_sides(folds(InMemory(sample), effort.folds, options.seed, timed))
+    return [Bag(*map(np.flatnonzero, side)) for side in sides[-effort.bags :]]
