@@ -109,7 +109,7 @@ def _count_copies(marked: tuple[Examples, Mask, Mask]) -> Indices:
     copies = (
         int((seen.take(seen.searchsorted(asked), mode="clip") == asked).sum()) if len(seen) else 0
     )
-    if copies >= _MANY_COPIES * len(asked):
+    if copies and copies >= _MANY_COPIES * len(asked):
         columns = [*features.numbers[:5000].T, *(column.codes for column in features.categories)]
         columns += [seconds[:5000] for seconds in features.dates]
         columns += [_chance_repeats(texts[:5000].tolist()) for texts in features.texts]

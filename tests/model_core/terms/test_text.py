@@ -281,6 +281,7 @@ def test_a_split_may_leave_a_streamed_file_with_no_rows(tmp_path, monkeypatch):
     rows = messages(300).assign(sent=pd.date_range("2026-01-01", periods=300))
     rows[:150].to_csv(tmp_path / "a.csv", index=False)
     rows[150:].to_csv(tmp_path / "b.csv", index=False)
+    rows[:20].assign(y=None).to_csv(tmp_path / "unlabelled.csv", index=False)
     monkeypatch.setattr(shards, "SHARD_BYTES", 0)
     options = TrainOptions(target="y", order_by="sent", terms="linear")
     where = {"root": str(tmp_path), "scheduler": None}
