@@ -210,9 +210,10 @@ def _by_class(metrics: Json) -> tuple[str, str]:
     rows: list[list[object]] = [["class", *_SCORES, "support"]]
     for scores in metrics["per_class"]:
         rows.append([scores[name] for name in ("label", *_SCORES, "support")])
+    support = sum(scores["support"] for scores in metrics["per_class"])
     for average in ("macro", "weighted"):
         scores = [metrics[average][name] for name in _SCORES]
-        rows.append([f"{average} average", *scores, metrics["rows"]])
+        rows.append([f"{average} average", *scores, support])
     return table(rows), confusion(**metrics["confusion_matrix"])
 
 

@@ -175,9 +175,12 @@ class Traffic:
             logger.warning("The latest counts of traffic are lost. %s", error)
 
 
-def _merge(contents: Contents, new: TrafficSums, stored: bytes | None) -> tuple[bytes, float]:
-    sums, worst = new.plus(TrafficSums.unpack(stored)), 0.0
-    if counts := sums.drift_counts(contents):
+def _merge(
+    contents: Contents, new: TrafficSums, stored: bytes | None
+) -> tuple[bytes, float | None]:
+    """The worst PSI is None, and not 0, where drift cannot be measured."""
+    sums, worst = new.plus(TrafficSums.unpack(stored)), None
+    if contents.distributions and (counts := sums.drift_counts(contents)):
         drift = judge_drift(contents, counts, histograms=False)
         shifts = (*drift.columns, drift.scores)
         worst = max((shift.psi for shift in shifts if shift and shift.drifted), default=0.0)

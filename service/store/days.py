@@ -47,7 +47,7 @@ class Days:
         name: str,
         version: int,
         day: int,
-        merge: Callable[[bytes | None], tuple[bytes, float]],
+        merge: Callable[[bytes | None], tuple[bytes, float | None]],
     ) -> None:
         """`merge` is given the day's traffic so far, and gives the new sums and worst PSI."""
         key = {"model": name, "version": version, "day": day}

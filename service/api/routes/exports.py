@@ -15,6 +15,10 @@ _BINARY_CONTENT = {_BINARY: {"schema": {"type": "string", "format": "binary"}}}
 router = APIRouter(tags=["Models"])
 
 
+class ExportQuery(ExportOptions, defer_build=False):
+    """Built at once: built later, it would write a stray warning into the log."""
+
+
 @router.get(
     "/models/{name}/versions/{version}/artifact",
     dependencies=[NO_STRAY_OPTIONS],
@@ -36,7 +40,7 @@ async def export_portable(
     service: ThisService,
     name: ModelName,
     version: VersionOrAlias,
-    options: Annotated[ExportOptions, Query()],
+    options: Annotated[ExportQuery, Query()],
 ) -> Response:
     """Give a version as one SQL SELECT or as an ONNX file, which run without this service."""
     loaded = await service.load(name, version)

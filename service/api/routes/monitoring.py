@@ -28,6 +28,10 @@ RowId = Annotated[str, Query(description="As it was recorded.", examples=["17"])
 router = APIRouter(tags=["Monitoring"], dependencies=[NO_STRAY_OPTIONS])
 
 
+class MonitorQuery(MonitorRequest, defer_build=False):
+    """Built at once: built later, it would write a stray warning into the log."""
+
+
 async def drift(call: Call) -> Reply:
     """Compare rows with a version's training rows, column by column. They need no labels."""
     service, upload = call.service, await receive_upload(call, DriftRequest)
@@ -55,7 +59,7 @@ async def feedback(call: Call) -> Reply:
 
 @router.get("/models/{name}/monitor")
 def get_monitor(
-    service: ThisService, name: ModelName, options: Annotated[MonitorRequest, Query()]
+    service: ThisService, name: ModelName, options: Annotated[MonitorQuery, Query()]
 ) -> Monitor:
     """Give each version's traffic, drift and metrics on late labels, in all and by day or week."""
     with suppress(ServiceError):  # A store that is full can still be read.

@@ -65,6 +65,8 @@ def test_going_on_without_the_weights_warns(call):
     call("train", "first.csv", "--target", "label", "--terms", "linear", "--weight", "amount")
     answer = call("train", "later.csv", "--continue-from", "live", "--json").json()
     assert "`weight`" in answer["warnings"][codes(answer).index("policy_dropped")]["message"]
+    lines = call("evaluate", "first.csv", "--weight", "amount").out.splitlines()
+    assert [line.split()[-1] for line in lines if line.startswith("macro")] == ["1000"]
 
 
 def test_if_better_goes_by_cost(call):

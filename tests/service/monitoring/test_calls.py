@@ -3,6 +3,7 @@
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -120,6 +121,14 @@ def test_a_continued_model_still_names_its_id_column(http, name):
     ok(http.post(f"/train?model={name}&continue_from=live", content=body))
     table = http.post(f"/predict?model={name}", content=body, headers={"Accept": "text/csv"})
     assert table.text.startswith("plant,species")
+
+
+def test_a_version_with_no_summary_has_no_gauge_of_drift(http, name):
+    file = Path(__file__).parents[2] / "released" / "format-2" / "three.joblib"
+    width = ok(http.post(f"/models/{name}/versions", content=file.read_bytes()))["features"]
+    ok(http.post("/predict", json={"model": name, "features": [1] * width}))
+    assert newest(http, name)["drift"]["warnings"][0]["code"] == "no_summary"
+    assert f'perceptron_drift_psi{{model="{name}"' not in http.get("/metrics").text
 
 
 def test_a_shadow_neither_changes_nor_fails_the_answer(http, model):
