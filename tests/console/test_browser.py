@@ -26,7 +26,7 @@ def test_from_upload_through_prediction_to_rollback(console, http, name):
         f"{each['f1']:.3f}" for each in test["per_class"]
     ]
     assert {row[0] for row in console.cells("Importance")[:2]} == {"price", "days"}
-    expect(page.locator("canvas")).to_have_count(5)
+    expect(page.locator("canvas")).to_have_count(7)
 
     console.follow("Try a row")
     console.field("price").fill("80")
@@ -143,4 +143,4 @@ def test_errors_show_the_servers_sentence_and_have_a_way_out(console, http, name
     assert (trained["classes"], trained["feature_names"]) == (["EU", "NA"], ["a", "b"])
 
     console.page.goto(f"{console.url}#/models/absent")
-    expect(alert).to_contain_text(http.get("/models/absent").json()["detail"].replace("`", ""))
+    expect(alert).to_contain_text("There is no model 'absent'. Choose one of: ")

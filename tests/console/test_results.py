@@ -42,8 +42,8 @@ def test_the_slider_starts_at_the_models_threshold_with_the_matrixs_counts(conso
 
 
 def test_regions_that_would_mislead_are_not_drawn(console, http, name):
-    cells = np.random.default_rng(0).normal(size=(300, 6)).round(2)
-    table = [[*"abcdef", "kind"], *([*row, "xy"[int(row.sum() > 0)]] for row in cells)]
+    cells = np.random.default_rng(0).normal(size=(300, 3)).round(2)
+    table = [[*"abc", "kind"], *([*row, "xy"[int(row.sum() > 0)]] for row in cells)]
     train(http, name, table)
     console.go(f"models/{name}/versions/1")
     console.choose_file(as_csv(table))

@@ -21,6 +21,7 @@ export const LABELS = {
   threshold: "Threshold",
   min_recall: "Minimum recall",
   min_precision: "Minimum precision",
+  costs: "Goal",
   terms: "Shape",
   test_size: "Share held out",
   folds: "Folds",
@@ -51,13 +52,17 @@ const REWORDINGS = [
   [/,? or (send `labels`( as text)?|`standardize=true`)/, ""],
   [/name the target in `categorical` too/, "tick `all_classes`"],
   [/Name it in (`keep`) to use it/, "To use it, choose $1"],
+  [/Set `model` to one of/, "Choose one of"],
+  [/read `metrics.test` of its training/, "see its Result"],
+  [/`like=live`/, "the same options"],
   [/ (to )?true( if| or)/, " $1Yes$2"],
   [/ (to|or) false\b/, " $1 No"],
 ];
+const GOALS = ["min_recall", "min_precision", "costs"];
 const VALUES = { true: "Yes", false: "No" };
 // Columns are quoted as options are. One of these names is an option only where it is advised.
 const ALSO_COLUMNS = /^(target|model|loss|balance|text|group|weight|header|sheet|seed|terms|threshold)$/;
-const ADVISING = /\b(set|check|option|another in|it in|together with|`header` or|;) $|; $/i;
+const ADVISING = /\b(set|check|option|another in|it in|together with|`header` or) $|; $/i;
 
 /** A message of the server's, in which each option is a button that leads to its control. */
 export function sentence(message) {
@@ -81,7 +86,9 @@ function controlOf(name, columns) {
   const uses = Object.hasOwn(USES, name) ? [...document.querySelectorAll("[data-column]")] : [];
   const visible = uses.filter(({ hidden }) => !hidden);
   const named = visible.find(({ dataset }) => columns.includes(dataset.column));
-  return document.querySelector(`main [name="${name}"]`) ?? named ?? visible[0];
+  const own = (name) => document.querySelector(`main [name="${name}"]:enabled`);
+  if (GOALS.includes(name)) return own(name) ?? own("goal");
+  return own(name) ?? named ?? visible[0];
 }
 
 function reveal(name, columns) {

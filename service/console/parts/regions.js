@@ -21,7 +21,7 @@ export function regions(version) {
   const features = featuresOf(version);
   const numeric = features.filter(({ kind }) => kind === "number");
   const isTooLarge = features.length > MOST_FEATURES || version.classes.length > MOST_CLASSES;
-  if (numeric.length < 2 || isTooLarge) return null;
+  if (numeric.length < 2 || isTooLarge || !twoNumbersLead(version, numeric)) return null;
 
   const body = h("div.stack");
   const names = numeric.map(({ name }) => name);
@@ -65,6 +65,13 @@ export function regions(version) {
   section.firstChild.append(h("div.actions", field("Across", axes[0]), field("Up", axes[1])));
   show();
   return section;
+}
+
+/** Whether two numeric columns hold most of the score's variance. If not, no picture can be true. */
+function twoNumbersLead({ effects: { columns } }, numeric) {
+  const variance = (effects) => effects.reduce((sum, { importance }) => sum + importance ** 2, 0);
+  const numbers = columns.filter(({ column }) => numeric.some(({ name }) => name === column));
+  return variance(numbers.slice(0, 2)) >= variance(columns) / 2;
 }
 
 /** The places of `names`, those that move the scores most first. */
