@@ -32,6 +32,7 @@ class Contents(Saved):
     def _agree(self) -> Self:
         encoding, classes = self.layer.encoding, len(self.columns.classes)
         require(encoding.fits(self.columns), "the terms are not of these columns")
+        require(not (self.columns.sparse_width and self.columns.used), "sparse beside dense")
         require(classes == self.layer.classes == len(self.profile.counts), "classes differ")
         require(self.columns.positive == self.layer.positive, "the positive class differs")
         require(self.profile.fits(encoding), "the profile differs")

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from model_core.options import Limits
 from model_core.tables.arrow_table import from_arrow
-from model_core.tables.body import Body, check_bytes, reading
+from model_core.tables.body import Body, check_bytes, reading, unreadable
 from model_core.tables.table import Table, check_size
 
 _LZ4_FRAME, _ZSTD_FRAME = 0x184D2204, 0xFD2FB528
@@ -21,7 +21,10 @@ def read_arrow(body: bytes, limits: Limits) -> Table:
     check_bytes(_inflated_size(body), limits)
     with reading("Arrow"):
         opener = pa.ipc.open_file if body.startswith(b"ARROW1") else pa.ipc.open_stream
-        arrow = opener(pa.py_buffer(body)).read_all()
+        try:
+            arrow = opener(pa.py_buffer(body)).read_all()
+        except pa.ArrowMemoryError as error:  # Any size that can be true was checked above.
+            raise unreadable("Arrow", error) from None
         check_size(arrow.num_rows, arrow.num_columns, limits)
         arrow.validate(full=True)
         # Nulls, and views of one long text, take next to no room until they are read.

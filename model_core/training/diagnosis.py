@@ -14,6 +14,7 @@ from model_core.parts import Parts
 from model_core.reports import Metrics
 from model_core.spelling.words import listing
 from model_core.terms.encoding import Encoding
+from model_core.terms.kinds.dates import DateParts
 from model_core.terms.matrix import Block
 from model_core.training.continuation import Base
 from model_core.training.pipeline import Fit
@@ -176,7 +177,13 @@ def leaky_columns(encoding: Encoding, sample: Block) -> list[Notice]:
     flat = np.hstack([matrix.numbers, categories])
     leaks = list(np.logical_or(leaks, _one_hot_labels(flat, labels)))
     leaky = (source for source, leak in zip(numbers + choices, leaks, strict=True) if leak)
-    names = dict.fromkeys(column for source in leaky for column in source.columns)
+    # `late_dates` has warned of a date that gives the label by being there.
+    warned = {
+        f"{name} is missing" for term, _ in encoding.of_kind(DateParts) for name in term.columns
+    }
+    names = dict.fromkeys(
+        c for source in leaky if source.name not in warned for c in source.columns
+    )
     message = (
         f"The label follows almost exactly from {listing(names)}. If that is not known "
         "when a prediction is needed, leave it out with `ignore`."

@@ -11,7 +11,7 @@ COMMANDS = {
     "explain": ("rows:explain", "Give each column's share of each row's score."),
     "evaluate": ("rows:evaluate", "Measure a version on labelled rows."),
     "cross-validate": ("rows:cross_validate", "Measure a training on folds, saving nothing."),
-    "compare": ("rows:compare", "Compare two versions on the same rows, with or without labels."),
+    "compare": ("rows:compare", "Compare two versions on the same rows."),
     "drift": ("monitoring:drift", "Compare rows with a version's training rows."),
     "feedback": ("monitoring:feedback", "Give recorded decisions their labels."),
     "monitor": ("monitoring:monitor", "Show each version's traffic, drift and metrics in use."),

@@ -38,7 +38,7 @@ def _binary(X: Any, y: Any, names: Sequence[str] | None) -> Body:
     from model_core.tables.objects import as_table
     from model_core.tables.table import MatrixTable
 
-    table = as_table(X, y, names)
+    table = as_table(X.toarray() if hasattr(X, "toarray") else X, y, names)  # No body is sparse.
     labels = None if table.labels is None else _cells(table.labels)
     if table.names is None and isinstance(table, MatrixTable):
         arrays = [table.matrix[0] if table.form == "vector" else table.matrix]

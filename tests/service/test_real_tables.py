@@ -56,9 +56,9 @@ def test_the_model_of_adult_data_predicts_adult_test(http, name):
     predictions = post(http, "/predict", test.read_bytes(), model=name)["predictions"]
     truth = pd.read_csv(test, header=None, skiprows=1)[14].str.strip(" .")
     assert np.mean(truth == predictions) > 0.83
-    refusal = http.post("/evaluate", params={"model": name}, content=test.read_bytes())
-    assert refusal.status_code == 422
-    assert all(label in refusal.json()["detail"] for label in ("<=50K.", ">50K"))
+    evaluation = post(http, "/evaluate", test.read_bytes(), model=name)
+    assert evaluation["metrics"]["accuracy"] == pytest.approx(np.mean(truth == predictions))
+    assert "labels_respelled" in [warning["code"] for warning in evaluation["warnings"]]
 
 
 def test_csv_spectrum(http):

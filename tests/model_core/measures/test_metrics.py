@@ -75,8 +75,8 @@ def test_a_label_that_the_model_lacks_counts_as_wrong():
     assert answer.metrics.macro.f1 == answer.metrics.f1 == pytest.approx(5 / 9)
     assert answer.metrics.confusion_matrix.labels == ["a", "b", "z"]
     assert codes(answer) == {"unseen_label"}
-    with pytest.raises(InputError, match=r"`a\.`, `b\.`.*`a`, `b`"):
-        model.evaluate([[0], [3]], ["a.", "b."])
+    with pytest.raises(InputError, match=r"`x`, `y`.*`a`, `b`"):
+        model.evaluate([[0], [3]], ["x", "y"])
 
 
 def test_the_training_rows_are_known_in_any_order():

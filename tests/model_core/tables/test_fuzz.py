@@ -139,7 +139,7 @@ def try_everything(body, rng, model):
         learned = learn(
             body, target=rng.choice(["y", "y", "c2", None]), **given, **some(rng, TRAINING)
         )
-        assert len(learned.rows) == len(learned.labels)
+        assert len(learned.examples.features) == len(learned.labels)
         assert not np.isinf(learned.examples.features.numbers).any()
         orjson.dumps([learned.schema.model_dump(), learned.labels, learned.rows])
         model, accepted = rng.choice([model, learned]), True

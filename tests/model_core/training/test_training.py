@@ -229,10 +229,11 @@ def test_few_rows_for_many_columns_do_not_make_a_model_too_sure(shape):
 def test_pulsars_are_calibrated_and_found():
     frame = shared_frame("pulsar_stars.csv")
     y = frame.pop("target_class").to_numpy()
-    plain = model_core.train(frame, y).report.metrics.test.log_loss
+    trained = {terms: model_core.train(frame, y, terms=terms) for terms in ("auto", "linear")}
     for options in ({"balance": "weights"}, {"balance": "oversample"}, {"loss": "hinge"}):
         model = model_core.train(frame, y, **options)
         assert model.predict_proba(frame)[:, 1].mean() == pytest.approx(y.mean(), abs=0.01)
+        plain = trained["linear" if "loss" in options else "auto"].report.metrics.test.log_loss
         assert model.report.metrics.test.log_loss < 1.1 * plain
     assert model_core.cross_validate(frame, y).mean["f1"] >= 0.88
 

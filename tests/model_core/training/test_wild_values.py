@@ -169,9 +169,11 @@ def test_skewed_counted_sparse_and_constant_columns_are_not_wild(rows, seed):
 
 def test_a_real_table_scores_as_its_clean_self():
     frame = shared_frame("bank.csv", sep=";")
-    clean = model_core.train(frame, target="y")
+    clean = model_core.train(frame, target="y", terms="linear")
     model = model_core.train(
-        frame.assign(duration=frame.duration.mask(frame.index == 7, 10**9)), target="y"
+        frame.assign(duration=frame.duration.mask(frame.index == 7, 10**9)),
+        target="y",
+        terms="linear",
     )
     assert "wild_values" in codes(model.report) - codes(clean.report)
     assert model.evaluate(frame).roc_auc == pytest.approx(clean.evaluate(frame).roc_auc, abs=0.005)

@@ -16,9 +16,17 @@ PATHS = json.loads((ROOT / "openapi" / "openapi.json").read_text())["paths"]
 CALLS = [
     (method.upper(), re.sub(r"\{\w+\}", "absent", path)) for path in PATHS for method in PATHS[path]
 ]
-OPEN = ["/health", "/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json"]
+OPEN = [
+    "/ping",
+    "/health",
+    "/ready",
+    "/v2/health/live",
+    "/v2/health/ready",
+    "/docs",
+    "/openapi.json",
+]
 SCORING = re.compile(
-    r"/(predict|decision_function|evaluate|compare|explain|inspect|invocations|v2/.*/infer)"
+    r"/(predict|decision_function|evaluate|compare|explain|inspect|drift|invocations|v2/.*/infer)"
 )
 LISTED = "https://app.example.com"
 
@@ -35,9 +43,7 @@ def keyed(tmp_path_factory):
         yield server
 
 
-@pytest.mark.parametrize(
-    ("method", "path"), [call for call in CALLS if call[1] not in (*OPEN, "/ping")]
-)
+@pytest.mark.parametrize(("method", "path"), [call for call in CALLS if call[1] not in OPEN])
 def test_each_route_needs_its_key(keyed, method, path):
     def send(authorization):
         return keyed.client.request(method, path, headers={"Authorization": authorization})

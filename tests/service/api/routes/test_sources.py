@@ -127,8 +127,10 @@ def test_rows_beside_a_source_are_never_passed_over(lake, sent, wait):
 
 
 @pytest.mark.parametrize("option", [{"solver": "sgd"}, {"tune": True}])
-def test_what_needs_the_rows_in_memory_is_refused(lake, option):
-    refused(lake.post("/train", json={"source": "0.csv", "target": "label", **option}), 422)
+def test_a_small_source_takes_options_that_need_the_rows_in_memory(lake, option):
+    body = {"source": "0.csv", "target": "label", "model": "small", **option}
+    answer = lake.post("/train", json=body)
+    assert answer.status_code == 201 and answer.json()["options"].items() >= option.items()
 
 
 @pytest.mark.parametrize("wait", [True, False])
