@@ -85,7 +85,7 @@ def cross_validate_rows(
     if diagnosis.suspiciously_good(pooled):
         blocks = dataset.parts.map(done[0].layer.encoding.block)
         sample = draw_sample(blocks, dataset.counts, 1000, options.seed)
-        notices += diagnosis.leaky_columns(done[0].layer.encoding, sample)
+        notices += diagnosis.leaky_columns(done[0].layer.encoding, sample, dataset.notices)
 
     values = {name: [getattr(fold.metrics, name) for fold in done] for name in _SCALARS}
     defined = {name: [v for v in each if v is not None] for name, each in values.items()}

@@ -12,9 +12,8 @@ from model_core.errors import Notice
 from model_core.options import Label
 from model_core.parts import Parts
 from model_core.reports import Metrics
-from model_core.spelling.words import listing
+from model_core.spelling.words import listing, quote
 from model_core.terms.encoding import Encoding
-from model_core.terms.kinds.dates import DateParts
 from model_core.terms.matrix import Block
 from model_core.training.continuation import Base
 from model_core.training.pipeline import Fit
@@ -152,8 +151,11 @@ def suspiciously_good(metrics: Metrics) -> bool:
     return enough and 1 - metrics.accuracy <= 0.1 * (1 - metrics.baseline_accuracy)
 
 
-def leaky_columns(encoding: Encoding, sample: Block) -> list[Notice]:
-    """The columns behind any term that all but gives the label by itself."""
+def leaky_columns(encoding: Encoding, sample: Block, earlier: Sequence[Notice]) -> list[Notice]:
+    """The columns behind any term that all but gives the label by itself.
+
+    Those that an `earlier` warning has called leaky are not named again.
+    """
     sample = sample.take(np.random.default_rng(0).permutation(len(sample)))
     labels, matrix = sample.labels, sample.matrix
     numbers, choices = encoding.sources
@@ -177,13 +179,8 @@ def leaky_columns(encoding: Encoding, sample: Block) -> list[Notice]:
     flat = np.hstack([matrix.numbers, categories])
     leaks = list(np.logical_or(leaks, _one_hot_labels(flat, labels)))
     leaky = (source for source, leak in zip(numbers + choices, leaks, strict=True) if leak)
-    # `late_dates` has warned of a date that gives the label by being there.
-    warned = {
-        f"{name} is missing" for term, _ in encoding.of_kind(DateParts) for name in term.columns
-    }
-    names = dict.fromkeys(
-        c for source in leaky if source.name not in warned for c in source.columns
-    )
+    warned = " ".join(notice.message for notice in earlier if notice.code == "leaky_column")
+    names = dict.fromkeys(c for source in leaky for c in source.columns if quote(c) not in warned)
     message = (
         f"The label follows almost exactly from {listing(names)}. If that is not known "
         "when a prediction is needed, leave it out with `ignore`."

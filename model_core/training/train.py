@@ -70,7 +70,7 @@ def train_model(
         fit.layer, dataset, measured.test_scores, base.contents if base else None
     )
     if diagnosis.suspiciously_good(on_train):
-        notices += diagnosis.leaky_columns(encoding, sample)
+        notices += diagnosis.leaky_columns(encoding, sample, dataset.notices)
     notices += fit.notices + (diagnosis.changes_from(live, schema) if live else [])
     report = Report(
         classes=list(classes),
