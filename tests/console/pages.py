@@ -60,7 +60,9 @@ class Console:
         self.page.locator("input[type=file]").set_input_files(file)
 
     def go(self, address):
+        """Load the page afresh, so that nothing of the earlier view can be acted on."""
         self.page.goto(f"{self.url}#/{address}")
+        self.page.reload()
 
     def train(self, model):
         self.field("Model name").fill(model)

@@ -33,7 +33,9 @@ function why({ predictions: [predicted], base: [base], contributions, reasons },
   const shown = largest(shares, MOST_COLUMNS);
   const others = shares.length - shown.length;
   if (others) shown.push(item(`${others} more`, sum(shares) - sum(shown)));
-  const said = reasons[0].map(({ column, value }) => h("li", column, " is ", h("b", cell(value))));
+  const said = reasons[0].map(({ column, value }) =>
+    h("li", column, " is ", h("strong", cell(value))),
+  );
   const lead = said.length
     ? `What speaks most for “${predicted}”:`
     : `No column speaks for “${predicted}” more than in an average row.`;
