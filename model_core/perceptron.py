@@ -47,7 +47,7 @@ from model_core.reports import (
 from model_core.tables.bad_rows import MOST_LISTED, Fault, list_bad_rows, refusal, skip_notice
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
-from model_core.terms.matrix import Matrix
+from model_core.terms.matrix import SCORED_APART, Matrix
 
 _USUAL_LIMITS = Limits()
 _NO_OPTIONS = PredictOptions()
@@ -191,7 +191,9 @@ class Perceptron:
             notices.append(skip_notice(errors[0], count))
             good = np.delete(np.arange(len(matrix)), [error.row - 1 for error in errors])
             features, matrix, scores = only_rows(features, good), matrix.take(good), scores[:, good]
-        if scores.size:
+        if (rows := scores.shape[1]) > SCORED_APART:
+            features.extremes = int(scores.argmin()) % rows, int(scores.argmax()) % rows
+        if rows:
             notices += unseen_values(encoding, features)
         return Scored(layer, scores, ids, notices, errors, features), features, matrix
 

@@ -53,6 +53,8 @@ class Features:
     sparse: Entries | None = None
     """The rows of a sparse matrix, by their columns' places."""
     texts: Sequence[Texts] = ()
+    extremes: Sequence[int] = ()
+    """The rows with the least and the greatest score, once many have been scored."""
 
     def __len__(self) -> int:
         return len(self.numbers if self.picked is None else self.picked)

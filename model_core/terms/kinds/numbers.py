@@ -1,6 +1,6 @@
 """Numeric columns as they are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import gt, lt
 from typing import Literal, Self
@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from model_core import reports
-from model_core.arrays import Floats, column_ranges
+from model_core.arrays import Floats
 from model_core.columns.examples import Examples, Features
 from model_core.columns.schema import Schema
 from model_core.errors import InputError
@@ -24,7 +24,7 @@ from model_core.terms.term import DenseTerm, Finding, Inputs, Source
 _FAR = 2
 # Far values must be this many times as frequent as a Pareto tail of index 1 would make them.
 _BEYOND_CHANCE = 100
-_FEW_ROWS = 64
+_FEW_ROWS, _MANY_ROWS = 64, 10_000
 _SHORT_ROW = 50
 
 
@@ -47,14 +47,20 @@ class Ranges(Saved):
     def _listed_fences(self) -> list[list[float]]:
         return [fence.tolist() for fence in self.fences]
 
-    def columns_outside(self, numbers: Floats) -> list[int]:
-        """The columns that have a value beyond their fences."""
+    def columns_outside(self, numbers: Floats, extremes: Sequence[int]) -> list[int]:
+        """The columns that have a value beyond their fences.
+
+        A pass over many rows would cost as much as scoring them. A wrong unit shows in a sample,
+        and a lone wild cell that matters is in one of the rows with `extremes` of the score.
+        """
         if len(numbers) == 1 and numbers.size <= _SHORT_ROW:  # NumPy's calls would cost more.
             (row,), (lows, highs) = numbers.tolist(), self._listed_fences
             if not any(map(lt, row, lows)) and not any(map(gt, row, highs)):
                 return []
-        ends = numbers if len(numbers) <= _FEW_ROWS else np.array(column_ranges(numbers))
-        outside = (ends < self.fences[0]) | (ends > self.fences[1])
+        if len(numbers) > _FEW_ROWS:
+            step = max(len(numbers) // _FEW_ROWS, 1) if extremes else len(numbers) // _MANY_ROWS + 1
+            numbers = np.concatenate([numbers[::step], numbers[list(extremes)]])
+        outside = (numbers < self.fences[0]) | (numbers > self.fences[1])
         return np.flatnonzero(outside.any(axis=0)).tolist() if np.count_nonzero(outside) else []
 
 
@@ -108,7 +114,7 @@ class Numbers(DenseTerm):
         if self.ranges is None:
             return
         numbers = features.numbers
-        for place in self.ranges.columns_outside(numbers):
+        for place in self.ranges.columns_outside(numbers, features.extremes):
             values, low, high = numbers[:, place], self.ranges.low[place], self.ranges.high[place]
             lengths = np.maximum(values - low, high - values) / (high - low)
             far = np.sort(lengths[lengths > 1 + _FAR])[::-1]
