@@ -23,8 +23,10 @@ from model_core.reports import (
     CrossValidation,
     Evaluation,
     Explanation,
+    Metrics,
     ProbabilityMap,
     Report,
+    SplitMetrics,
     Term,
 )
 from service.audit import MAX_NOTE, Event
@@ -165,12 +167,24 @@ class VersionAnswer(Answer):
     version: int
 
 
-class TrainAnswer(Report, VersionAnswer):
-    """A new version, and what its training measured."""
+class AdjustAnswer(Report, VersionAnswer):
+    """A new version, and what is known of its figures."""
 
     promoted: bool | None = None
     """Whether it became `live`. Null only in a job that release 0.1 ran."""
     promotion: Promotion | None = None
+
+
+class TrainingMetrics(SplitMetrics):
+    """Metrics of the model that was fitted without the test rows."""
+
+    train: Metrics
+
+
+class TrainAnswer(AdjustAnswer):
+    """A new version, and what its training measured."""
+
+    metrics: TrainingMetrics
 
 
 class PredictAnswer(VersionAnswer):

@@ -17,11 +17,11 @@ from service.client.paths import path_of, query_of
 from service.monitoring.schemas import DecisionPage, Monitor, MonitorRequest
 from service.records import LIVE, ModelInfo, NewVersion, Page, Reference, VersionInfo
 from service.schemas import (
+    AdjustAnswer,
     AdjustRequest,
     ImportRequest,
     ModelVersions,
     Noted,
-    TrainAnswer,
     VersionDetails,
 )
 
@@ -75,12 +75,12 @@ class Models:
         )
         return self._connection.parse(VersionInfo, response)
 
-    def adjust(self, name: str, version: Reference = LIVE, **options: Any) -> TrainAnswer:
+    def adjust(self, name: str, version: Reference = LIVE, **options: Any) -> AdjustAnswer:
         """Make the next version from this one's weights, by another `threshold` or `costs`."""
         path = path_of("models", name, "versions", version, "adjust")
         query = _query(AdjustRequest, **options)
         response = self._connection.send("POST", path, query, repeatable=False)
-        return self._connection.parse(TrainAnswer, response)
+        return self._connection.parse(AdjustAnswer, response)
 
     def download(
         self, name: str, version: Reference = LIVE, to: str | PathLike[str] | None = None

@@ -13,7 +13,7 @@ from model_core import artifact
 from service.records import ModelFile
 from service.store import Store
 
-FOLDERS = [Path(__file__).parent / f"format-{number}" for number in (1, 2)]
+FOLDERS = [Path(__file__).parent / f"format-{number}" for number in (1, 2, 3)]
 
 
 def assert_scores_as_before(model, folder, name):

@@ -22,13 +22,13 @@ from service.records import (
     check_name,
 )
 from service.schemas import (
+    AdjustAnswer,
     AdjustRequest,
     AliasRequest,
     EventPage,
     ImportRequest,
     ModelPage,
     ModelVersions,
-    TrainAnswer,
     VersionDetails,
 )
 from service.store.files import refusing_unreadable
@@ -95,7 +95,7 @@ def get_version(
 
 
 @router.post(
-    "/models/{name}/versions/{version}/adjust", status_code=201, response_model=TrainAnswer
+    "/models/{name}/versions/{version}/adjust", status_code=201, response_model=AdjustAnswer
 )
 async def adjust_version(call: ThisCall, name: ModelName, version: VersionOrAlias) -> Response:
     """Make the next version from this one's weights, with another `threshold` or other `costs`."""
