@@ -38,6 +38,7 @@ export function scoreTab(details) {
   const download = h("button.primary", { hidden: true, onclick: save }, "Download predictions");
   let offered = { file: null, reading: null };
   let latest = null;
+  let countedFile = null;
 
   function run() {
     if (!picker.file) return;
@@ -61,10 +62,13 @@ export function scoreTab(details) {
   async function score() {
     await offerIds();
     const [name, values] = [`${stemOf(picker.file.name)}-predictions.csv`, valuesOf(options)];
-    const body = picker.body({ model, version, ...values });
+    // Scoring the same file again with other options is not new traffic.
+    const file = picker.file;
+    const body = picker.body({ model, version, ...values, count_traffic: file !== countedFile });
     const call = await request("POST", "predict", body, { accept: "text/csv" }).catch(
       picker.explain,
     );
+    countedFile = file;
     const notices = JSON.parse(call.getResponseHeader("Perceptron-Warnings") ?? "[]");
     return { csv: call.response, name, notices, hasProbabilities: values.probabilities };
   }
@@ -78,11 +82,12 @@ export function scoreTab(details) {
   return [picker.element, h("div.halves.top-aligned", controls, answer)];
 }
 
-/** The file's columns that are no features, and the one of them that is likeliest to be an id. */
+/** The file's columns that are neither features nor the target, and the one of them that is likeliest to be an id. */
 function idColumns(found, version) {
   const { columns } = version;
-  const features = featuresOf(version).map(({ name }) => name);
-  const spare = found.columns.filter(({ name }) => placeOf(name, features) < 0);
+  const taken = [...featuresOf(version), ...columns.filter(({ use }) => use === "target")];
+  const takenNames = taken.map(({ name }) => name);
+  const spare = found.columns.filter(({ name }) => placeOf(name, takenNames) < 0);
   const names = spare.map(({ name }) => name);
   const ids = [
     ...columns.filter(({ use }) => use === "id"),

@@ -160,6 +160,11 @@ def test_children_that_each_fit_cannot_together_fill_the_container(
     runner_on, local, gate, monkeypatch
 ):
     monkeypatch.setattr(memory, "usable_memory", lambda installed: 600 * 2**20)
+    # Servers that other tests keep running have children of this process too.
+    others, children = set(psutil.Process().children(recursive=True)), psutil.Process.children
+    monkeypatch.setattr(
+        psutil.Process, "children", lambda *a, **k: [*set(children(*a, **k)) - others]
+    )
     runner, task = runner_on(local), partial(tasks.hold_until, 210 * 2**20, gate)
     jobs = [train(runner, task, wait=False)]
     child_of(local, jobs[0])

@@ -17,7 +17,6 @@ CALLS = [
     (method.upper(), re.sub(r"\{\w+\}", "absent", path)) for path in PATHS for method in PATHS[path]
 ]
 OPEN = [
-    "/ping",
     "/health",
     "/ready",
     "/v2/health/live",
@@ -25,6 +24,7 @@ OPEN = [
     "/docs",
     "/openapi.json",
 ]
+KEYLESS = [*OPEN, "/ping"]  # That one is a 503 until the default model has a version.
 SCORING = re.compile(
     r"/(predict|decision_function|evaluate|compare|explain|inspect|drift|invocations|v2/.*/infer)"
 )
@@ -43,7 +43,7 @@ def keyed(tmp_path_factory):
         yield server
 
 
-@pytest.mark.parametrize(("method", "path"), [call for call in CALLS if call[1] not in OPEN])
+@pytest.mark.parametrize(("method", "path"), [call for call in CALLS if call[1] not in KEYLESS])
 def test_each_route_needs_its_key(keyed, method, path):
     def send(authorization):
         return keyed.client.request(method, path, headers={"Authorization": authorization})
@@ -95,7 +95,7 @@ def test_with_no_key_only_this_machine_is_served(http, method, path):
         assert "PERCEPTRON_API_KEY" in refused(http.request(method, path, headers=headers), 403)
     for origin in ("https://example.org", "null", "http://127.0.0.1:1"):
         foreign = http.request(method, path, headers={"Origin": origin})
-        assert (foreign.status_code == 403) == (path not in OPEN)
+        assert (foreign.status_code == 403) == (path not in KEYLESS)
 
 
 @pytest.mark.parametrize(
