@@ -127,10 +127,10 @@ def test_rows_beside_a_source_are_never_passed_over(lake, sent, wait):
 
 
 @pytest.mark.parametrize("option", [{"solver": "sgd"}, {"tune": True}])
-def test_a_small_source_takes_sgd_unless_dask_holds_its_rows(lake, option, request):
+def test_a_small_source_takes_sgd_unless_dask_holds_its_rows(lake, scheduler, option):
     body = {"source": "0.csv", "target": "label", "model": "small", **option}
     answer = lake.post("/train", json=body)
-    if "solver" in option and request.node.callspec.params["lake"] == "dask":
+    if "solver" in option and scheduler:
         assert "`sgd`" in refused(answer, 422, "invalid_option")
     else:
         assert answer.status_code == 201 and answer.json()["options"].items() >= option.items()
