@@ -23,6 +23,9 @@ def test_the_download_has_the_options_that_were_just_typed(console, http, name):
     assert console.download("Download predictions") == expected.content
     console.field("Id column").select_option("None")
     assert console.download("Download predictions").startswith(b"outcome,")
+    assert "outcome" not in console.field("Id column").locator("option").all_text_contents()
+    # The page's rows count once, and this test's own call once more.
+    assert http.get(f"/models/{name}/monitor").json()["versions"][0]["traffic"]["rows"] == 400
 
 
 def test_the_tally_has_every_class_as_it_is_spelled(console, http, name):
