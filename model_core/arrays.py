@@ -34,10 +34,8 @@ def column_ranges(numbers: Floats) -> tuple[Floats, Floats]:
     """Each column's least and greatest value, passing over NaN. There must be a row."""
     rows, width = numbers.shape
     # NumPy is slow along short rows, so lay many side by side first.
-    abreast = min(math.isqrt(rows), 2048 // max(width, 1)) if numbers.flags.c_contiguous else 0
-    if abreast < 8 or not width:
-        return np.fmin.reduce(numbers), np.fmax.reduce(numbers)
-    wide = numbers[: rows - rows % abreast].reshape(-1, abreast * width)
+    abreast = min(math.isqrt(rows), 2048 // (width + 1) + 1) if numbers.flags.c_contiguous else 1
+    wide = numbers[: rows - rows % abreast].reshape(rows // abreast, abreast * width)
     least, greatest = (
         pick.reduce(pick(pick.reduce(wide).reshape(abreast, width), numbers[-abreast:]))
         for pick in (np.fmin, np.fmax)

@@ -69,14 +69,14 @@ class Profile(Saved):
         sizes *= members.any(axis=1, keepdims=True)
         known, own = sizes >= _FEWEST_ROWS, _gaussian_terms(encoding)
         means = np.where(known, sample.matrix.weighted_sums(members), encoding.average)
-        residuals = (sample.matrix.numbers - means[sample.labels, : encoding.dense])[:, own]
+        residuals = sample.matrix.numbers - means[sample.labels, : encoding.dense]
         common = _common_terms(encoding)
         placed = zip(encoding.terms, encoding.spans, strict=True)
         return cls(
             counts=counts,
             rows_per_unit=rows_per_unit,
             means=[term.remembered(means[:, span]) for term, span in placed],
-            variances=np.square(residuals).mean(axis=0),
+            variances=np.square(residuals).mean(axis=0)[own],
             covariances=_covariances(
                 _columns(sample.matrix, common) - means[:, common][sample.labels]
             ),
@@ -166,10 +166,11 @@ def _columns(matrix: Matrix, terms: Indices) -> Floats:
 
 def _covariances(residuals: Floats) -> Floats:
     """A term that varies in only a few rows gets none, as they would spell out those rows."""
-    squares = np.square(residuals / np.maximum(np.abs(residuals).max(axis=0), 1e-300))
-    shared = squares.sum(axis=0) ** 2 >= _FEWEST_ROWS * np.square(squares).sum(axis=0)
-    kept = np.outer(shared, shared) | np.eye(len(shared), dtype=bool)
-    return np.where(kept, residuals.T @ (residuals / len(residuals)), 0)
+    residuals = residuals / np.sqrt(len(residuals))
+    covariances = residuals.T @ residuals
+    shares = np.square(residuals) / np.maximum(covariances.diagonal(), 1e-300)
+    shared = _FEWEST_ROWS * np.einsum("ij,ij->j", shares, shares) <= 1
+    return np.where(np.outer(shared, shared) | np.eye(len(shared), dtype=bool), covariances, 0)
 
 
 def _square_root(covariances: Floats) -> Floats:

@@ -114,4 +114,4 @@ def _column_reports(schema: Schema, encoding: Encoding) -> list[ColumnReport]:
     moments = zip(numbers.columns, numbers.mean.tolist(), numbers.std.tolist(), strict=True)
     learned: dict[str, dict[str, Any]] = {name: {"mean": m, "std": s} for name, m, s in moments}
     learned |= {term.column: {"categories": term.values} for term, _ in encoding.of_kind(Category)}
-    return [ColumnReport(**dict(c) | learned.get(c.name, {})) for c in schema.columns]
+    return [ColumnReport(**vars(c) | learned.get(c.name, {})) for c in schema.columns]

@@ -82,7 +82,8 @@ class Numbers(DenseTerm):
             detail = f"The numbers in column `{name}` are too large to learn from. Rescale them."
             raise InputError("invalid_value", detail)
         low, high = np.where(moments.count > 0, (moments.low, moments.high), 0)
-        whole = np.flatnonzero(~(np.vstack([low, high, summary.sample]) % 1 > 0).any(axis=0))
+        seen = np.vstack([low, high, summary.sample])
+        whole = np.flatnonzero(~(seen > np.floor(seen)).any(axis=0))
         ranges = Ranges(low=low, high=high, rows=summary.rows, whole_columns=whole)
         return [cls(columns=schema.numeric, mean=moments.mean, std=std, ranges=ranges)]
 
