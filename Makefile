@@ -1,24 +1,25 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
 .PHONY: serve test lint bench openapi pins
 
-serve: .venv/requirements.done
+serve: $(VENV)/requirements.done
 	$(BIN)/perceptron serve $(ARGS)
 
-test: .venv/requirements-dev.done
+test: $(VENV)/requirements-dev.done
 	$(BIN)/pytest -n 2 -m "not install" $(ARGS)
 
-lint: .venv/requirements-dev.done
+lint: $(VENV)/requirements-dev.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/requirements-dev.done
+bench: $(VENV)/requirements-dev.done
 	$(BIN)/python -m benchmarks $(ARGS)
 
-openapi: .venv/requirements.done
+openapi: $(VENV)/requirements.done
 	$(BIN)/python -m service.openapi
 
 # Needs uv. The files hold versions alone, so they work with any package index.
@@ -29,8 +30,8 @@ pins:
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/%.done: %.txt pyproject.toml | $(BIN)/python
+$(VENV)/%.done: %.txt pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -r $< -e .
 	touch $@
