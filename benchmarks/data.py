@@ -28,6 +28,7 @@ REAL_TABLES: dict[str, tuple[str, str | int, dict[str, Any]]] = {
     "mammography": ("mammography.csv", 6, {"header": None}),
     "raisin": ("Raisin_Dataset.xlsx", "Class", {"usecols": range(8), "engine": "calamine"}),
 }
+WORDS = 50_000
 TOWNS = np.array([f"town {number}" for number in range(40)])
 PLANS = np.array(["basic", "family", "plus", "student", "trial"])
 
@@ -81,13 +82,38 @@ def mixed_frame(
     return frame, y
 
 
+def clustered(rows: int, columns: int, classes: int, seed: int) -> tuple[pd.DataFrame, Array]:
+    """Each class has two or more clusters in the first ten columns. The other columns are noise."""
+    random = np.random.default_rng(seed)
+    X, count = random.normal(size=(rows, columns)), max(2 * classes, 20)
+    cluster = random.integers(count, size=rows)
+    X[:, :10] += random.normal(size=(count, 10))[cluster, :columns]
+    return pd.DataFrame(X.round(4)).add_prefix("x"), cluster % classes
+
+
+def messages(rows: int, length: int, seed: int) -> tuple[pd.DataFrame, Array]:
+    """Of `length` made-up words with Zipf's frequencies. The first three depend on the class."""
+    random, letters = np.random.default_rng(seed), list("etaoinshrdlucmfwypvbgk")
+    sizes = 2 + random.integers(3, size=WORDS) + np.minimum(np.arange(WORDS) // 60, 4)
+    words = np.array(["".join(random.choice(letters, size)) for size in sizes], object)
+    y = random.integers(2, size=rows)
+    chosen = (WORDS ** random.random((rows, length))).astype(int) - 1
+    chosen[:, :3] = 100 + 37 * y[:, None] + 300 ** random.random((rows, 3))
+    return pd.DataFrame({"text": list(map(" ".join, words[chosen]))}), y
+
+
+def to_csv(frame: pd.DataFrame) -> bytes:
+    table, sink = pa.Table.from_pandas(frame, preserve_index=False), pa.BufferOutputStream()
+    csv.write_csv(table, sink, csv.WriteOptions(quoting_style="none"))
+    return bytes(sink.getvalue())
+
+
 def write_table(path: Path, rows: int, seed: int, *, mixed: bool = False) -> Path:
     """A generated table of 16 features and the label `y`, in the format that `path` ends in."""
     frame, y = (mixed_frame if mixed else numeric_frame)(rows, 16, seed)
     frame["y"] = y
     if path.suffix == ".csv":
-        plain = csv.WriteOptions(quoting_style="none")
-        csv.write_csv(pa.Table.from_pandas(frame), path, plain)
+        path.write_bytes(to_csv(frame))
     else:
         writers = {
             ".gz": partial(frame.to_csv, index=False),

@@ -18,6 +18,7 @@ from benchmarks.run import Run
 SUITES = (
     "training",
     "quality",
+    "growth",
     "crosses",
     "text",
     "dates",

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 HIGHER_IS_BETTER = {"requests/s", "score"}
+MOST_SLOWER = 0.05
+"""Seconds. A call that is further behind its peer is flagged."""
 
 
 class NotRun(Exception):
@@ -41,6 +43,18 @@ class Row:
             return None
         ratio = self.ours / self.best_peer[1]
         return ratio if self.unit in HIGHER_IS_BETTER else 1 / ratio
+
+    @property
+    def seconds_lost(self) -> float:
+        """How much longer we take than the target ratio allows."""
+        if self.unit != "s" or not (self.ours and self.times and self.best_peer):
+            return 0
+        return self.ours - self.best_peer[1] / self.times
+
+    @property
+    def far_slower(self) -> bool:
+        peer = self.best_peer
+        return self.unit == "s" and bool(peer and self.ours and self.ours > peer[1] + MOST_SLOWER)
 
     @property
     def verdict(self) -> str:

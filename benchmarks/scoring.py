@@ -84,16 +84,16 @@ def as_arrow(sample: Sample) -> Request:
     return Request(f"/predict?model={sample.model}", body.getvalue(), {})
 
 
-def as_v2(sample: Sample) -> Request:
+def as_v2(sample: Sample, output: str = "predict") -> Request:
     def tensor(name: str, values: data.Array) -> dict[str, Any]:
         kind: dict[str, Any] = {"datatype": "FP64"}
         if values.dtype.kind != "f":
             kind = {"datatype": "BYTES", "parameters": {"content_type": "str"}}
         return {"name": name, "shape": values.shape, "data": values.ravel().tolist(), **kind}
 
-    named = sample.rows.items() if sample.model == "records" else [("features", sample.rows)]
+    named = [("features", sample.rows)] if sample.model == "vectors" else sample.rows.items()
     inputs = [tensor(name, values.to_numpy()) for name, values in named]
-    body = orjson.dumps({"inputs": inputs, "outputs": [{"name": "predict"}]})
+    body = orjson.dumps({"inputs": inputs, "outputs": [{"name": output}]})
     return Request(f"/v2/models/{sample.model}/infer", body)
 
 

@@ -1,27 +1,41 @@
 """Gradient boosting, as a careful user would run it."""
 
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
 from sklearn.model_selection import train_test_split
 
 
-def stopped_lightgbm(X: Any, y: Any) -> Any:
-    """At rate 0.05, stopped early on a fifth of the rows, then refitted on them all.
+class LightGBM:
+    """At rate 0.05. The caller adds an environment that holds it.
 
-    The caller adds an environment that holds LightGBM.
+    The first fit is stopped early on a fifth of the rows. A refit grows as many trees on them all.
     """
-    lightgbm = import_module("lightgbm")
-    settings = {"learning_rate": 0.05, "n_jobs": 1, "verbose": -1}
-    X_fit, X_stop, y_fit, y_stop = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
-    trial = lightgbm.LGBMClassifier(n_estimators=3000, **settings).fit(
-        X_fit,
-        y_fit,
-        eval_X=X_stop,
-        eval_y=y_stop,
-        callbacks=[lightgbm.early_stopping(50, verbose=False)],
-    )
-    return lightgbm.LGBMClassifier(n_estimators=trial.best_iteration_, **settings).fit(X, y)
+
+    def __init__(self, threads: int) -> None:
+        self._settings = {"learning_rate": 0.05, "n_jobs": threads, "verbose": -1}
+        self.model: Any = None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        lightgbm = import_module("lightgbm")
+        if self.model is not None:
+            trees = self.model.n_estimators_
+            self.model = lightgbm.LGBMClassifier(n_estimators=trees, **self._settings).fit(X, y)
+            return self
+        split = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
+        X_fit, X_stop, y_fit, y_stop = split
+        stop = lightgbm.early_stopping(50, verbose=False)
+        self.model = lightgbm.LGBMClassifier(n_estimators=3000, **self._settings)
+        self.model.fit(X_fit, y_fit, eval_X=X_stop, eval_y=y_stop, callbacks=[stop])
+        return self
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.model.predict_proba(X)
+
+
+def stopped_lightgbm(X: Any, y: Any) -> Any:
+    """On one thread, stopped early and then refitted."""
+    return LightGBM(threads=1).fit(X, y).fit(X, y).model
 
 
 class CatBoost:

@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 
-def on_frames(estimator: Any, numbers: Any = None) -> Any:
-    """Impute and scale numbers, or transform them by `numbers`; one-hot the other columns."""
-    numeric = make_pipeline(SimpleImputer(), numbers or StandardScaler())
+def on_frames(estimator: Any) -> Any:
+    """Impute and scale numbers, and one-hot the other columns."""
+    numeric = make_pipeline(SimpleImputer(), StandardScaler())
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     columns = make_column_transformer(
         (numeric, make_column_selector(dtype_include="number")),
@@ -30,11 +30,14 @@ def logistic(**options: Any) -> Any:
 
 
 def figures(model: Any, X: Any, y: Any) -> dict[str, float]:
+    return figures_of(model.predict_proba(X)[:, 1], y)
+
+
+def figures_of(probability: Any, y: Any) -> dict[str, float]:
     """What our `Metrics` holds for two classes, under its names, less the intervals."""
-    probability = model.predict_proba(X)[:, 1]
     predicted = (probability > 0.5).astype(y.dtype)
-    precision, recall, f1, _ = metrics.precision_recall_fscore_support(y, predicted)
-    matrix = metrics.confusion_matrix(y, predicted)
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(y, predicted, labels=[0, 1])
+    matrix = metrics.confusion_matrix(y, predicted, labels=[0, 1])
     return {
         "accuracy": matrix.trace() / len(y),
         "precision": precision[1],
@@ -44,5 +47,5 @@ def figures(model: Any, X: Any, y: Any) -> dict[str, float]:
         "mcc": metrics.matthews_corrcoef(y, predicted),
         "roc_auc": metrics.roc_auc_score(y, probability),
         "average_precision": metrics.average_precision_score(y, probability),
-        "log_loss": metrics.log_loss(y, probability),
+        "log_loss": metrics.log_loss(y, probability, labels=[0, 1]),
     }

@@ -3,13 +3,16 @@
 import json
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
 from benchmarks.environments import python_of
 from benchmarks.servers import Server, free_port, launched, on_core
+
+Command = Callable[[Path, int], list[str]]
+"""From the folder that holds the models, and a port."""
 
 APPS = Path(__file__).with_name("apps")
 HOST = ["--host", "127.0.0.1"]
@@ -21,9 +24,12 @@ def fastapi(folder: Path, port: int, module: str = "fastapi_app") -> list[str]:
     return [sys.executable, "-m", "uvicorn", *app, *HOST, "--port", str(port)]
 
 
-def mlserver(folder: Path, port: int, batch: int) -> list[str]:
+def mlserver(
+    folder: Path, port: int, batch: int = 1, models: Iterable[str] = ("vectors", "records")
+) -> list[str]:
     home = folder / f"mlserver-{port}"
-    for name, content in (("vectors", "np"), ("records", "pd")):
+    for name in models:
+        content = "np" if name == "vectors" else "pd"
         model = {
             "name": name,
             "implementation": "mlserver_sklearn.SKLearnModel",
@@ -48,9 +54,9 @@ def bentoml(folder: Path, port: int) -> list[str]:
     return [command, "serve", "bentoml_app:Models", *HOST, "--port", str(port)]
 
 
-PEERS: dict[str, Callable[[Path, int], list[str]]] = {
+PEERS: dict[str, Command] = {
     FASTAPI: fastapi,
-    MLSERVER: partial(mlserver, batch=1),
+    MLSERVER: mlserver,
     f"{MLSERVER}, batching": partial(mlserver, batch=16),
     "LitServe": partial(litserve, batch=1),
     "LitServe, batching": partial(litserve, batch=16),
@@ -58,8 +64,11 @@ PEERS: dict[str, Callable[[Path, int], list[str]]] = {
 }
 
 
-def peer_server(name: str, folder: Path) -> AbstractContextManager[Server]:
-    """On one core, with the models in `folder`. It may not be answering yet."""
+def peer_server(
+    command: Command, folder: Path, env: dict[str, str] | None = None, *, one_core: bool = True
+) -> AbstractContextManager[Server]:
+    """It may not be answering yet."""
     port = free_port()
-    env = {"BENTOML_DO_NOT_TRACK": "true", "BENTOML_HOME": str(folder / "bentoml")}
-    return launched([*on_core(0), *PEERS[name](folder, port)], port, folder, env)
+    private = {"BENTOML_DO_NOT_TRACK": "true", "BENTOML_HOME": str(folder / "bentoml")}
+    words = [*on_core(0) * one_core, *command(folder, port)]
+    return launched(words, port, folder, private | (env or {}))

@@ -1,4 +1,4 @@
-"""Cross-validating, evaluating, explaining and comparing, beside scikit-learn and NumPy."""
+"""Cross-validating and evaluating linear models, beside scikit-learn."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from joblib.externals.loky import get_reusable_executor
-from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold, cross_validate
 from threadpoolctl import threadpool_limits
 
@@ -17,19 +16,15 @@ from benchmarks import data
 from benchmarks.peers.pipelines import figures, logistic, on_frames, on_numbers
 from benchmarks.rows import Row, disagreement
 from benchmarks.run import Run
-from benchmarks.suites import decisions
 from benchmarks.timing import apart, timed
 
-L2, FOLDS, RESAMPLES = 1e-4, 5, 200
+L2, FOLDS = 1e-4, 5
 
 
 def measure(run: Run) -> None:
     for table in ("200,000 × 32", "pulsar", "adult"):
         run.case(f"cross-validate, {table}", cross_validation, table)
     run.case("evaluate, 1,000,000 × 32", evaluation)
-    run.case("explain, 10,000 × 32", explanation)
-    run.case("compare, 50,000 × 32", comparison)
-    decisions.add_cases(run)
 
 
 def cross_validation(run: Run, name: str, table: str) -> Iterator[Row]:
@@ -78,42 +73,3 @@ def evaluation(run: Run, name: str) -> Iterator[Row]:
     peer_seconds, theirs = apart(timed, partial(figures, twin, X, y), run.size(2, 0))
     fault = disagreement(ours.model_dump(), theirs, 1e-9)
     yield Row(name, "s", seconds, {"scikit-learn": peer_seconds}, times=10, fault=fault)
-
-
-def explanation(run: Run, name: str) -> Iterator[Row]:
-    X, y = data.generated(run.size(10_000, 1000), 32, run.seed)
-    model, twin = twins(X, y)
-    names, mean = model.report.feature_names, X.mean(axis=0)
-
-    def by_hand() -> tuple[list[int], list[dict[str, float]]]:
-        shares = ((X - mean) * twin.coef_[0]).tolist()
-        return twin.predict(X).tolist(), [dict(zip(names, row, strict=True)) for row in shares]
-
-    seconds, ours = apart(timed, partial(model.explain, X), run.size(1, 0))
-    peer_seconds, (labels, shares) = apart(timed, by_hand, run.size(1, 0))
-    faults = (disagreement(*pair, 1e-8) for pair in zip(ours.contributions, shares, strict=True))
-    fault = next(filter(None, faults), "" if ours.predictions == labels else "the labels differ")
-    yield Row(name, "s", seconds, {"NumPy, to the same records": peer_seconds}, fault=fault)
-
-
-def comparison(run: Run, name: str) -> Iterator[Row]:
-    X, y = data.generated(run.size(50_000, 2000), 32, run.seed)
-    (new, new_twin), (old, old_twin) = twins(X[:1500], y[:1500]), twins(X[:300], y[:300])
-
-    def by_bootstrap() -> tuple[dict[str, float], float]:
-        after, before = figures(new_twin, X, y), figures(old_twin, X, y)
-        rows = np.stack([y, new_twin.predict(X), old_twin.predict(X)])
-        random = np.random.default_rng(run.seed)
-        draws = (rows[:, random.integers(0, len(y), len(y))] for _ in range(RESAMPLES))
-        gains = [f1_score(truth, a) - f1_score(truth, b) for truth, a, b in draws]
-        low, high = np.quantile(gains, [0.025, 0.975])
-        return {key: after[key] - before[key] for key in after}, high - low
-
-    seconds, ours = apart(timed, partial(model_core.compare, new, old, X, y), run.size(1, 0))
-    peer_seconds, (theirs, width) = apart(timed, by_bootstrap, run.size(1, 0))
-    differences = {key: difference.value for key, difference in ours.difference.items()}
-    low, high = ours.difference["f1"].interval
-    fault = disagreement({"F1's interval": high - low}, {"F1's interval": width}, 0.3 * width)
-    fault = disagreement(differences, theirs, 1e-9) or fault
-    peers = {f"scikit-learn, with F1 over {RESAMPLES} resamples": peer_seconds}
-    yield Row(name, "s", seconds, dict(peers), fault=fault)

@@ -1,14 +1,13 @@
 """A file to a live, evaluated model: a linear /train beside pandas + scikit-learn in process."""
 
 from collections.abc import Iterator
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from benchmarks import data
-from benchmarks.peers import from_file
+from benchmarks.peers import jobs
 from benchmarks.rows import Row, disagreement
 from benchmarks.run import Run
 from benchmarks.servers import Server, our_server, scratch
@@ -36,16 +35,14 @@ def race(
     budget, column = run.size(0.4, 0), f"c{target + 1}" if isinstance(target, int) else target
     upload = partial(server.upload, "/train", file, target=column, terms="linear")
 
-    def peer() -> tuple[float, dict[str, float]]:
-        threadpool_limits(1)  # lbfgs is quicker so; pyarrow keeps its threads.
-        read = partial(from_file.read, file, **reading)
-        with scratch() as folder:
-            return timed(lambda: from_file.train(read(), target, folder / "model"), budget)
+    def peer() -> tuple[float, jobs.Answer]:
+        with scratch() as folder, chdir(folder):
+            return timed(lambda: jobs.train("linear", jobs.read(file, **reading), target), budget)
 
     turns = [partial(timed, upload, budget), partial(apart, peer)]
     (seconds, answer), (peer_seconds, theirs) = in_turns(turns, min(run.rounds, 3))
     # Each side holds out its own rows, so the figures agree only to sampling error.
-    ours = answer["metrics"]["test"]
+    ours, theirs = answer["metrics"]["test"], theirs["metrics"]["test"]
     fault = disagreement(ours, {"roc_auc": theirs["roc_auc"]}, 1.5 / ours["rows"] ** 0.5)
     row = Row(name, "s", seconds, {"pandas + scikit-learn": peer_seconds}, times=2, fault=fault)
     row.note = f"{file.stat().st_size / 1e6:.2f} MB"

@@ -1,141 +1,212 @@
-"""The other ways in: the library, the client, tritonclient and the command line."""
+"""Each feature through each interface, one call at a time, beside a peer doing the same job."""
 
-import io
+import contextlib
+import itertools
+import os
 import subprocess
-import sys
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import orjson
 import pandas as pd
-import tritonclient.http as triton
+from pydantic_core import to_jsonable_python
+from scipy.special import logit
 
 import model_core
-from benchmarks import data, scoring
-from benchmarks.environments import ROOT
+from benchmarks import callers, data
+from benchmarks.callers import Call, Interface
+from benchmarks.environments import ROOT, add_library
+from benchmarks.features import EXPLAINED, FEATURES, ON_MODELS, SCORED, Feature
+from benchmarks.peers.boosting import CatBoost
+from benchmarks.peers.jobs import TARGET, Answer
 from benchmarks.peers.pipelines import logistic, on_frames, on_numbers
-from benchmarks.peers.serving import FASTAPI, MLSERVER, peer_server
-from benchmarks.rows import Row, disagreement
+from benchmarks.peers.serving import fastapi, mlserver, peer_server
+from benchmarks.rows import MOST_SLOWER, Row
 from benchmarks.run import Run
-from benchmarks.scoring import Sample
-from benchmarks.servers import AUTHORIZATION, KEY, PERCEPTRON, Request, our_server, scratch
-from benchmarks.timing import apart, in_turns, timed
+from benchmarks.servers import KEY, PERCEPTRON, checked, our_server, scratch
+from benchmarks.timing import once, timed
 from service.client import Client
 
-SCRIPT = [sys.executable, "-m", "benchmarks.peers.from_file"]
-LINEAR = ("--target", "y", "--terms", "linear")
+COLUMNS, TRAINING_ROWS, L2 = 13, 4000, 1e-4
+LONG = 0.3
+"""Seconds. A call that takes longer is timed once, if its code is loaded already."""
 
 
 def measure(run: Run) -> None:
-    for kind, rows in (("array", 1), ("array", 1_000_000), ("frame", 1), ("frame", 100_000)):
-        run.case(f"library predict, {kind} of {rows:,} × 8", library, kind, rows)
-    run.case("client predict", client)
-    run.case("tritonclient infer", protocol)
+    warnings.simplefilter("ignore")
     run.case("perceptron --help", help_text)
-    run.case("perceptron train and predict", commands)
-
-
-def versus(
-    run: Run, name: str, ours: Callable[[], Any], peer: str, theirs: Callable[[], Any]
-) -> Row:
-    """Both calls give labels. Two fits may differ on the few rows at the very boundary."""
-    budget = run.size(0.7, 0)
-    turns = [partial(timed, call, budget / run.rounds) for call in (ours, theirs)]
-    (seconds, labels), (peer_seconds, expected) = in_turns(turns, run.rounds)
-    same = len(labels) == len(expected) and np.mean(np.equal(labels, expected)) >= 0.99
-    return Row(name, "s", seconds, {peer: peer_seconds}, fault="" if same else "the labels differ")
-
-
-def library(run: Run, name: str, kind: str, rows: int) -> Iterator[Row]:
-    rows, count = run.size(rows, min(rows, 5000)), scoring.TRAINING_ROWS
-    make, pipeline = (
-        (data.generated, on_numbers) if kind == "array" else (data.mixed_frame, on_frames)
-    )
-    X, y = make(count + rows, 8, run.seed)
-
-    def both() -> Row:
-        ours = model_core.train(X[:count], y[:count], l2=scoring.L2)
-        theirs = pipeline(logistic(C=1 / (scoring.L2 * count))).fit(X[:count], y[:count])
-        calls = [partial(model.predict, X[count:]) for model in (ours, theirs)]
-        return versus(run, name, calls[0], "scikit-learn", calls[1])
-
-    yield apart(both)
-
-
-def samples_of(run: Run, folder: Path) -> list[Sample]:
-    most = run.size(100_000, 2000)
-    sample = scoring.prepare(folder, run.seed, 2 * most)["vectors"]
-    return [sample.take(0, rows) for rows in (1, 1000, most)]
-
-
-def client(run: Run, name: str) -> Iterator[Row]:
-    with scratch() as folder:
-        samples = samples_of(run, folder)
-        with our_server(folder, one_core=True) as server, peer_server(FASTAPI, folder) as peer:
-            peer.wait_until(partial(peer.send, scoring.as_peer_json(samples[0])))
-            connection = Client(server.url, api_key=KEY)
-
-            def ours(X: data.Array) -> Any:
-                return connection.predict(X, model="vectors").predictions
-
-            def theirs(X: data.Array) -> Any:
-                body = orjson.dumps({"features": X}, option=orjson.OPT_SERIALIZE_NUMPY)
-                return peer.send(Request("/vectors", body)).json()["predictions"]
-
-            for X in (np.ascontiguousarray(sample.rows) for sample in samples):
-                calls = partial(ours, X), f"httpx to {FASTAPI}", partial(theirs, X)
-                yield versus(run, f"{name}, {len(X):,} × 8", *calls)
-
-
-def protocol(run: Run, name: str) -> Iterator[Row]:
-    def infer(connection: Any, X: data.Array, binary: bool) -> Any:
-        rows = triton.InferInput("features", X.shape, "FP64").set_data_from_numpy(X, binary)
-        outputs = [triton.InferRequestedOutput("predict", binary)]
-        headers = AUTHORIZATION | {"Content-Type": "application/json"}
-        answer = connection.infer("vectors", [rows], outputs=outputs, headers=headers)
-        return answer.as_numpy("predict").ravel()
-
-    with scratch() as folder:
-        samples = samples_of(run, folder)
-        with our_server(folder, one_core=True) as server, peer_server(MLSERVER, folder) as peer:
-            peer.wait_until(partial(peer.send, scoring.as_v2(samples[0])))
-            ours, theirs = (
-                triton.InferenceServerClient(each.url.removeprefix("http://"))
-                for each in (server, peer)
-            )
-            for X in (np.ascontiguousarray(sample.rows) for sample in samples):
-                rival = f"{MLSERVER}, which takes only JSON", partial(infer, theirs, X, False)
-                yield versus(run, f"{name}, {len(X):,} × 8", partial(infer, ours, X, True), *rival)
-
-
-def output_of(*command: object) -> str:
-    words = [str(word) for word in command]
-    return subprocess.run(words, cwd=ROOT, check=True, capture_output=True, text=True).stdout
+    # The cases share their models and servers, so they are one case, which `--only` never skips.
+    run.case(run.only or "every feature", every_feature)
+    print("\n  The seconds that a user loses: ours, less half of the peer's")
+    for row in sorted(run.rows, key=lambda row: -row.seconds_lost):
+        if row.seconds_lost > 0:
+            flag = f"  slower by over {row.show(MOST_SLOWER)}" * row.far_slower
+            print(f"  {row.seconds_lost:8.4f}  {row.name:<58} {row.shown_ratio:>7}{flag}")
 
 
 def help_text(run: Run, name: str) -> Iterator[Row]:
-    seconds, text = timed(partial(output_of, PERCEPTRON, "--help"), run.size(1.5, 0))
-    yield Row(name, "s", seconds, at_most=0.3, fault="" if "train" in text else "it is no help")
+    seconds, text = timed(partial(subprocess.check_output, [PERCEPTRON, "--help"]), run.size(1, 0))
+    yield Row(name, "s", seconds, at_most=0.3, fault="" if b"train" in text else "it is no help")
 
 
-def commands(run: Run, name: str) -> Iterator[Row]:
-    rows, peer = run.size(20_000, 10_000), "a pandas + scikit-learn script"
-    with scratch() as folder:
-        file = data.write_table(folder / "rows.csv", rows, run.seed, mixed=True)
-        store, saved = ("--store", folder / "store"), folder / "model.joblib"
-        train = partial(output_of, PERCEPTRON, "train", file, *LINEAR, "--json", *store)
-        seconds, answer = timed(train, 0)
-        peer_seconds, auc = timed(partial(output_of, *SCRIPT, "train", file, "y", saved), 0)
-        fault = disagreement(orjson.loads(answer)["metrics"]["test"], {"roc_auc": float(auc)}, 0.03)
-        size = f"{rows:,} mixed rows"
-        yield Row(f"perceptron train, {size}", "s", seconds, {peer: peer_seconds}, fault=fault)
+def every_feature(run: Run, name: str) -> Iterator[Row]:
+    table = make_table(TRAINING_ROWS + SCORED[1], run.seed)
+    with scratch() as folder, contextlib.chdir(folder), contextlib.ExitStack() as stack:
+        path = os.pathsep.join([str(ROOT), add_library("catboost")])
+        environment = {"PYTHONPATH": path, "PYTHONWARNINGS": "ignore"}
+        models, new = train_ours(table[:TRAINING_ROWS]), table[TRAINING_ROWS:]
+        train_theirs(run, table[:TRAINING_ROWS])
+        # Unlike models may differ on a row near the boundary, so the one-row input is clear of it.
+        sure = np.min([model.predict_proba(new)[:, 1] for model in models.values()], axis=0)
+        first = np.abs(sure - 0.7).argmin()
+        new = pd.concat([new[first:], new[:first]], ignore_index=True)
+        interfaces = open_interfaces(run, stack, folder, environment, models, new)
+        for feature, interface in itertools.product(FEATURES, interfaces):
+            for size in feature.sizes[: run.size(2, 1)] if interface.has(feature) else ():
+                title = f"{feature.name} / {interface.name} / {size:,} row{'s' * (size > 1)}"
+                run.case(title, on_rows, feature, interface, new[:size])
+        for work, interface in itertools.product(ON_MODELS, interfaces):
+            for model in ("linear", "default")[: run.size(2, 1)]:
+                if call := interface.on_model(model).get(work):
+                    title = f"{work} / {interface.name} / {model} model"
+                    run.case(title, on_model, interface, call)
+    return iter(())
 
-        def labels(*command: object) -> Any:
-            return pd.read_csv(io.StringIO(output_of(*command)))["y"].to_numpy()
 
-        ours = partial(labels, PERCEPTRON, "predict", file, *store)
-        theirs = partial(labels, *SCRIPT, "predict", file, saved)
-        yield versus(run, f"perceptron predict, {size}", ours, peer, theirs)
+def make_table(rows: int, seed: int) -> pd.DataFrame:
+    """Numbers and two categories. The label is partly linear, and partly of two columns' signs."""
+    frame, y = data.mixed_frame(rows, COLUMNS, seed + 100, gaps=False)
+    above = frame[["x1", "x2"]] > frame[["x1", "x2"]].median()
+    kept = (above["x1"] == above["x2"]) | (np.random.default_rng(seed).random(rows) < 0.45)
+    return frame.assign(**{TARGET: y * kept})
+
+
+def train_ours(table: pd.DataFrame) -> dict[str, model_core.Perceptron]:
+    train = partial(model_core.train, target=TARGET, test_size=0, threshold="none")
+    linear = partial(train, l2=L2, terms="linear")
+    models = {
+        "linear-baseline": linear(table[: TRAINING_ROWS // 2]),
+        "linear": linear(table),
+        "vectors": linear(table.select_dtypes("number")),
+        "default": train(table),
+    }
+    for name, model in models.items():
+        model.save(f"{name}.ours")
+    return models
+
+
+def train_theirs(run: Run, table: pd.DataFrame) -> None:
+    """Leave in the current folder the files that `peers/jobs.py` reads."""
+    X, y = table.drop(columns=TARGET), table[TARGET].to_numpy()
+    numbers, half = X.select_dtypes("number"), TRAINING_ROWS // 2
+    saved = {
+        "linear-baseline": on_frames(logistic(C=1 / (L2 * half))).fit(X[:half], y[:half]),
+        "linear": on_frames(logistic(C=1 / (L2 * len(y)))).fit(X, y),
+        "vectors": on_numbers(logistic(C=1 / (L2 * len(y)))).fit(numbers.to_numpy(), y),
+        "default": CatBoost(X, y, iterations=run.size(None, 50)).model,
+    }
+    for name, rows, fitted in (("linear", X, X), ("vectors", numbers, numbers.to_numpy())):
+        widths = [1 if column in numbers else rows[column].nunique() for column in rows]
+        mean = saved[name][0].transform(fitted).mean(axis=0)
+        saved[f"{name}-terms"] = mean, np.cumsum([0, *widths[:-1]]), list(rows)
+    saved["histograms"] = {}
+    for name, column in X.items():
+        edges = np.quantile(column, np.arange(1, 10) / 10) if name in numbers else None
+        bins = column if edges is None else pd.Series(np.searchsorted(edges, column))
+        saved["histograms"][name] = edges, bins.value_counts(normalize=True)
+    for name, value in saved.items():
+        joblib.dump(value, f"{name}.joblib")
+
+
+def open_interfaces(
+    run: Run,
+    stack: contextlib.ExitStack,
+    folder: Path,
+    environment: dict[str, str],
+    models: dict[str, model_core.Perceptron],
+    new: pd.DataFrame,
+) -> list[Interface]:
+    served = partial(mlserver, models=("vectors", "linear", "default"))
+    peer, protocol_peer = (
+        stack.enter_context(peer_server(command, folder, environment, one_core=False))
+        for command in (partial(fastapi, module="jobs_app"), served)
+    )
+    server = stack.enter_context(our_server(folder))
+    client = stack.enter_context(Client(server.url, KEY))
+    for name in models:  # The baseline becomes version 1 of `linear`.
+        client.models.upload(name.removesuffix("-baseline"), f"{name}.ours", promote=True)
+    decided = new[: run.size(EXPLAINED[1], 1)].drop(columns=TARGET).reset_index(names="id")
+    client.predict(decided, model="linear", record=True, id_column="id")
+    peer.wait_until(lambda: checked(peer.http.get("/openapi.json")))
+    protocol_peer.wait_until(lambda: checked(protocol_peer.http.get("/v2/health/ready")))
+    protocol_peer.settle()
+    return [
+        callers.Http(server, peer),
+        callers.Protocol(server, protocol_peer),
+        callers.PythonClient(client, peer),
+        callers.CommandLine(environment),
+        callers.Library(models),
+    ]
+
+
+def inputs_of(feature: Feature, table: pd.DataFrame) -> list[pd.DataFrame]:
+    """What the calls take, in turn."""
+    if feature.endpoint == "feedback":  # Each call corrects every label of the last.
+        labels = table[[TARGET]]
+        return [each.reset_index(names="id") for each in (labels, 1 - labels)]
+    rows = table if feature.labelled else table.drop(columns=TARGET)
+    if feature.endpoint == "drift":
+        return [rows.assign(x3=rows["x3"] + rows["x3"].std())]
+    if "record" in feature.options:
+        return [rows.reset_index(names="id")]
+    return [rows.select_dtypes("number") if feature.model == "vectors" else rows]
+
+
+def clock(run: Run, interface: Interface, call: Call, *, loaded: bool) -> tuple[float, Any]:
+    seconds, answer = once(call)
+    starts_afresh = isinstance(interface, callers.CommandLine)
+    if run.quick or starts_afresh or (loaded and seconds > LONG):
+        return seconds, answer
+    return timed(call, 0.08)[0], answer
+
+
+def on_model(run: Run, name: str, interface: Interface, call: Call) -> Iterator[Row]:
+    yield Row(name, "s", clock(run, interface, call, loaded=False)[0])
+
+
+def on_rows(
+    run: Run, name: str, feature: Feature, interface: Interface, table: pd.DataFrame
+) -> Iterator[Row]:
+    inputs = inputs_of(feature, table)
+    calls = [interface.ours(feature, rows) for rows in inputs]
+    if len(calls) > 1:
+        calls[-1]()
+    turns, loaded = itertools.cycle(calls), len(table) > feature.sizes[0]
+    seconds, answer = clock(run, interface, lambda: next(turns)(), loaded=loaded)
+    row, ours = Row(name, "s", seconds), np.array(feature.gist(plain(answer)), float)
+    if feature.job:
+        peer, call = interface.theirs(feature, inputs[0])
+        row.peers[peer], answer = clock(run, interface, call, loaded=loaded)
+        gap = np.abs(ours - np.array(feature.gist(plain(answer)), float)).mean()
+        row.times = 2
+        row.fault = "" if gap <= feature.tolerance else f"the answers differ by {gap:.3g}"
+    elif not ours.any():
+        row.fault = "the answer is empty"
+    yield row
+
+
+def plain(answer: Any) -> Answer:
+    """Any interface's answer, as the HTTP API's in plain lists and dicts."""
+    if not isinstance(answer, bytes):
+        return to_jsonable_python(answer, fallback=lambda array: array.tolist())
+    answer = orjson.loads(answer)
+    if "outputs" not in answer:
+        return answer
+    output = answer["outputs"][0]
+    values = logit(output["data"][1::2]) if output["name"] == "predict_proba" else output["data"]
+    return {"predictions" if output["name"] == "predict" else "scores": values}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,8 +13,8 @@ from benchmarks.rows import NotRun, Row
 from benchmarks.run import Run
 from benchmarks.scoring import Sample, as_json, as_v2
 from benchmarks.servers import Request, Server, our_server, scratch, start_ours
-from benchmarks.timing import excuse, in_turns, memory
-from benchmarks.wrk import Load, load_for
+from benchmarks.timing import excuse, memory
+from benchmarks.wrk import Load, load_for, loads_in_turns, steady_load
 
 Form = Callable[[Sample], Request]
 
@@ -56,16 +55,14 @@ def measure(run: Run) -> None:
         run.case(FOOTPRINT, footprint, folder, samples)
 
 
-def hammer(run: Run, server: Server, samples: dict[str, Sample], form: Form, work: str) -> Load:
-    """Check the answers against scikit-learn's, warm the server up, and load it."""
+def request_for(server: Server, samples: dict[str, Sample], form: Form, work: str) -> Request:
+    """The request to load a server with, once its answers have matched scikit-learn's."""
     model, rows, _ = WORK[work]
     for start in range(20 if rows == 1 else 1):
         sample = samples[model].take(start, rows)
         if scoring.labels_in(server.send(form(sample))) != sample.labels:
             raise ValueError("its labels are not scikit-learn's")
-    load_for(server, form(sample), run.size(0.3, 0.1))
-    server.send(form(sample))  # Waits for the requests that wrk left behind.
-    return load_for(server, form(sample), run.size(1.5, 0.6))
+    return form(sample)
 
 
 def form_of(peer: str) -> Form:
@@ -74,7 +71,7 @@ def form_of(peer: str) -> Form:
 
 @contextmanager
 def ready_peer(name: str, folder: Path, samples: dict[str, Sample]) -> Iterator[Server]:
-    with peer_server(name, folder) as server:
+    with peer_server(PEERS[name], folder) as server:
         for sample in samples.values():
             server.wait_until(partial(server.send, form_of(name)(sample.take(0, 1))))
         yield server
@@ -87,8 +84,8 @@ def try_peer(
     try:
         with ready_peer(name, folder, samples) as server:
             for work in sorted(wanted):
-                load = hammer(run, server, samples, form_of(name), work)
-                loads[work] = f"not run ({load.fault})" if load.fault else load
+                request = request_for(server, samples, form_of(name), work)
+                loads[work] = steady_load(run, server, request)
     except (NotRun, RuntimeError, ValueError, httpx.TransportError) as error:
         return dict.fromkeys(wanted, excuse(error)) | loads
     return loads
@@ -109,21 +106,10 @@ def final(
     finalists = sorted(rates, key=rates.__getitem__)[-2:]
     with ExitStack() as stack:
         servers = [stack.enter_context(ready_peer(peer, folder, samples)) for peer in finalists]
-
-        def turn(loaded: Server, form: Form) -> tuple[float, Load]:
-            with ExitStack() as pauses:
-                for idle in (server, *servers):
-                    if idle is not loaded:
-                        pauses.enter_context(idle.paused())
-                load = hammer(run, loaded, samples, form, work)
-            if load.fault:
-                raise RuntimeError(load.fault)
-            return load.rate, load
-
         entries = [(server, (JSON_FORMS | BINARY_FORMS)[form]) for form in forms]
         entries += zip(servers, map(form_of, finalists), strict=True)
-        turns = [partial(turn, *entry) for entry in entries]
-        loads = [load for _, load in in_turns(turns, run.rounds)]
+        requests = [(each, request_for(each, samples, form, work)) for each, form in entries]
+        loads = loads_in_turns(run, requests, rounds=3)
     peers = peers | dict(zip(finalists, loads[len(forms) :], strict=True))
 
     def theirs(figure: str) -> dict[str, float | str]:
@@ -148,12 +134,12 @@ def footprint(run: Run, name: str, folder: Path, samples: dict[str, Sample]) -> 
         with start() as server:
             times.append(server.wait_until(partial(server.send, request)))
             for work in WORK:
-                hammer(replace(run, quick=True), server, samples, as_v2, work)
+                load_for(server, request_for(server, samples, as_v2, work), 0.7)
             server.settle()
             return min(times), server.memory(), memory("VmRSS", server.process.pid)
 
     ready, resident, main = gauge(partial(start_ours, folder, one_core=True))
-    peer_ready, peer_resident, _ = gauge(partial(peer_server, MLSERVER, folder))
+    peer_ready, peer_resident, _ = gauge(partial(peer_server, PEERS[MLSERVER], folder))
     yield Row("time to the first prediction", "s", ready, {MLSERVER: peer_ready}, times=2)
     note = f"of all its processes; the serving one alone holds {main:.0f} MiB"
     yield Row("resident memory", "MiB", resident, {MLSERVER: peer_resident}, times=2, note=note)

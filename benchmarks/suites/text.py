@@ -12,19 +12,18 @@ import orjson
 import pandas as pd
 
 import model_core
-from benchmarks import skill
+from benchmarks import data, skill
 from benchmarks.environments import add_library
-from benchmarks.peers.serving import fastapi
+from benchmarks.peers.serving import fastapi, peer_server
 from benchmarks.peers.text import FastText, TfIdf
 from benchmarks.rows import Row
 from benchmarks.run import Run
-from benchmarks.servers import Request, Server, free_port, launched, on_core, our_server, scratch
-from benchmarks.timing import apart, in_turns, memory, reset_peak
-from benchmarks.wrk import Load, load_for
+from benchmarks.servers import Request, our_server, scratch
+from benchmarks.timing import apart, memory, reset_peak
+from benchmarks.wrk import loads_in_turns
 
 TABLES = ("sms", "banking", "takeaway", "films")
 TF_IDF = "TF-IDF + scikit-learn"
-_WORDS = 50_000
 
 
 def measure(run: Run) -> None:
@@ -57,37 +56,22 @@ def one_message(run: Run, name: str) -> Iterator[Row]:
     usual = (X["text"].str.len() - X["text"].str.len().median()).abs().argmin()
     request = Request("/predict", orjson.dumps({"features": [{"text": X["text"][usual]}]}))
 
-    def turn(server: Server, idle: Server) -> tuple[float, Load]:
-        with idle.paused():
-            if server.send(request).json()["predictions"] != [y[usual]]:
-                raise RuntimeError("the message got the wrong label")
-            load_for(server, request, 0.3)
-            load = load_for(server, request, run.size(1.5, 0.6))
-        if load.fault:
-            raise RuntimeError(load.fault)
-        return load.rate, load
-
     with scratch() as folder, our_server(folder, one_core=True) as ours:
         body = {"features": X.to_dict("records"), "labels": y.tolist()}
         ours.send(Request("/train", orjson.dumps(body)))
         joblib.dump(TfIdf.fit(X, y).pipeline, folder / "text.joblib")
-        port = free_port()
-        with launched([*on_core(0), *fastapi(folder, port, "text_app")], port, folder, {}) as peer:
+        with peer_server(partial(fastapi, module="text_app"), folder) as peer:
             peer.wait_until(partial(peer.send, request))
-            turns = [partial(turn, ours, peer), partial(turn, peer, ours)]
-            (own, _), (theirs, _) = in_turns(turns, run.size(3, 1))
+            if any(s.send(request).json()["predictions"] != [y[usual]] for s in (ours, peer)):
+                raise RuntimeError("the message got the wrong label")
+            loads = loads_in_turns(run, [(ours, request), (peer, request)], rounds=3)
+    own, theirs = (load.rate for load in loads)
     yield Row(name, "requests/s", own, {f"FastAPI + {TF_IDF}": theirs}, times=5)
 
 
 def write_messages(path: Path, rows: int, seed: int) -> None:
-    """Of 14 made-up words with Zipf's frequencies. Three of them depend on the class."""
-    random, letters = np.random.default_rng(seed), list("etaoinshrdlucmfwypvbgk")
-    sizes = 2 + random.integers(3, size=_WORDS) + np.minimum(np.arange(_WORDS) // 60, 4)
-    words = np.array(["".join(random.choice(letters, size)) for size in sizes], object)
-    labels = random.integers(2, size=rows)
-    chosen = (_WORDS ** random.random((rows, 14))).astype(int) - 1
-    chosen[:, :3] = 100 + 37 * labels[:, None] + 300 ** random.random((rows, 3))
-    pd.DataFrame({"text": list(map(" ".join, words[chosen])), "y": labels}).to_parquet(path)
+    frame, y = data.messages(rows, 14, seed)
+    frame.assign(y=y).to_parquet(path)
 
 
 def train_on(path: Path) -> tuple[float, float]:

@@ -1,0 +1,129 @@
+"""How time and memory grow with ten times the input, and shapes that are hard on linear fits."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.svm import LinearSVC
+
+import model_core
+import model_core.library  # Imported once, before the contenders' processes fork.
+from benchmarks import data
+from benchmarks.data import Array
+from benchmarks.peers.pipelines import logistic, on_numbers
+from benchmarks.rows import Row
+from benchmarks.run import Run
+from benchmarks.servers import scratch
+from benchmarks.timing import added_memory, apart, timed
+from model_core.options import Limits, TrainOptions
+from model_core.sources import open_source
+from model_core.training.train import train_model
+
+Table = tuple[pd.DataFrame, Array]
+MOST_GROWTH = 12
+LEAST_MIB = 2
+"""Less added memory than this is the allocator's noise, and counts as this much."""
+
+
+def with_categories(rows: int, categories: int, seed: int) -> Table:
+    """Six numbers, and three columns of that many categories, each with an effect of its own."""
+    frame, y = data.numeric_frame(rows, 6, seed)
+    random, score = np.random.default_rng(seed), 2.0 * y - 1
+    for name in ("a", "b", "c"):
+        codes = random.integers(categories, size=rows)
+        frame[name] = np.char.add(name, codes.astype(str))
+        score += random.normal(size=categories)[codes]
+    return frame, (score > 0).astype(int)
+
+
+# Name: the rows, the smaller size, and the table for those.
+AXES: dict[str, tuple[int, int, Callable[[int, int, int], Table]]] = {
+    "rows": (1, 12_000, lambda _, rows, seed: data.clustered(rows, 15, 2, seed)),
+    "columns": (6000, 30, lambda rows, columns, seed: data.clustered(rows, columns, 2, seed)),
+    "classes": (8000, 6, lambda rows, classes, seed: data.clustered(rows, 15, classes, seed)),
+    "categories": (30_000, 150, with_categories),
+    "words a text": (4000, 25, data.messages),
+}
+
+
+def measure(run: Run) -> None:
+    for axis, (_, size, _) in AXES.items():
+        run.case(f"{size:,} to {10 * size:,} {axis}", growth, axis)
+    run.case("logistic, 10,000 × 10, 100 classes", hard_shape, "logistic", 10_000, 10, 100)
+    for loss in ("logistic", "hinge"):
+        run.case(f"{loss}, 3,000 × 1,000", hard_shape, loss, 3000, 1000, 2)
+    run.case("2,000 streamed rows, in 50 files over one", many_files)
+
+
+def cost(call: Callable[[], object]) -> tuple[float, float]:
+    """The processor's seconds, and the added MiB."""
+    start = time.process_time()
+    memory = added_memory(call)
+    return time.process_time() - start, max(memory, LEAST_MIB)
+
+
+def costs(X: pd.DataFrame, y: Array) -> dict[str, float]:
+    model_core.train(X.iloc[:600, :20], y[:600] % 2)  # Loads the code before the clock starts.
+    trained: list[model_core.Perceptron] = []
+    training = cost(lambda: trained.append(model_core.train(X, y)))
+    scoring = np.median([cost(partial(trained[0].predict, X)) for _ in range(3)], axis=0)
+    names = ("train time", "train memory", "predict time", "predict memory")
+    return dict(zip(names, (*training, *scoring), strict=True))
+
+
+def growth(run: Run, name: str, axis: str) -> Iterator[Row]:
+    rows, size, make = AXES[axis]
+    rows, size = run.size((rows, size), (600, 400 if axis == "rows" else 4))
+    small, large = (apart(costs, *make(rows, each, run.seed)) for each in (size, 10 * size))
+    for figure in small:
+        shown = Row("", "s" if figure.endswith("time") else "MiB").show
+        note = f"{shown(small[figure])} to {shown(large[figure])}"
+        times = large[figure] / small[figure]
+        yield Row(f"{name}: {figure}", "times", times, at_most=MOST_GROWTH, note=note)
+
+
+def hard_shape(
+    run: Run, name: str, loss: str, rows: int, columns: int, classes: int
+) -> Iterator[Row]:
+    """Our linear call, with its test rows and its refit, beside one default fit of the peer."""
+    rows, columns, classes = run.size((rows, columns, classes), (600, 10, min(classes, 5)))
+    if classes > 2:
+        frame, y = data.clustered(2 * rows, columns, classes, run.seed)
+        X = np.ascontiguousarray(frame)
+    else:
+        X, y = data.generated(2 * rows, columns, run.seed)
+
+    def race(fit: Callable[[Array, Array], model_core.Perceptron]) -> tuple[float, float]:
+        seconds, model = timed(partial(fit, X[:rows], y[:rows]), run.size(0.5, 0))
+        return seconds, np.mean(model.predict(X[rows:]) == y[rows:])
+
+    peer = on_numbers(logistic() if loss == "logistic" else LinearSVC(loss="hinge"))
+    seconds, ours = apart(race, partial(model_core.train, terms="linear", loss=loss))
+    peer_seconds, theirs = apart(race, peer.fit)
+    row = Row(name, "s", seconds, {"scikit-learn, one fit": peer_seconds}, times=1)
+    row.note = f"accuracy on unseen rows: {ours:.3f} to {theirs:.3f}"
+    row.fault = "" if ours >= theirs - 0.03 else "our model is worse"
+    yield row
+
+
+def many_files(run: Run, name: str) -> Iterator[Row]:
+    frame, y = data.mixed_frame(2000, 8, run.seed)
+    table, options = frame.assign(y=y), TrainOptions(target="y")
+
+    def train(folder: Path) -> int:
+        with open_source("*.csv", root=str(folder), options=options, limits=Limits()) as source:
+            counts = train_model(source, options).report.rows
+        return counts.train + counts.test
+
+    def race(files: int) -> tuple[float, int]:
+        with scratch() as folder:
+            for part, places in enumerate(np.array_split(np.arange(len(table)), files)):
+                (folder / f"{part:02}.csv").write_bytes(data.to_csv(table.iloc[places]))
+            return timed(partial(train, folder), run.size(1, 0))
+
+    (one, _), (many, rows) = (apart(race, files) for files in (1, run.size(50, 3)))
+    fault, note = "" if rows == len(table) else "rows were lost", f"{one:.2g} to {many:.2g} s"
+    yield Row(name, "times", many / one, at_most=2, fault=fault, note=note)
