@@ -18,14 +18,10 @@ Array = NDArray[Any]
 # Name: file, label column, how pandas reads it.
 REAL_TABLES: dict[str, tuple[str, str | int, dict[str, Any]]] = {
     "pulsar": ("pulsar_stars.csv", "target_class", {"skipinitialspace": True}),
-    "iris": ("iris.csv", "species", {}),
     "bank": ("bank.csv", "y", {"sep": ";"}),
     "adult": ("adult.data", 14, {"header": None, "skipinitialspace": True, "na_values": "?"}),
-    "penguins": ("penguins.csv", "species", {}),
     "Telco": ("Telco-Customer-Churn.csv", "Churn", {"na_values": " ", "index_col": "customerID"}),
     "letter": ("letter-recognition.data", 0, {"header": None}),
-    "red wine": ("winequality-red.csv", "quality", {"sep": ";"}),
-    "mammography": ("mammography.csv", 6, {"header": None}),
     "raisin": ("Raisin_Dataset.xlsx", "Class", {"usecols": range(8), "engine": "calamine"}),
 }
 WORDS = 50_000

@@ -10,7 +10,17 @@ from threadpoolctl import threadpool_limits
 from benchmarks.peers.solvers import FASTER_ALONE, Solver
 from benchmarks.problems import Problem, Weights
 from benchmarks.rows import NotRun, Row
-from benchmarks.timing import Overtime, apart, excuse, in_turns, once, stream_apart, time_cap, timed
+from benchmarks.timing import (
+    LONG_SECONDS,
+    Overtime,
+    apart,
+    excuse,
+    in_turns,
+    once,
+    stream_apart,
+    time_cap,
+    timed,
+)
 
 CLOSE_ENOUGH = 1e-4
 TOLERANCES = [10.0**-power for power in range(2, 9)]
@@ -55,7 +65,7 @@ class Race:
         if not finalists:
             return []
         peers = [partial(apart, self._time_peer, *self.arrivals[name]) for name in finalists]
-        rounds = self.rounds if times[finalists[0]] < 1 else min(self.rounds, 3)
+        rounds = self.rounds if times[finalists[0]] < 0.2 else min(self.rounds, 3)
         (row.ours, ours), *theirs = in_turns([partial(apart, self._time_ours), *peers], rounds)
         for name, (seconds, objective) in zip(finalists, theirs, strict=True):
             row.peers[name] = seconds
@@ -96,9 +106,14 @@ class Race:
         return seconds, self._objective(self.problem.weights_of(model))
 
     def _time_peer(self, solver: Solver, tolerance: float, threads: int) -> tuple[float, float]:
-        threadpool_limits(threads)
-        seconds, weights = timed(partial(self._fit, solver, tolerance), self.budget)
+        self._load(solver, threads)
+        seconds, weights = timed(partial(self._fit, solver, tolerance), self.budget, loaded=True)
         return seconds, self._objective(weights)
+
+    def _load(self, solver: Solver, threads: int) -> None:
+        threadpool_limits(threads)
+        few = self.problem.warm_up()
+        few.fit_peer(solver(len(few.y), 1.0, TOLERANCES[0]))
 
     def _fit(self, solver: Solver, tolerance: float) -> Weights:
         return self.problem.fit_peer(solver(len(self.problem.y), self.l2, tolerance))
@@ -112,9 +127,7 @@ class Race:
         self, solver: Solver, goal: float, cap: float, threads: int
     ) -> Iterator[tuple[float, float, float]]:
         """Each fit's time, objective and tolerance. The last one that reaches `goal` counts."""
-        threadpool_limits(threads)
-        few = self.problem.warm_up()
-        few.fit_peer(solver(len(few.y), 1.0, TOLERANCES[0]))
+        self._load(solver, threads)
         for tolerance in TOLERANCES:
             seconds, objective = self._attempt(solver, tolerance, cap)
             yield seconds, objective, tolerance
@@ -122,6 +135,8 @@ class Race:
                 break
         else:
             return
-        if self._attempt(solver, 3 * tolerance, cap)[1] <= goal:
+        if (looser := self._attempt(solver, 3 * tolerance, cap))[1] <= goal:
             tolerance *= 3
-        yield *self._time_peer(solver, tolerance, threads), tolerance
+            yield *looser, tolerance
+        if seconds < LONG_SECONDS:  # One short fit is too noisy to choose the finalists by.
+            yield *self._time_peer(solver, tolerance, threads), tolerance

@@ -19,6 +19,7 @@ from benchmarks.rows import NotRun
 
 T = TypeVar("T")
 MIB = 2**20
+LONG_SECONDS = 1
 
 
 class Overtime(Exception):
@@ -81,12 +82,15 @@ def once(call: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - start, value
 
 
-def timed(call: Callable[[], T], budget: float) -> tuple[float, T]:
+def timed(call: Callable[[], T], budget: float, *, loaded: bool = False) -> tuple[float, T]:
     """The median time of the calls that fit in `budget` seconds after a first, and the answer.
 
-    If the first two calls both overrun the budget, the quicker one counts.
+    If the first two calls both overrun the budget, the quicker one counts. If the code is `loaded`
+    already, a long call is made only once.
     """
     first, value = once(call)
+    if loaded and first > LONG_SECONDS:
+        return first, value
     gc.collect()  # Or what the first call imported costs the next a long pause.
     if first > budget and (second := once(call)[0]) > budget:
         return min(first, second), value

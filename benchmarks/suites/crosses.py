@@ -1,4 +1,4 @@
-"""What the search costs where it finds nothing, and serving a model with crosses, beside CatBoost."""
+"""What the search costs on linear rows, and serving a model with crosses, beside CatBoost."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack

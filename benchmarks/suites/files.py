@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import chdir
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ QUICKEST = {"engine": "pyarrow"}
 
 
 def measure(run: Run) -> None:
+    import_module("benchmarks.peers.pipelines")  # Once, before the peer's processes fork.
     with scratch() as folder, our_server(folder) as server:
         for table in ("raisin", "bank", "Telco", "pulsar", "adult"):
             run.case(f"real file, {table}", real_file, server, table)

@@ -33,8 +33,6 @@ from benchmarks.timing import once, timed
 from service.client import Client
 
 COLUMNS, TRAINING_ROWS, L2 = 13, 4000, 1e-4
-LONG = 0.3
-"""Seconds. A call that takes longer is timed once, if its code is loaded already."""
 
 
 def measure(run: Run) -> None:
@@ -168,11 +166,10 @@ def inputs_of(feature: Feature, table: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def clock(run: Run, interface: Interface, call: Call, *, loaded: bool) -> tuple[float, Any]:
-    seconds, answer = once(call)
-    starts_afresh = isinstance(interface, callers.CommandLine)
-    if run.quick or starts_afresh or (loaded and seconds > LONG):
-        return seconds, answer
-    return timed(call, 0.08)[0], answer
+    """A command starts afresh each time, so one call is as good as the next."""
+    if run.quick or isinstance(interface, callers.CommandLine):
+        return once(call)
+    return timed(call, 0.08, loaded=loaded)
 
 
 def on_model(run: Run, name: str, interface: Interface, call: Call) -> Iterator[Row]:

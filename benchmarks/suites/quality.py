@@ -23,6 +23,7 @@ TABLES = (
     *("red_wine", "satellite", "shoppers", "splice", "telco"),
 )
 OURS, TUNED, CATBOOST, LIGHTGBM = "ours", "ours, tune=true", "CatBoost", "LightGBM"
+PEERS = CATBOOST, LIGHTGBM
 MOST_BEHIND, TUNED_SKILL = 0.05, 0.572
 
 
@@ -59,8 +60,9 @@ def on_table(run: Run, name: str, table: str, results: list[dict[str, Result]]) 
         LIGHTGBM: timed(run, typed.rename(columns=X.columns.get_loc), y, stopped_lightgbm),
     }
     results.append(found)
-    others: dict[str, float | str] = {who: r.skill for who, r in found.items() if who != OURS}
-    note = "seconds: " + ", ".join(f"{who} {r.seconds:.2g}" for who, r in found.items())
+    others: dict[str, float | str] = {who: found[who].skill for who in PEERS}
+    note = f"{TUNED}: {found[TUNED].skill:.4f}; seconds: "
+    note += ", ".join(f"{who} {r.seconds:.2g}" for who, r in found.items())
     least = found[CATBOOST].skill - MOST_BEHIND
     yield Row(name, "score", found[OURS].skill, others, at_least=least, note=note)
 
@@ -82,14 +84,14 @@ def overall(results: list[dict[str, Result]]) -> Iterator[Row]:
         return {who: mean([getattr(r[who], figure) for r in results]) for who in results[0]}
 
     skills, seconds = means("skill", fmean), means("seconds", geometric_mean)
-    others: dict[str, float | str] = {who: mean for who, mean in skills.items() if who != OURS}
+    others: dict[str, float | str] = {who: skills[who] for who in PEERS}
     yield Row("mean skill", "score", skills[OURS], others, at_least=skills[CATBOOST])
     target = TUNED_SKILL if len(results) == len(TABLES) else skills[CATBOOST]
     yield Row("mean skill, tune=true", "score", skills[TUNED], at_least=target)
-    note = f"{LIGHTGBM}, on one thread: {seconds[LIGHTGBM]:.2g} s"
-    for who, name, times in ((OURS, "defaults", 5), (TUNED, "tune=true", 1)):
-        name, theirs = f"training time, geometric mean, {name}", seconds[CATBOOST]
-        yield Row(name, "s", seconds[who], {CATBOOST: theirs}, times=times, note=note)
+    name, theirs = "training time", {CATBOOST: seconds[CATBOOST]}
+    yield Row(name, "s", seconds[OURS], dict(theirs), times=5)
+    yield Row(name, "s", seconds[OURS], {f"{LIGHTGBM}, one thread": seconds[LIGHTGBM]})
+    yield Row(f"{name}, tune=true", "s", seconds[TUNED], dict(theirs), times=1)
 
 
 def access_as_numbers(run: Run, name: str) -> Iterator[Row]:

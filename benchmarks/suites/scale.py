@@ -105,5 +105,5 @@ def on_cluster(run: Run, name: str, files: int) -> Iterator[Row]:
         each = [data.generated(rows, COLUMNS, run.seed, part=part) for part in range(parts)]
         X, y = map(np.concatenate, zip(*each, strict=True))
         problem = InFiles(X, y, folder, "part-*.parquet", address)
-        race = Race(problem, "logistic", L2, budget=run.size(7, 0), cap=60, rounds=run.size(3, 1))
+        race = Race(problem, "logistic", L2, budget=run.size(0.5, 0), cap=60, rounds=run.size(3, 1))
         yield race.run(Row(name, "s", times=2), on_dask.SOLVERS, REFEREE, 1e-7)

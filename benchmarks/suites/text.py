@@ -23,7 +23,7 @@ from benchmarks.timing import apart, memory, reset_peak
 from benchmarks.wrk import loads_in_turns
 
 TABLES = ("sms", "banking", "takeaway", "films")
-TF_IDF = "TF-IDF + scikit-learn"
+TF_IDF, FAST_TEXT = "TF-IDF + scikit-learn", "fastText"
 
 
 def measure(run: Run) -> None:
@@ -32,8 +32,9 @@ def measure(run: Run) -> None:
     if len(skills) == len(TABLES):
         run.add(skill.mean_row("mean skill", skills))
         ours = geometric_mean(row.ours or 0 for row in times)
-        theirs = geometric_mean(float(row.peers[TF_IDF]) for row in times)
-        run.add(Row("processor time, geometric mean", "s", ours, {TF_IDF: theirs}, times=5))
+        for peer, target in ((TF_IDF, 5), (FAST_TEXT, None)):
+            theirs = geometric_mean(float(row.peers[peer]) for row in times)
+            run.add(Row("processor time", "s", ours, {peer: theirs}, times=target))
     run.case("/predict, 1 message", one_message)
     run.case("1,000,000 messages", many_messages)
 
@@ -45,10 +46,11 @@ def beside_peers(run: Run, name: str) -> Iterator[Row]:
     own, tf_idf, fast = (
         skill.held_out(run, X, y, fit) for fit in (skill.ours, TfIdf.fit, FastText.fit)
     )
-    yield skill.skill_row(f"{name}: skill", own, {TF_IDF: tf_idf, "fastText": fast})
-    accuracies: dict[str, float | str] = {TF_IDF: tf_idf.accuracy, "fastText": fast.accuracy}
+    yield skill.skill_row(f"{name}: skill", own, {TF_IDF: tf_idf, FAST_TEXT: fast})
+    accuracies: dict[str, float | str] = {TF_IDF: tf_idf.accuracy, FAST_TEXT: fast.accuracy}
     yield Row(f"{name}: accuracy", "score", own.accuracy, accuracies, at_least=fast.accuracy)
-    yield Row(f"{name}: processor time", "s", own.seconds, {TF_IDF: tf_idf.seconds})
+    seconds: dict[str, float | str] = {TF_IDF: tf_idf.seconds, FAST_TEXT: fast.seconds}
+    yield Row(f"{name}: processor time", "s", own.seconds, seconds)
 
 
 def one_message(run: Run, name: str) -> Iterator[Row]:

@@ -73,7 +73,8 @@ def sgd(run: Run, name: str, loss: str, shape: str) -> Iterator[Row]:
     for seed in seeds:
         estimator = solvers.by_sgd(loss, l2, EPOCHS, seed)
         seconds, model = apart(timed, partial(problem.fit_ours, **options, seed=seed), budget)
-        peer_seconds, weights = apart(timed, partial(problem.fit_peer, estimator), budget)
+        fit_peer = partial(problem.fit_peer, estimator)
+        peer_seconds, weights = apart(partial(timed, fit_peer, budget, loaded=True))
         results = (problem.objective(w, loss, l2) for w in (problem.weights_of(model), weights))
         turns.append((seconds, peer_seconds, *results))
     seconds, peer_seconds, ours, theirs = map(statistics.median, zip(*turns, strict=True))
