@@ -8,7 +8,7 @@ import numpy as np
 from model_core.columns.column import id_column_of
 from model_core.options import ReadOptions
 from model_core.perceptron import Perceptron
-from service.operations import to_json
+from service.answers import to_json
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*+[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?\Z")
@@ -44,7 +44,7 @@ def predictions_csv(
     with_header: bool = True,
     newline: str = "\r\n",
 ) -> bytes:
-    """The answer of `operations.predict`: ids, labels, each class's probability, and errors."""
+    """The answer of `answers.predict`: ids, labels, each class's probability, and errors."""
     cells = {label: cell(label) for label in (*model.classes, None)}
     header = [model.schema.target or "prediction"]
     columns = [[cells[label] for label in np.asarray(answer["predictions"], object)]]

@@ -1,215 +1,93 @@
-"""What each call does once its rows are read. The server and the command line both run these.
+"""The heavy part of each call. The server runs it in a child process, which opens no store."""
 
-Each gives the call's answer as plain data, with arrays left as arrays for `to_json`.
-"""
-
-import json
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import orjson
-from numpy.typing import NDArray
-
-from model_core.arrays import Indices
+from model_core.artifact import loads
 from model_core.columns.dataset import Source
-from model_core.errors import BadRow, InputError, Notice
-from model_core.model.scoring import Scored
-from model_core.model.shares import DenseShares
 from model_core.options import Limits, ReadOptions
-from model_core.reports import Answer, Parameters, Progress
+from model_core.reports import Progress
+from model_core.tables.body import Body, bytes_of
 from model_core.tables.table import Table
-from service.records import Earlier, Loaded, Outcome
-from service.schemas import (
-    LISTED_TERMS,
-    CompareRequest,
-    CrossValidateRequest,
-    EvaluateRequest,
-    ExplainRequest,
-    PredictRequest,
-    TrainRequest,
-)
-
-Json = dict[str, Any]
-Listener = Callable[[Progress], None]
+from model_core.training.policy import with_inherited
+from service import schemas
+from service.answers import Json, explained, signed
+from service.records import LIVE, Candidate, Loaded, ModelFile, Outcome, Reference
+from service.uploads import Reader, Upload
 
 
-class SourceSettings(NamedTuple):
-    """Where `source` may read, and the Dask scheduler whose workers do the reading."""
+class Start(NamedTuple):
+    """What a training takes from the model's stored versions."""
 
-    root: str | None
-    scheduler: str | None
-
-    def check(self) -> str:
-        """The root, if the operator has set one."""
-        if self.root is None:
-            raise InputError(
-                "invalid_source",
-                "`source` is off. Set PERCEPTRON_DATA_ROOT on the server, or send the rows.",
-            )
-        return self.root
+    base: Loaded | None
+    """The version that it goes on from."""
+    live: Loaded | None
+    inherited: Mapping[str, Any]
+    """The options that `like` brings."""
 
 
-def to_json(answer: object) -> bytes:
-    """An answer's bytes, written straight from its arrays."""
-    try:
-        return orjson.dumps(answer, _written, option=orjson.OPT_SERIALIZE_NUMPY)
-    except TypeError:  # An integer past 64 bits, or an array that is not contiguous.
-        text = json.dumps(answer, default=lambda array: array.tolist(), separators=(",", ":"))
-        return text.encode()
-
-
-def _written(value: Any) -> Any:
-    return (
-        orjson.Fragment(_records_json(value)) if isinstance(value, DenseShares) else value.tolist()
-    )
-
-
-def _records_json(shares: DenseShares) -> bytes:
-    """An object a row, with no Python object for a cell: the keys are put in among the numbers."""
-    if not shares.values.size:
-        return orjson.dumps(shares.tolist())
-    numbers = orjson.dumps(shares.values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
-    first, *others = (orjson.dumps(name) + b":" for name in shares.names)
-    keys = (*(b"," + key for key in others), b"},{" + first) * len(shares.values)
-    return b"".join([b"[{", first, numbers[1:-1].replace(b",", b"%b") % keys[:-1], b"}]"])
-
-
-def source_rows(
-    pattern: str, options: ReadOptions, limits: Limits, sources: SourceSettings
-) -> AbstractContextManager[Source]:
-    """The rows that the option `source` names."""
-    from model_core.sources import open_source
-
-    root, scheduler = sources.check(), sources.scheduler
-    return open_source(pattern, root=root, options=options, limits=limits, scheduler=scheduler)
-
-
-def train(
-    rows: Table | Source,
-    options: TrainRequest,
-    limits: Limits,
-    progress: Listener | None = None,
-    base: Earlier | None = None,
-    live: Earlier | None = None,
+def learn(
+    reader: Reader,
+    upload: Upload,
+    options: schemas.TrainRequest,
+    start: Start,
+    progress: Callable[[Progress], None],
 ) -> Outcome:
-    """A model to be stored, and its report."""
-    from service.retraining import train_candidate
-
-    return train_candidate(rows, options, limits, progress, base, live)
-
-
-def cross_validate(
-    rows: Table | Source,
-    options: CrossValidateRequest,
-    limits: Limits,
-    progress: Listener | None = None,
-    base: Earlier | None = None,
-    live: Earlier | None = None,
-) -> Outcome:
-    """The folds' metrics, and nothing to store."""
+    """A training or a cross-validation, by the type of `options`."""
+    # These import the solvers, which a server's own process never needs.
     from model_core.training.cross_validation import cross_validate_rows
+    from service.retraining import train
 
-    start, schema = base.model if base else None, live.model.schema if live else None
-    found = cross_validate_rows(
-        rows, options, limits=limits, progress=progress, base=start, live=schema
-    )
+    (base, live, inherited), limits = start, reader.limits
+    upload = replace(upload, given={**inherited, **upload.given})
+    with reader.read(upload, type(options)) as (rows, _):
+        options = with_inherited(options, inherited, rows)
+        if not isinstance(options, schemas.CrossValidateRequest):
+            return train(rows, options, limits, progress, base, live)
+        model, schema = base.model if base else None, live.model.schema if live else None
+        found = cross_validate_rows(
+            rows, options, limits=limits, progress=progress, base=model, live=schema
+        )
     return Outcome(found.model_dump(mode="json"))
 
 
-def predict(loaded: Loaded, scored: Scored, options: PredictRequest) -> tuple[Json, Indices]:
-    """The answer, and the scored rows' predictions as indices into the classes."""
-    classes, indices = loaded.model.classes, scored.indices(options.threshold)
-    answer: Json = {"model": loaded.name, "version": loaded.version}
-    answer["predictions"] = scored.with_gaps(labels_of(indices, loaded.model.labels))
-    if options.probabilities:
-        answer["classes"], answer["probabilities"] = (
-            classes,
-            scored.with_gaps(scored.probabilities()),
-        )
-    return _with_remarks(answer, scored), indices
+def adjust(earlier: Loaded, reference: Reference, options: schemas.AdjustRequest) -> Outcome:
+    """`reference` is what the caller called the `earlier` version."""
+    from model_core.training.adjustment import adjust_model  # Imports the solvers.
+
+    model = adjust_model(earlier.model, options)
+    follows = earlier.version if options.promote and reference == LIVE else None
+    file = ModelFile.of(model)
+    candidate = Candidate(file, options.promote, follows, known_rows=earlier.known_rows)
+    return Outcome(model.report.model_dump(mode="json"), candidate)
 
 
-def decide(loaded: Loaded, scored: Scored) -> Json:
-    answer = {
-        "model": loaded.name,
-        "version": loaded.version,
-        "classes": loaded.model.classes,
-        "positive_label": loaded.model.positive_label,
-        "scores": scored.with_gaps(scored.decision()),
-    }
-    return _with_remarks(answer, scored)
+def check_model_file(file: Body, limits: Limits) -> ModelFile:
+    """The file, opened with every check and written afresh."""
+    return ModelFile.of(loads(bytes_of(file), limits))
 
 
-def explain(loaded: Loaded, table: Table, options: ExplainRequest, limits: Limits) -> Json:
+def explain(loaded: Loaded, table: Table, options: schemas.ExplainRequest, limits: Limits) -> Json:
     return explained(loaded, loaded.model.attribute(table, options, limits))
 
 
-def explained(loaded: Loaded, fields: Json) -> Json:
-    """The answer, from what `Perceptron.attribute` gives."""
-    answer = {"model": loaded.name, "version": loaded.version, **fields}
-    answer["warnings"] = plain_warnings(fields["warnings"])
-    if "errors" in fields:
-        answer["errors"] = plain_errors(fields["errors"])
-    return answer
-
-
 def evaluate(
-    loaded: Loaded, rows: Table | Source, options: EvaluateRequest, limits: Limits
+    loaded: Loaded, rows: Table | Source, options: schemas.EvaluateRequest, limits: Limits
 ) -> Json:
     return signed(loaded, loaded.model.measure(rows, options, limits))
 
 
 def compare(
-    loaded: Loaded, baseline: Loaded, table: Table, options: CompareRequest, limits: Limits
+    loaded: Loaded, baseline: Loaded, table: Table, options: schemas.CompareRequest, limits: Limits
 ) -> Json:
-    from model_core.measures.comparison import compare as compare_models
+    from model_core.measures import comparison
 
-    comparison = compare_models(
+    found = comparison.compare(
         loaded.model.contents, baseline.model.contents, table, options, limits
     )
-    return signed(loaded, comparison) | {"baseline": baseline.version}
+    return signed(loaded, found) | {"baseline": baseline.version}
 
 
 def drift(loaded: Loaded, table: Table, options: ReadOptions, limits: Limits) -> Json:
     return signed(loaded, loaded.model.measure_drift(table, options, limits))
-
-
-def describe(loaded: Loaded, weights: bool | None = None) -> Json:
-    """A version's training answer and effects, and its parameters if they are few or asked for."""
-    model, shape = loaded.model, loaded.model.layer.weights.shape
-    answer = signed(loaded, model.report)
-    answer |= {"effects": model.effects().model_dump(mode="json"), "term_count": shape[1]}
-    if weights is None:
-        weights = shape[1] <= LISTED_TERMS and shape[0] * shape[1] <= 25 * LISTED_TERMS
-    listed = model.parameters().model_dump(mode="json") if weights else {}
-    return answer | dict.fromkeys(Parameters.model_fields) | listed
-
-
-def labels_of(indices: Indices, labels: NDArray[Any]) -> Any:
-    """Numbers stay in an array, from which JSON is written several times as fast."""
-    if len(indices) == 1:
-        return [labels.item(indices[0])]
-    taken = labels.take(indices)
-    return taken.tolist() if taken.dtype.hasobject else taken
-
-
-def plain_warnings(warnings: list[Notice]) -> list[Json]:
-    return [{"code": notice.code, "message": notice.message} for notice in warnings]
-
-
-def plain_errors(errors: list[BadRow]) -> list[Json]:
-    return list(map(vars, errors))
-
-
-def _with_remarks(answer: Json, scored: Scored) -> Json:
-    if scored.ids is not None:
-        answer["ids"] = scored.ids
-    if scored.errors is not None:
-        answer["errors"] = plain_errors(scored.errors)
-    answer["warnings"] = plain_warnings(scored.warnings) if scored.warnings else []
-    return answer
-
-
-def signed(loaded: Loaded, answer: Answer) -> Json:
-    return {"model": loaded.name, "version": loaded.version, **answer.model_dump(mode="json")}

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, get_args
 
+from pydantic import Field
+
 from model_core.errors import InputError
 from model_core.options import Label, Loss
 from model_core.reports import Answer, ClassScores, Metrics, Progress, Report, Trial
@@ -164,15 +166,8 @@ class Loaded:
     name: str
     version: int
     model: "Perceptron"
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """A version that a training goes on from, or replaces."""
-
-    version: int
-    model: "Perceptron"
-    known_rows: bytes | None
+    known_rows: bytes | None = None
+    """Its `KnownRows`. They are fetched only for making another version from it."""
 
 
 class VersionInfo(Summary):
@@ -208,12 +203,12 @@ class ModelInfo(Answer):
     """The version that answers by default, if one was promoted."""
 
 
-class Page(Answer, Generic[Item]):
+# Looking for the docstrings of `Page[Item]`, which has no source, takes pydantic 30 ms a time.
+class Page(Answer, Generic[Item], use_attribute_docstrings=False):
     """A part of a list."""
 
     items: list[Item]
-    total: int
-    """The length of the whole list."""
+    total: int = Field(description="The length of the whole list.")
 
 
 class Failure(Answer):

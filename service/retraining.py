@@ -17,20 +17,20 @@ from model_core.training.policy import dropped_policy
 from model_core.training.splits import Split
 from model_core.training.train import train_model
 from model_core.training.trial import FEWEST_ROWS, Incumbent
-from service.records import LIVE, Candidate, Earlier, ModelFile, Outcome, Promotion, PromotionReason
+from service.records import LIVE, Candidate, Loaded, ModelFile, Outcome, Promotion, PromotionReason
 from service.schemas import TrainRequest
 
 # On fewer test rows, a useful model often cannot be told from the baseline.
 FEWEST_TO_RATE = 200
 
 
-def train_candidate(
+def train(
     rows: Table | Source,
     options: TrainRequest,
     limits: Limits,
     progress: Callable[[Progress], None] | None,
-    base: Earlier | None,
-    live: Earlier | None,
+    base: Loaded | None,
+    live: Loaded | None,
 ) -> Outcome:
     known: list[KnownRows] = []
     gate = _Gate(live, rows, options, limits) if live and options.promote == "if_better" else None
@@ -70,7 +70,7 @@ class _Gate:
     """Reaches the verdict of `promote=if_better`."""
 
     def __init__(
-        self, live: Earlier, rows: Table | Source, options: TrainRequest, limits: Limits
+        self, live: Loaded, rows: Table | Source, options: TrainRequest, limits: Limits
     ) -> None:
         self._baseline = live.version
         self._incumbent: Incumbent | None = None
@@ -116,7 +116,7 @@ def _known_of_training_side(marked: tuple[Examples, Mask, Mask]) -> KnownRows:
     return KnownRows.of(row_keys(examples.features)[trained])
 
 
-def _with_earlier(known: KnownRows, base: Earlier | None) -> bytes | None:
+def _with_earlier(known: KnownRows, base: Loaded | None) -> bytes | None:
     """A model that goes on from another has also learned from that one's rows."""
     if base is None:
         return known.to_bytes()

@@ -7,23 +7,25 @@ from itertools import count
 from typing import Any
 
 from model_core.columns.examples import Features
+from model_core.options import ReadOptions
 from model_core.tables.formats import AnyOptions
+from service.answers import Json
+from service.api import tasks
 from service.api.http.metrics import Meters
 from service.api.http.replies import Reply
 from service.api.recorder import Recorder
-from service.api.tasks import spooled
-from service.api.uploads.bodies import IN_MEMORY, Upload, tightened
 from service.api.uploads.spool import discard, new_path
+from service.catalog import Catalog
 from service.errors import ServiceError
 from service.jobs.runner import Runner
 from service.logs import RequestLog, logger
 from service.model_file import store_of_file
 from service.monitoring.traffic import Traffic
-from service.operations import SourceSettings
 from service.records import DEFAULT_MODEL, Job, Loaded, Reference
 from service.registry import Registry
 from service.settings import Settings
 from service.store import Store
+from service.uploads import IN_MEMORY, Reader, Upload, tightened
 
 
 class Service:
@@ -37,7 +39,7 @@ class Service:
         self.lighter_limits = tightened(self.light_limits, max_cells=10_000)
         """The same, for an answer that makes a Python object of each cell."""
         self.formats_met: set[str] = set()
-        self.sources = SourceSettings(settings.data_root, settings.dask_scheduler)
+        self.reader = Reader(self.limits, settings.data_root, settings.dask_scheduler)
         self.meters = Meters()
         self.request_log = RequestLog()
         file = settings.model_file
@@ -46,13 +48,23 @@ class Service:
         self.registry = Registry(self.store, settings.cache_size)
         self.traffic = Traffic(self.store, settings.keep_days)
         self.recorder = Recorder(self.store)
-        preload = ["service.api.tasks", *([] if file else ["service.retraining"])]
+        preload = [
+            "service.api.tasks",
+            "service.operations",
+            *([] if file else ["service.retraining"]),
+        ]
         self.runner = Runner(self.store, settings, preload=preload, on_finish=self._job_ended)
         self.request_ids = map(f"{os.urandom(6).hex()}-%x".encode().__mod__, count(1))
 
     async def load(self, name: str, reference: Reference) -> Loaded:
         name = self._names.get(name, name)
         return self.registry.cached(name, reference) or await self.registry.get(name, reference)
+
+    def catalog(self, request_id: str) -> Catalog:
+        def load(name: str, reference: Reference) -> Loaded:
+            return self.registry.load(self._names.get(name, name), reference)
+
+        return Catalog(self.store, self.limits, load, self.runner.run, request_id)
 
     def require_store(self) -> None:
         if self.settings.model_file:
@@ -81,10 +93,17 @@ class Service:
         if (path := await new_path(self.store)) is None:
             return await self.runner.call(task, *args, is_long=is_long)
         try:
-            return await self.runner.call(spooled, path, task, *args, is_long=is_long)
+            return await self.runner.call(tasks.spooled, path, task, *args, is_long=is_long)
         except BaseException:
             discard(path)
             raise
+
+    async def answer(
+        self, operation: Callable[..., Json], upload: Upload, request: type[ReadOptions]
+    ) -> Reply:
+        """The reply of `operation(rows, options, limits)`. A `source` may take as long as a job."""
+        arguments = operation, self.reader, upload, request
+        return await self.reply_from_child(tasks.answer, *arguments, is_long=bool(upload.source))
 
     def open(self) -> None:
         """Get ready ahead of the first request. A store that is away may yet come back."""

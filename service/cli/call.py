@@ -12,4 +12,5 @@ class Call(SimpleNamespace):
     """The derived flags that were given, by their fields' names."""
     url: str | None = None
     store: str | None = None
+    source: str | None = None
     json: bool = False

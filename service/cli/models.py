@@ -9,13 +9,14 @@ from click import Argument, Option
 
 from model_core.errors import InputError
 from model_core.model.export.options import ExportOptions
+from model_core.reports import Answer
 from service.cli import views
 from service.cli.arguments import ANYWHERE, command
 from service.cli.call import Call
 from service.cli.failures import promotion_code
 from service.cli.output import format_named
 from service.cli.places import open_backend
-from service.cli.streams import Json, answer_with, read_input, write_bytes
+from service.cli.streams import Json, answer_with, plain, read_input, write_bytes
 from service.cli.text import printable
 from service.records import LIVE, check_alias, check_name
 from service.schemas import AdjustRequest, ImportRequest, Noted, OfModel, OfVersion
@@ -54,15 +55,13 @@ def show(call: Call) -> None:
     """NAME is the model whose versions to list, and VERSION the one to sum up by column."""
     with open_backend(call) as backend:
         if call.name is None:
-            listed = _whole(lambda offset: backend.models(PAGE, offset).model_dump(mode="json"))
-            answer_with(call, listed, views.models)
+            answer_with(call, _whole(backend.models.list), views.models)
         elif call.version is not None:
-            details = backend.details(call.name, call.version, call.weights or None)
+            details = backend.models.version(call.name, call.version, weights=call.weights or None)
             answer_with(call, details, views.effects)
         else:
             check_name(call.name)
-            listed = _whole(lambda offset: backend.versions(call.name, PAGE, offset))
-            answer_with(call, listed, views.versions)
+            answer_with(call, _whole(backend.models.get, call.name), views.versions)
 
 
 @command(Argument(["name"], required=False), *ANYWHERE, request=OfModel)
@@ -70,8 +69,7 @@ def history(call: Call) -> None:
     """NAME is the model, as --model is."""
     name = OfModel.parse({"model": call.name} if call.name else call.options).model
     with open_backend(call) as backend:
-        listed = _whole(lambda offset: backend.history(name, PAGE, offset).model_dump(mode="json"))
-    answer_with(call, listed, views.history)
+        answer_with(call, _whole(backend.models.history, name), views.history)
 
 
 @command(*ANYWHERE, request=_Adjust)
@@ -80,7 +78,7 @@ def adjust(call: Call) -> int:
     wanted = _Adjust.parse(call.options)
     given = wanted.model_dump(exclude_unset=True, include=set(AdjustRequest.model_fields))
     with open_backend(call) as backend:
-        answer = backend.adjust(wanted.model, wanted.version, given)
+        answer = plain(backend.models.adjust(wanted.model, wanted.version, **given))
     answer_with(call, answer, views.adjustment)
     return promotion_code(answer)
 
@@ -96,8 +94,8 @@ def promote(call: Call) -> None:
     wanted = _Promote.parse(call.options)
     check_alias(call.alias)
     with open_backend(call) as backend:
-        stored = backend.promote(wanted.model, call.version, call.alias, wanted.note)
-    answer_with(call, stored.model_dump(mode="json"), views.stored)
+        stored = backend.models.promote(wanted.model, call.version, call.alias, note=wanted.note)
+    answer_with(call, stored, views.stored)
 
 
 @command(Argument(["file"], required=False), *ANYWHERE, request=_Export)
@@ -111,11 +109,12 @@ def export(call: Call) -> None:
     if call.file == "-" and wanted.format != "sql" and sys.stdout.isatty():
         raise InputError("invalid_option", "A model file is not text. Name a file, or redirect it.")
     with open_backend(call) as backend:
+        version = backend.number(wanted.model, wanted.version)
         if wanted.format == "joblib":
-            version, artifact = backend.download(wanted.model, wanted.version)
+            artifact = backend.models.download(wanted.model, version)
         else:
-            options = ExportOptions.parse(wanted.model_dump(exclude={"model", "version"}))
-            version, artifact = backend.export(wanted.model, wanted.version, options)
+            options = wanted.model_dump(exclude={"model", "version"})
+            artifact = backend.models.export(wanted.model, version, **options)
     if call.file == "-":
         write_bytes(artifact)
         return
@@ -129,17 +128,16 @@ def export(call: Call) -> None:
 def import_(call: Call) -> int:
     """FILE is a model file, or - for standard input."""
     wanted, file = _Import.parse(call.options), read_input(call.file)
-    artifact = file if isinstance(file, bytes) else file.read_bytes()
     with open_backend(call) as backend:
-        stored = backend.upload(wanted.model, artifact, wanted.promote, wanted.note)
-    answer = stored.model_dump(mode="json")
+        stored = backend.models.upload(wanted.model, file, promote=wanted.promote, note=wanted.note)
+    answer = plain(stored)
     answer_with(call, answer, views.imported)
     return promotion_code(answer)
 
 
-def _whole(page_at: Callable[[int], Json]) -> Json:
+def _whole(page: Callable[..., Answer], *name: str) -> Json:
     """A paged list with all its items."""
-    whole = page_at(0)
+    whole = plain(page(*name, PAGE, 0))
     for offset in range(PAGE, whole["total"], PAGE):
-        whole["items"] += page_at(offset)["items"]
+        whole["items"] += plain(page(*name, PAGE, offset))["items"]
     return whole

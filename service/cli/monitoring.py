@@ -8,7 +8,7 @@ from service.cli.places import open_backend
 from service.cli.rows import score_rows, takes_rows
 from service.cli.streams import Json, answer_with
 from service.cli.text import counted, shown, table
-from service.monitoring.schemas import DriftRequest, FeedbackRequest, MonitorRequest
+from service.monitoring.schemas import MonitorRequest
 from service.schemas import OfModel
 
 _FIGURES = ("accuracy", "precision", "recall", "f1")
@@ -17,31 +17,31 @@ _FIGURES = ("accuracy", "precision", "recall", "f1")
 class _Monitor(MonitorRequest, OfModel): ...
 
 
-@takes_rows(DriftRequest)
+@takes_rows()
 def drift(call: Call) -> None:
-    answer_with(call, score_rows(call, "drift"), _drift)
+    answer_with(call, score_rows(call), _drift)
 
 
-@takes_rows(FeedbackRequest)
+@takes_rows()
 def feedback(call: Call) -> None:
-    answer_with(call, score_rows(call, "feedback"), _feedback)
+    answer_with(call, score_rows(call), _feedback)
 
 
 @command(*ANYWHERE, request=_Monitor)
 def monitor(call: Call) -> None:
     """Days are written as 2027-01-31."""
     wanted = _Monitor.parse(call.options)
-    options = MonitorRequest(**wanted.model_dump(exclude={"model"}))
+    options = wanted.model_dump(exclude={"model"})
     with open_backend(call) as backend:
-        answer_with(call, backend.monitor(wanted.model, options).model_dump(mode="json"), _monitor)
+        answer_with(call, backend.models.monitor(wanted.model, **options), _monitor)
 
 
 @command(Argument(["id"]), *ANYWHERE, request=OfModel)
 def decisions(call: Call) -> None:
     """ID is the id that the rows were recorded with. The newest 100 are listed."""
     with open_backend(call) as backend:
-        page = backend.decisions(OfModel.parse(call.options).model, call.id)
-    answer_with(call, page.model_dump(mode="json"), _decisions)
+        page = backend.models.decisions(OfModel.parse(call.options).model, call.id)
+    answer_with(call, page, _decisions)
 
 
 def _drift(answer: Json) -> str:

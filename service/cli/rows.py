@@ -1,15 +1,14 @@
 """The commands that take rows."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from click import Argument, Command, Option
 
 from model_core.errors import InputError
-from model_core.options import Options
-from service import schemas
+from service.calls import REQUESTS
 from service.cli import views
 from service.cli.arguments import ANYWHERE, command
-from service.cli.backend import Rows, Scoring
 from service.cli.call import Call
 from service.cli.failures import promotion_code
 from service.cli.output import Output, with_line_feeds
@@ -33,50 +32,49 @@ _SOURCE = Option(
 
 
 def takes_rows(
-    request: type[Options], *flags: Option, without: tuple[str, ...] = ()
+    *flags: Option, without: tuple[str, ...] = ()
 ) -> Callable[[Callable[[Call], int | None]], Command]:
     def decorate(function: Callable[[Call], int | None]) -> Command:
-        function.__doc__ = _FILE
-        file = Argument(
-            ["file"], required=not ("source" in request.model_fields or _SOURCE in flags)
-        )
+        request, function.__doc__ = REQUESTS[function.__name__], _FILE
+        takes_source = "source" in request.model_fields or _SOURCE in flags
+        file = Argument(["file"], required=not takes_source)
         return command(file, *flags, *ANYWHERE, request=request, without=without)(function)
 
     return decorate
 
 
-@takes_rows(schemas.TrainRequest, without=("wait",))
+@takes_rows(without=("wait",))
 def train(call: Call) -> int:
     answer = _learn(call, "train")
     answer_with(call, answer, views.training)
     return promotion_code(answer)
 
 
-@takes_rows(schemas.CrossValidateRequest, without=("wait", "promote", "note"))
+@takes_rows(without=("wait", "promote", "note"))
 def cross_validate(call: Call) -> None:
     answer_with(call, _learn(call, "cross_validate"), views.cross_validation)
 
 
-@takes_rows(schemas.EvaluateRequest)
+@takes_rows()
 def evaluate(call: Call) -> None:
-    answer_with(call, score_rows(call, "evaluate"), views.evaluation)
+    answer_with(call, score_rows(call), views.evaluation)
 
 
-@takes_rows(schemas.CompareRequest)
+@takes_rows()
 def compare(call: Call) -> None:
-    answer_with(call, score_rows(call, "compare"), views.comparison)
+    answer_with(call, score_rows(call), views.comparison)
 
 
-@takes_rows(schemas.PredictRequest, _OUTPUT, _SOURCE)
+@takes_rows(_OUTPUT, _SOURCE)
 def predict(call: Call) -> None:
     output = Output(call)
     if call.source is not None and call.file is None:
         from service.cli.streamed import predict_source
 
-        predict_source(call, output)
+        predict_source(call, call.source, output)
         return
     if output.format != "csv":
-        _write_scored(call, "predict", output)
+        _write_scored(call, output)
         return
     rows = _rows(call)
     with progress_bar("scoring"), open_backend(call) as backend:
@@ -85,9 +83,9 @@ def predict(call: Call) -> None:
     output.write(with_line_feeds(table))
 
 
-@takes_rows(schemas.ExplainRequest, _OUTPUT)
+@takes_rows(_OUTPUT)
 def explain(call: Call) -> None:
-    _write_scored(call, "explain", Output(call))
+    _write_scored(call, Output(call))
 
 
 def _learn(call: Call, kind: JobKind) -> Json:
@@ -96,23 +94,21 @@ def _learn(call: Call, kind: JobKind) -> Json:
         return backend.learn(kind, rows, call.options, progress)
 
 
-def score_rows(call: Call, kind: Scoring) -> Json:
+def score_rows(call: Call) -> Json:
     rows = _rows(call)
     with progress_bar("scoring"), open_backend(call) as backend:
-        return backend.score(kind, rows, call.options)
+        return backend.score(call.command, rows, call.options)
 
 
-def _rows(call: Call) -> Rows:
-    if (call.file is None) != (
-        "source" in call.options or getattr(call, "source", None) is not None
-    ):
+def _rows(call: Call) -> bytes | Path:
+    if (call.file is None) != ("source" in call.options or call.source is not None):
         detail = "Give one of FILE (or - for standard input) and --source."
         raise InputError("invalid_option", detail)
     return b"" if call.file is None else read_input(call.file)
 
 
-def _write_scored(call: Call, kind: Scoring, output: Output) -> None:
-    answer = score_rows(call, kind)
+def _write_scored(call: Call, output: Output) -> None:
+    answer = score_rows(call)
     if not call.json:
         warn(answer["warnings"])
     if output.format == "json":

@@ -8,7 +8,7 @@ from model_core.errors import BadRow, InputError, Notice
 from model_core.reports import Progress
 from model_core.sources import require_extra
 from model_core.tables.bad_rows import skip_notice
-from service import operations
+from service import answers
 from service.cli.admin import settings_of
 from service.cli.call import Call
 from service.cli.output import Output, with_line_feeds
@@ -21,7 +21,7 @@ from service.records import Loaded
 from service.schemas import PredictRequest
 
 
-def predict_source(call: Call, output: Output) -> None:
+def predict_source(call: Call, source: str, output: Output) -> None:
     """With a server, only the model comes from there."""
     require_extra("sources", "fsspec")
     from model_core.sources.scoring import score_shards
@@ -34,27 +34,28 @@ def predict_source(call: Call, output: Output) -> None:
     if options.record:
         raise InputError("invalid_option", "--record is for a FILE, and not for --source.")
     with open_backend(call) as backend:
-        version, file = backend.download(options.model, options.version)
+        version = backend.number(options.model, options.version)
+        file = backend.models.download(options.model, version)
     loaded = Loaded(options.model, version, loads(file, settings.limits))
-    shards = find_shards(call.source, settings.data_root or ".", options, settings.limits)
+    shards = find_shards(source, settings.data_root or ".", options, settings.limits)
     output.check_apart(Path(piece.top + piece.name) for shard in shards for piece in shard.pieces)
     remarks = _Remarks()
 
-    def answers() -> Iterator[Json]:
+    def parts() -> Iterator[Json]:
         with progress_bar("scoring") as progress:
             for scored, done in score_shards(loaded.model, shards, options, settings.limits):
                 remarks.add(scored.warnings, scored.errors or ())
-                yield operations.predict(loaded, scored, options)[0]
+                yield answers.predict(loaded, scored, options)[0]
                 progress(Progress(stage="scoring", fraction=done))
 
     if output.format == "csv":
-        numbered = enumerate(answers())
+        numbered = enumerate(parts())
         tables = (predictions_csv(each, loaded.model, options, at == 0) for at, each in numbered)
         output.write_parts(map(with_line_feeds, tables))
     else:
         report = loaded.model.report
-        output.write_tables(scored_columns(each, report, call.options) for each in answers())
-    warn(operations.plain_warnings(list(remarks.notices.values())))
+        output.write_tables(scored_columns(each, report, call.options) for each in parts())
+    warn(answers.plain_warnings(list(remarks.notices.values())))
 
 
 class _Remarks:

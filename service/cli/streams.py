@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from pydantic import BaseModel
 
 from service.cli.call import Call
 from service.cli.text import UNPRINTABLE, printable
@@ -42,7 +43,7 @@ def json_bytes(answer: object) -> bytes:
     try:
         text = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
     except TypeError:
-        from service.operations import to_json
+        from service.answers import to_json
 
         text = to_json(answer)
     if not text.isascii() or b"\x7f" in text:  # JSON's own escapes, so that it stays valid.
@@ -50,8 +51,13 @@ def json_bytes(answer: object) -> bytes:
     return text + b"\n"
 
 
-def answer_with(call: Call, answer: Json, view: Callable[[Json], str]) -> None:
+def plain(answer: Json | BaseModel) -> Json:
+    return answer if isinstance(answer, dict) else answer.model_dump(mode="json")
+
+
+def answer_with(call: Call, given: Json | BaseModel, view: Callable[[Json], str]) -> None:
     """The answer as JSON, or as `view` lays it out, followed by its warnings."""
+    answer = plain(given)
     if call.json:
         write(json_bytes(answer))
     else:

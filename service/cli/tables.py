@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from model_core.reports import Report
-from service.cli.backend import Given
 from service.cli.streams import Json
 
 
@@ -14,7 +13,7 @@ class Column(NamedTuple):
     """Gives the column its type where every cell is null."""
 
 
-def scored_columns(answer: Json, report: Report, given: Given) -> list[Column]:
+def scored_columns(answer: Json, report: Report, given: Json) -> list[Column]:
     """Of the answer of `predict` or `explain`: the ids, the labels, the figures, and the errors."""
     from model_core.columns.column import id_column_of
     from service.csv_answer import error_columns

@@ -8,17 +8,17 @@ import httpx
 from pydantic_core import from_json
 
 from model_core.errors import InputError, Notice
-from model_core.options import Options
 from model_core.reports import CrossValidation
 from service import schemas
+from service.calls import REQUESTS
 from service.client.bodies import Listener
-from service.client.connection import Connection
+from service.client.connection import Connection, Parsed
 from service.client.errors import ClientError, as_api_errors
 from service.client.jobs import Jobs
 from service.client.models import Models
 from service.client.paths import query_of
 from service.client.rows import rows_body
-from service.monitoring.schemas import DriftAnswer, DriftRequest, FeedbackAnswer, FeedbackRequest
+from service.monitoring.schemas import DriftAnswer, FeedbackAnswer
 from service.records import JobKind
 
 
@@ -88,21 +88,17 @@ class Client:
         **options: Any,
     ) -> schemas.JobAnswer:
         """Start a `train` or `cross_validate` job. The same key never starts a second one."""
-        request = {"train": schemas.TrainRequest, "cross_validate": schemas.CrossValidateRequest}
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
-        options |= {"wait": False}
-        response = self._post(f"/{kind}", request[kind], X, y, options, headers, progress)
+        response = self._post(kind, X, y, options | {"wait": False}, headers, progress)
         return self._connection.parse(schemas.JobAnswer, response)
 
     def predict(self, X: Any, **options: Any) -> schemas.PredictAnswer:
         """Each row's label, and with `probabilities=True` each class's probability."""
-        response = self._post("/predict", schemas.PredictRequest, X, None, options)
-        return self._connection.parse(schemas.PredictAnswer, response)
+        return self._call(schemas.PredictAnswer, "predict", X, None, options)
 
     def predict_csv(self, X: Any, **options: Any) -> CsvAnswer:
         """`predict`, as a table that is safe to open in a spreadsheet."""
-        accept = {"Accept": "text/csv"}
-        response = self._post("/predict", schemas.PredictRequest, X, None, options, accept)
+        response = self._post("predict", X, None, options, {"Accept": "text/csv"})
         if "perceptron-version" not in response.headers:
             raise self._connection.unexpected(response)
         warnings = [Notice(**each) for each in from_json(response.headers["perceptron-warnings"])]
@@ -110,28 +106,25 @@ class Client:
 
     def decision_function(self, X: Any, **options: Any) -> schemas.DecisionAnswer:
         """The scores that `predict` decides by."""
-        response = self._post("/decision_function", schemas.ScoreRequest, X, None, options)
-        return self._connection.parse(schemas.DecisionAnswer, response)
+        return self._connection.parse(
+            schemas.DecisionAnswer, self._post("decision_function", X, None, options)
+        )
 
     def explain(self, X: Any, **options: Any) -> schemas.ExplainAnswer:
         """Each column's share of each row's score."""
-        response = self._post("/explain", schemas.ExplainRequest, X, None, options)
-        return self._connection.parse(schemas.ExplainAnswer, response)
+        return self._call(schemas.ExplainAnswer, "explain", X, None, options)
 
     def evaluate(self, X: Any = None, y: Any = None, **options: Any) -> schemas.EvaluateAnswer:
         """Metrics against `y`, or against the target column of `X`."""
-        response = self._post("/evaluate", schemas.EvaluateRequest, X, y, options)
-        return self._connection.parse(schemas.EvaluateAnswer, response)
+        return self._call(schemas.EvaluateAnswer, "evaluate", X, y, options)
 
     def compare(self, X: Any, y: Any = None, **options: Any) -> schemas.CompareAnswer:
         """The decisions that differ from `baseline`'s and, with labels, the paired metrics."""
-        response = self._post("/compare", schemas.CompareRequest, X, y, options)
-        return self._connection.parse(schemas.CompareAnswer, response)
+        return self._call(schemas.CompareAnswer, "compare", X, y, options)
 
     def drift(self, X: Any, **options: Any) -> DriftAnswer:
         """How far each column of `X` lies from the training rows. It needs no labels."""
-        response = self._post("/drift", DriftRequest, X, None, options)
-        return self._connection.parse(DriftAnswer, response)
+        return self._call(DriftAnswer, "drift", X, None, options)
 
     def feedback(self, X: Any, y: Any = None, **options: Any) -> FeedbackAnswer:
         """Label recorded decisions. `X` is a table of ids and labels, or the ids of `y`."""
@@ -139,8 +132,7 @@ class Client:
             X = X.to_list() if hasattr(X, "to_list") else X.tolist()
         if y is not None and isinstance(X, list | tuple | range):
             X = [id if isinstance(id, list | tuple | Mapping) else [id] for id in X]
-        response = self._post("/feedback", FeedbackRequest, X, y, options)
-        return self._connection.parse(FeedbackAnswer, response)
+        return self._call(FeedbackAnswer, "feedback", X, y, options)
 
     def _run(
         self, kind: JobKind, X: Any, y: Any, progress: Listener | None, options: dict[str, Any]
@@ -159,10 +151,12 @@ class Client:
             error.add_note(f"The job's id is {job.id}.")
             raise
 
+    def _call(self, answer: type[Parsed], call: str, X: Any, y: Any, options: Any) -> Parsed:
+        return self._connection.parse(answer, self._post(call, X, y, options))
+
     def _post(
         self,
-        path: str,
-        request: type[Options],
+        call: str,
         X: Any,
         y: Any,
         options: dict[str, Any],
@@ -171,11 +165,11 @@ class Client:
     ) -> httpx.Response:
         names = options.pop("feature_names", None)
         with as_api_errors():
-            query = query_of(request, options)
+            query = query_of(REQUESTS[call], options)
             if y is not None and "target" in query:
                 raise InputError("invalid_option", "Both `y` and `target` are given. Drop one.")
             body = rows_body(X, y, names)
         body.progress = progress
         if body.target:
             query["target"] = body.target
-        return self._connection.send("POST", path, query, body, headers, repeatable=True)
+        return self._connection.send("POST", f"/{call}", query, body, headers, repeatable=True)

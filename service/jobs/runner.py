@@ -81,10 +81,17 @@ class Runner:
         lane.enter(work)
         try:
             with if_abandoned(drop):
-                value: Value = await asyncio.wrap_future(_in_thread(self._call, lane, work))
+                value: Value = await in_thread(self._call, lane, work)
         except asyncio.CancelledError:
             lane.stop(work, CANCELLED)
             raise
+        return value
+
+    def run(self, function: Callable[..., Value], *arguments: Any) -> Value:
+        """`call`, for a caller that has a thread of its own."""
+        work = Work(partial(without_progress, function, arguments))
+        self._calls.enter(work)
+        value: Value = self._call(self._calls, work)
         return value
 
     async def submit(
@@ -158,7 +165,7 @@ class Runner:
                 return job, None
             self._ledger.open(job.id, work)
             place.push(held.pop_all())
-            return job, _in_thread(self._run, job, work, origin, place.pop_all())
+            return job, _spawn(self._run, job, work, origin, place.pop_all())
 
     def _run(self, job: Job, work: Work, origin: Origin, held: ExitStack) -> Job:
         with held:
@@ -189,7 +196,12 @@ def _explained(fault: Exception) -> ServiceError:
     return ServiceError("job_failed", detail)
 
 
-def _in_thread(function: Callable[..., Value], *arguments: Any) -> Future[Value]:
+async def in_thread(function: Callable[..., Value], *arguments: Any) -> Value:
+    """For work that waits for a child, and so must not take up one of the shared threads."""
+    return await asyncio.wrap_future(_spawn(function, *arguments))
+
+
+def _spawn(function: Callable[..., Value], *arguments: Any) -> Future[Value]:
     """Not an executor, whose threads would keep an app that is never closed from exiting."""
     future: Future[Value] = Future()
     future.set_running_or_notify_cancel()

@@ -1,9 +1,9 @@
 """Late labels: reading them from any table, and giving them to the recorded decisions."""
 
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from pydantic_core import from_json
@@ -17,16 +17,15 @@ from model_core.columns.target import Labels
 from model_core.errors import InputError, Notice
 from model_core.options import Label, Limits
 from model_core.spelling.words import listing, spell
-from model_core.tables.body import Body, bytes_of
-from model_core.tables.formats import format_of, read_options, read_rows
+from model_core.tables.formats import format_of
 from model_core.tables.table import Table
+from service.answers import to_json
 from service.errors import ServiceError
 from service.monitoring.schemas import FeedbackAnswer, FeedbackRequest
-from service.operations import to_json
-from service.records import LIVE
 from service.store import Store
 from service.store.decisions import is_id
 from service.store.labels import add_labels
+from service.uploads import Upload
 
 _SHOWN = 10
 
@@ -37,36 +36,25 @@ class Feedback(NamedTuple):
     warnings: list[Notice]
 
 
-def _as_table_body(body: Body, media_type: str | None) -> Body:
-    """The body, with any JSON object of `ids` and `labels` recast as rows of one column."""
-    if format_of(body, media_type) == "json" and b'"ids"' in (text := bytes_of(body)):
+def _as_rows(upload: Upload) -> Upload:
+    """The upload, with any JSON object of `ids` and `labels` recast as rows of one column."""
+    is_json = format_of(upload.body, upload.media_type) == "json"
+    if is_json and b'"ids"' in (text := upload.read_bytes()):
         with suppress(ValueError):  # The reader of tables says what is wrong with it.
             fields = from_json(text, allow_inf_nan=False)
             if isinstance(fields, dict) and "ids" in fields and "features" not in fields:
                 ids = fields.pop("ids")
                 rows = [[id] for id in (ids if isinstance(ids, list) else [ids])]
-                return to_json(fields | {"features": rows})
-    return body
+                return replace(upload, body=to_json(fields | {"features": rows}))
+    return upload
 
 
-def model_named(
-    body: Body, media_type: str | None, given: Mapping[str, Any], limits: Limits
-) -> str:
-    body = _as_table_body(body, media_type)
-    return read_options(body, FeedbackRequest, given, media_type, limits).model
+def model_named(upload: Upload, limits: Limits) -> str:
+    return _as_rows(upload).read_options(FeedbackRequest, limits).model
 
 
-def reading_version(store: Store, name: str) -> int:
-    """The version by whose columns and classes labels are read: the live one, or the latest."""
-    model = store.models.get(name)
-    return model.aliases.get(LIVE, model.latest_version)
-
-
-def read_feedback(
-    body: Body, media_type: str | None, given: Mapping[str, Any], schema: Schema, limits: Limits
-) -> Feedback:
-    body = _as_table_body(body, media_type)
-    table, options = read_rows(body, FeedbackRequest, given, media_type, limits)
+def read_feedback(upload: Upload, schema: Schema, limits: Limits) -> Feedback:
+    table, options = _as_rows(upload).read(FeedbackRequest, limits)
     own_id = id_column_of(schema.columns)
     id_names: list[str | None] = [options.id_column] if options.id_column else [own_id, "id"]
     targets: list[str | None] = [options.target] if options.target else [schema.target, "label"]

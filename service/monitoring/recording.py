@@ -24,7 +24,7 @@ from service.store.tables import MAX_ID
 NO_SHADOW = (None,) * 4
 
 
-def recordable(scored: Scored) -> Scored:
+def _recordable(scored: Scored) -> Scored:
     """A row whose id cannot be stored is a bad row too: it is refused, or skipped."""
     if (ids := scored.ids) is None:
         detail = "`record=true` needs an id for each row. Name its column in `id_column`."
@@ -55,15 +55,16 @@ def _lacks_id(row: int) -> str:
     )
 
 
-def recordings_of(
+def decisions_of(
     loaded: Loaded,
     shadow: Loaded | None,
     table: Table,
     scored: Scored,
     options: PredictRequest,
     limits: Limits,
-) -> list[Recording]:
-    """A decision for each row of what `recordable` gave, in parts that suit a transaction."""
+) -> tuple[Scored, list[Recording]]:
+    """The rows that can be recorded, and their decisions in parts that suit a transaction."""
+    scored = _recordable(scored)
     assert scored.ids is not None
     layer, rows = scored.layer, _scored_rows(scored)
     ids = [spell(scored.ids[row]) for row in rows]
@@ -82,8 +83,8 @@ def recordings_of(
             rows, ids, chosen.tolist(), kept.tolist(), strict=True
         )
     ]
-    now, starts = time.time(), range(0, len(decided), BATCH)
-    return [Recording(loaded.name, loaded.version, now, decided[at : at + BATCH]) for at in starts]
+    now, batches = time.time(), (decided[at : at + BATCH] for at in range(0, len(decided), BATCH))
+    return scored, [Recording(loaded.name, loaded.version, now, batch) for batch in batches]
 
 
 def _scored_rows(scored: Scored) -> list[int]:

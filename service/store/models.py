@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from pydantic_core import from_json
@@ -15,7 +16,6 @@ from service.records import (
     LIVE,
     NAME_PATTERN,
     Candidate,
-    Earlier,
     Loaded,
     ModelFile,
     ModelInfo,
@@ -97,11 +97,10 @@ class Models:
         pointer, artifact = self.fetch(name, reference)
         return pointer.version, artifact
 
-    def as_earlier(self, loaded: Loaded) -> Earlier:
-        """A version, with what a training needs besides its model."""
+    def with_known_rows(self, loaded: Loaded) -> Loaded:
         query = select(versions.c.known_rows).filter_by(model=loaded.name, version=loaded.version)
         with self._database.read() as connection:
-            return Earlier(loaded.version, loaded.model, connection.scalar(query))
+            return replace(loaded, known_rows=connection.scalar(query))
 
     def set_alias(
         self, name: str, alias: str, reference: Reference, origin: Origin = UNKNOWN

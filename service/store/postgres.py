@@ -12,10 +12,14 @@ from sqlalchemy import Engine, create_engine, event
 from sqlalchemy.exc import InvalidatePoolError
 from sqlalchemy.pool import ConnectionPoolEntry
 
+from service.store.tables import LABELLED, by_labelling
+
 SILENCE_SECONDS = 10.0
 DEFAULTS = {"application_name": "perceptron", "client_encoding": "utf8", "connect_timeout": "3"}
 
 Value = TypeVar("Value")
+
+by_labelling.dialect_kwargs["postgresql_where"] = LABELLED
 
 
 def parse_url(url: str) -> dict[str, str] | None:

@@ -110,7 +110,6 @@ jobs = Table(
 # A class is its place among the version's classes, and the next place is any other class, which
 # is then in `shadow_other` or `label_other` as JSON. Numbers rise in the order of the commits.
 # A deleted version's rows go afterwards, in batches, so there is no foreign key.
-_LABELLED = text("labelled_at IS NOT NULL")
 decisions = Table(
     "perceptron_decisions",
     metadata,
@@ -130,12 +129,11 @@ decisions = Table(
     Column("labelled_at", Double),
     Index("perceptron_decisions_by_id", "model", "id"),
     Index("perceptron_decisions_by_time", "model", "version", "time"),
-    Index(
-        "perceptron_decisions_by_labelling",
-        "labelled_at",
-        sqlite_where=_LABELLED,
-        postgresql_where=_LABELLED,
-    ),
+)
+# `postgres` adds the same condition for its dialect, which is slow to import.
+LABELLED = text("labelled_at IS NOT NULL")
+by_labelling = Index(
+    "perceptron_decisions_by_labelling", decisions.c.labelled_at, sqlite_where=LABELLED
 )
 
 # Sums over each day's decisions, which outlive them. `gap` is the shadow's log loss less `loss`.

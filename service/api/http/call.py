@@ -9,6 +9,7 @@ from starlette.types import Receive, Scope
 
 from service.api.state import Service
 from service.audit import Origin
+from service.catalog import Catalog
 
 _SAFE_ID = re.compile(rb"[\w.:=+/-]{1,100}")
 
@@ -45,6 +46,10 @@ class Call:
     def header(self, name: bytes) -> str | None:
         value = self.headers.get(name)
         return None if value is None else value.decode("latin-1")
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.service.catalog(self.id.decode())
 
     def origin(self, note: str | None) -> Origin:
         """What the history keeps of a request that changes a model."""

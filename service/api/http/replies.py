@@ -9,6 +9,7 @@ import numpy as np
 from model_core.arrays import Indices
 from model_core.columns.examples import Features
 from model_core.options import Label
+from service.records import Loaded
 from service.store.decisions import Recording
 
 JSON = b"application/json"
@@ -35,7 +36,15 @@ class Reply:
     """To be stored before the reply is sent."""
 
 
-def tally(indices: Indices, classes: Sequence[Label]) -> list[tuple[Label, int]]:
+def predicted(
+    loaded: Loaded, indices: Indices, body: bytes, media_type: bytes = JSON, headers: Headers = ()
+) -> Reply:
+    """The reply that gives rows the classes at `indices`."""
+    counts, name, version = _tally(indices, loaded.model.classes), loaded.name, loaded.version
+    return Reply(body, media_type, headers, 200, None, name, version, len(indices), counts)
+
+
+def _tally(indices: Indices, classes: Sequence[Label]) -> list[tuple[Label, int]]:
     """The classes that were predicted, with the number of rows of each."""
     if len(indices) == 1:
         return [(classes[indices[0]], 1)]

@@ -8,7 +8,7 @@ import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from fastapi.routing import APIRoute
+from fastapi.routing import APIRoute, APIRouter
 from pydantic import BaseModel
 
 from model_core.columns.inspection import Inspection, InspectOptions
@@ -35,7 +35,8 @@ from service.api.routes import (
     scoring,
     training,
 )
-from service.monitoring.schemas import DriftAnswer, DriftRequest, FeedbackAnswer, FeedbackRequest
+from service.calls import REQUESTS
+from service.monitoring.schemas import DriftAnswer, FeedbackAnswer
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,38 +48,24 @@ class Route:
     need: Need = "read"
 
 
-ROUTERS = [
-    models.router,
-    exports.router,
-    jobs.router,
-    monitoring.router,
-    health.router,
-    protocol.router,
-    platforms.router,
-    docs.router,
-    console.router,
-]
+def _row_route(
+    answer: Callable[[Call], Awaitable[Reply]], response: type[BaseModel], need: Need = "read"
+) -> Route:
+    return Route(f"/{answer.__name__}", answer, REQUESTS[answer.__name__], response, need)
+
+
+_ROUTED = models, exports, jobs, monitoring, health, protocol, platforms, docs, console
+ROUTERS: list[APIRouter] = [module.router for module in _ROUTED]
 ROW_ROUTES = [
-    Route("/train", training.train, schemas.TrainRequest, schemas.TrainAnswer, "write"),
-    Route("/predict", scoring.predict, schemas.PredictRequest, schemas.PredictAnswer),
-    Route(
-        "/decision_function",
-        scoring.decision_function,
-        schemas.ScoreRequest,
-        schemas.DecisionAnswer,
-    ),
-    Route("/evaluate", scoring.evaluate, schemas.EvaluateRequest, schemas.EvaluateAnswer),
-    Route(
-        "/cross_validate",
-        training.cross_validate,
-        schemas.CrossValidateRequest,
-        CrossValidation,
-        "write",
-    ),
-    Route("/compare", scoring.compare, schemas.CompareRequest, schemas.CompareAnswer),
-    Route("/explain", scoring.explain, schemas.ExplainRequest, schemas.ExplainAnswer),
-    Route("/drift", monitoring.drift, DriftRequest, DriftAnswer),
-    Route("/feedback", monitoring.feedback, FeedbackRequest, FeedbackAnswer, "write"),
+    _row_route(training.train, schemas.TrainAnswer, "write"),
+    _row_route(scoring.predict, schemas.PredictAnswer),
+    _row_route(scoring.decision_function, schemas.DecisionAnswer),
+    _row_route(scoring.evaluate, schemas.EvaluateAnswer),
+    _row_route(training.cross_validate, CrossValidation, "write"),
+    _row_route(scoring.compare, schemas.CompareAnswer),
+    _row_route(scoring.explain, schemas.ExplainAnswer),
+    _row_route(monitoring.drift, DriftAnswer),
+    _row_route(monitoring.feedback, FeedbackAnswer, "write"),
     Route("/inspect", training.inspect, InspectOptions, Inspection),
 ]
 INFER, INFER_VERSION = (

@@ -10,14 +10,14 @@ from pydantic_core import to_json as any_to_json
 from model_core.errors import InputError
 from model_core.model.scoring import Scored
 from model_core.options import Label
-from service import operations
+from service import answers
+from service.answers import Json, to_json
 from service.api.http.replies import Reply
 from service.api.routes import renderers
-from service.api.uploads.bodies import Upload
 from service.csv_answer import label_text, predictions_csv
-from service.operations import Json, to_json
 from service.records import Loaded
 from service.schemas import PredictRequest
+from service.uploads import Upload
 
 JSON_LINES = (
     "application/jsonlines", "application/jsonl", "application/x-jsonlines", "application/x-ndjson",
@@ -63,7 +63,7 @@ def _unwrapped(instances: list[Any]) -> list[Any]:
 
 def as_predictions(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
     """One item an instance: its label, or an object if there is more to say."""
-    answer, indices = operations.predict(loaded, scored, options)
+    answer, indices = answers.predict(loaded, scored, options)
     has_more = answer.keys() & {"ids", "probabilities", "errors"}
     items = _records(answer, loaded.model.classes) if has_more else answer["predictions"]
     body = to_json({"predictions": items})
@@ -71,14 +71,14 @@ def as_predictions(loaded: Loaded, scored: Scored, options: PredictRequest) -> R
 
 
 def as_lines(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
-    answer, indices = operations.predict(loaded, scored, options)
+    answer, indices = answers.predict(loaded, scored, options)
     body = b"".join(to_json(row) + b"\n" for row in _records(answer, loaded.model.classes))
     return renderers.rows_alone(body, JSON_LINES[0].encode(), loaded, answer, indices)
 
 
 def as_csv(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
     """With no header, since a batch transform joins the answers to its input line by line."""
-    answer, indices = operations.predict(loaded, scored, options)
+    answer, indices = answers.predict(loaded, scored, options)
     body = predictions_csv(answer, loaded.model, options, with_header=False, newline="\n")
     return renderers.rows_alone(body, renderers.CSV, loaded, answer, indices)
 

@@ -11,11 +11,11 @@ from service.api.http.negotiation import prefers_csv
 from service.api.http.replies import Reply
 from service.api.inference import invocations
 from service.api.routes import renderers, scoring
-from service.api.uploads.bodies import Upload
 from service.api.uploads.receiving import receive_upload
 from service.errors import ServiceError
 from service.records import DEFAULT_MODEL, LIVE
 from service.schemas import PredictRequest
+from service.uploads import Upload
 
 PING, INVOCATIONS = "/ping", "/invocations"
 

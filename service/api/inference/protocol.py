@@ -9,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from model_core.errors import InputError, TooLargeError
 from model_core.options import Options
 from model_core.perceptron import Perceptron
+from service.answers import to_json
 from service.api.http import batching
 from service.api.http.call import Call, ThisService
 from service.api.http.replies import Reply
@@ -20,10 +21,9 @@ from service.api.inference.schemas import (
     TensorMetadata,
 )
 from service.api.routes.parameters import ModelName, VersionOrAlias
-from service.api.uploads.bodies import LIGHT_VALUES, is_intricate
 from service.api.uploads.receiving import GZIP, receive_upload
-from service.operations import to_json
 from service.records import LIVE
+from service.uploads import LIGHT_VALUES, is_intricate
 
 INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
 ENCODINGS = (*GZIP, b"deflate")

@@ -13,13 +13,13 @@ from model_core.perceptron import Perceptron
 from model_core.spelling.words import Matcher
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
-from service.api.http.replies import Reply, tally
+from service.answers import Json, labels_of, plain_warnings, to_json
+from service.api.http.replies import Reply, predicted
 from service.api.inference.schemas import Datatype, InferenceRequest, InputTensor
 from service.api.inference.tensors import DTYPES, Elements, pack_text, read_request, read_tensors
-from service.api.uploads.bodies import Upload
 from service.monitoring.traffic import portable_sample
-from service.operations import Json, labels_of, plain_warnings, to_json
 from service.records import Loaded
+from service.uploads import Upload
 
 OUTPUTS = ("predict", "predict_proba", "decision_function")
 DEFAULT_OPTIONS = PredictOptions()
@@ -52,9 +52,7 @@ def read_inference(
 def answer_inference(
     loaded: Loaded, request: InferenceRequest, scored: Scored, options: PredictOptions
 ) -> Reply:
-    classes, indices = loaded.model.classes, scored.indices(options.threshold)
-
-    outputs, binary = [], []
+    indices, outputs, binary = scored.indices(options.threshold), [], []
     for name, as_binary in _wanted(request).items():
         if name == "predict":
             output, data = _labels(indices, loaded.model, as_binary)
@@ -76,17 +74,11 @@ def answer_inference(
         answer["parameters"] = {"warnings": to_json(plain_warnings(scored.warnings)).decode()}
     answer["outputs"] = outputs
     text = to_json(answer)
-    reply = Reply(
-        text,
-        model=loaded.name,
-        version=loaded.version,
-        rows=len(indices),
-        predicted=tally(indices, classes),
-    )
-    if binary:
-        reply.body, reply.media_type = b"".join([text, *binary]), b"application/octet-stream"
-        reply.headers = [(b"inference-header-content-length", b"%d" % len(text))]
-    return reply
+    if not binary:
+        return predicted(loaded, indices, text)
+    length = b"inference-header-content-length", b"%d" % len(text)
+    body = b"".join([text, *binary])
+    return predicted(loaded, indices, body, b"application/octet-stream", [length])
 
 
 def label_datatype(model: Perceptron) -> Datatype:

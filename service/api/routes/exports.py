@@ -6,8 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from model_core.model.export.options import ExportOptions
-from service.api.http.call import ThisService
+from service.api.http.call import ThisCall, ThisService
 from service.api.routes.parameters import NO_STRAY_OPTIONS, ModelName, VersionOrAlias
+from service.jobs.runner import in_thread
 
 _BINARY, _TEXT = "application/octet-stream", "text/plain"
 _BINARY_CONTENT = {_BINARY: {"schema": {"type": "string", "format": "binary"}}}
@@ -37,18 +38,18 @@ def export_version(service: ThisService, name: ModelName, version: VersionOrAlia
     responses={200: {"content": {_TEXT: {"schema": {"type": "string"}}, **_BINARY_CONTENT}}},
 )
 async def export_portable(
-    service: ThisService,
+    call: ThisCall,
     name: ModelName,
     version: VersionOrAlias,
     options: Annotated[ExportQuery, Query()],
 ) -> Response:
     """Give a version as one SQL SELECT or as an ONNX file, which run without this service."""
-    loaded = await service.load(name, version)
-    file = await service.runner.call(partial(loaded.model.export, **options.model_dump()))
-    return _attachment(file, name, loaded.version, options.format)
+    number = (await call.service.load(name, version)).version
+    file = await in_thread(partial(call.catalog.export, name, number, **dict(options)))
+    return _attachment(file, name, number, options.format)
 
 
-def _attachment(file: bytes | str, name: str, version: int, suffix: str) -> Response:
+def _attachment(file: bytes, name: str, version: int, suffix: str) -> Response:
     headers = {
         "Content-Disposition": f'attachment; filename="{name}-{version}.{suffix}"',
         "Perceptron-Version": str(version),

@@ -1,5 +1,6 @@
 """Models, their versions and aliases."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
@@ -7,18 +8,17 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic_core import from_json
 
 from model_core.errors import InputError
-from service import operations
-from service.api import tasks
-from service.api.http.call import ThisCall, ThisService
+from service.answers import to_json
+from service.api.http.call import ThisCall
 from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Offset, VersionOrAlias
 from service.api.uploads.receiving import receive_upload
 from service.audit import MAX_NOTE, Event
+from service.jobs.runner import in_thread
 from service.records import (
     ModelInfo,
     NewVersion,
     Page,
     VersionInfo,
-    check_alias,
     check_name,
 )
 from service.schemas import (
@@ -31,7 +31,6 @@ from service.schemas import (
     ModelVersions,
     VersionDetails,
 )
-from service.store.files import refusing_unreadable
 
 Alias = Annotated[str, Path(description="`live` answers by default.", examples=["live"])]
 Note = Annotated[str | None, Query(max_length=MAX_NOTE, description="Kept in the history.")]
@@ -44,18 +43,17 @@ router = APIRouter(tags=["Models"], dependencies=[NO_STRAY_OPTIONS])
 
 
 @router.get("/models", response_model=ModelPage)
-def list_models(service: ThisService, limit: Limit = 100, offset: Offset = 0) -> Page[ModelInfo]:
+def list_models(call: ThisCall, limit: Limit = 100, offset: Offset = 0) -> Page[ModelInfo]:
     """List the models by name, with their aliases and live versions."""
-    return service.store.models.page(limit, offset)
+    return call.catalog.list(limit, offset)
 
 
 @router.get("/models/{name}")
 def get_model(
-    service: ThisService, name: ModelName, limit: Limit = 100, offset: Offset = 0
+    call: ThisCall, name: ModelName, limit: Limit = 100, offset: Offset = 0
 ) -> ModelVersions:
     """List a model's versions, newest first, with its aliases."""
-    models = service.store.models
-    return ModelVersions(**dict(models.get(name)), **dict(models.versions(name, limit, offset)))
+    return call.catalog.get(name, limit, offset)
 
 
 @router.delete("/models/{name}", status_code=204)
@@ -66,32 +64,27 @@ def delete_model(call: ThisCall, name: ModelName, note: Note = None) -> None:
 
 @router.get("/models/{name}/history", response_model=EventPage)
 def get_history(
-    service: ThisService, name: ModelName, limit: Limit = 100, offset: Offset = 0
+    call: ThisCall, name: ModelName, limit: Limit = 100, offset: Offset = 0
 ) -> Page[Event]:
     """List a model's trainings, imports, deletions and moves of an alias, newest first."""
-    return service.store.history.page(name, limit, offset)
+    return call.catalog.history(name, limit, offset)
 
 
 @router.post("/models/{name}/versions", status_code=201)
 async def import_version(call: ThisCall, name: ModelName) -> NewVersion:
     """Store a model file as the next version. Opening it runs none of its code."""
     check_name(name)
-    service, upload = call.service, await receive_upload(call, ImportRequest, encodings=())
-    options = ImportRequest.parse(upload.given)
-    file = await service.runner.call(tasks.check_model_file, upload, service.limits)
-    add, origin = service.store.models.add, call.origin(options.note)
-    return await run_in_threadpool(add, name, file, origin, promote=options.promote)
+    upload = await receive_upload(call, ImportRequest, encodings=())
+    return await in_thread(partial(call.catalog.upload, name, upload.body, **upload.given))
 
 
 @router.get("/models/{name}/versions/{version}", response_model=VersionDetails)
 def get_version(
-    service: ThisService, name: ModelName, version: VersionOrAlias, weights: Weights = None
+    call: ThisCall, name: ModelName, version: VersionOrAlias, weights: Weights = None
 ) -> Response:
     """Give a version's training answer, its columns' effects, and its weights."""
-    stored = service.store.models.version(name, version)
-    answer = operations.describe(service.registry.load(name, stored.version), weights)
-    answer["stored"] = stored.model_dump(mode="json")
-    return Response(operations.to_json(answer), media_type="application/json")
+    answer = call.catalog.version(name, version, weights=weights)
+    return Response(to_json(answer), media_type="application/json")
 
 
 @router.post(
@@ -104,17 +97,8 @@ async def adjust_version(call: ThisCall, name: ModelName, version: VersionOrAlia
     sent = _json_object(body, '{"threshold": 0.3}') if body else {}
     if twice := upload.given.keys() & sent.keys():
         raise InputError("invalid_option", f"`{min(twice)}` is given twice. Drop one.")
-    options = AdjustRequest.parse({**upload.given, **sent})
-    service, origin = call.service, call.origin(options.note)
-    models, loaded = service.store.models, await service.load(name, version)
-    deletions = await run_in_threadpool(service.store.history.deletions, name)
-    earlier = await run_in_threadpool(models.as_earlier, loaded)
-    outcome = await service.runner.call(tasks.adjust, earlier, version, options)
-    assert outcome.candidate is not None
-    add = models.add_trained
-    saved = await run_in_threadpool(add, name, outcome.candidate, origin, deletions, "adjust")
-    answer = operations.to_json(outcome.answer(name, *saved))
-    return Response(answer, 201, media_type="application/json")
+    answer = await in_thread(partial(call.catalog.adjust, name, version, **upload.given, **sent))
+    return Response(to_json(answer), 201, media_type="application/json")
 
 
 @router.delete("/models/{name}/versions/{version}", status_code=204)
@@ -133,13 +117,7 @@ async def set_alias(call: ThisCall, name: ModelName, alias: Alias) -> VersionInf
     if upload.given.keys() - {"note"}:
         raise InputError("invalid_option", 'The version goes in the body, as {"version": 2}.')
     options = AliasRequest.parse({**upload.given, **_json_object(upload.read_bytes())})
-    check_alias(alias)
-    service, origin = call.service, call.origin(options.note)
-    # From the store: the cache may not yet have heard of another host's change.
-    version = (await run_in_threadpool(service.store.models.find, name, options.version)).version
-    with refusing_unreadable(alias):
-        await service.load(name, version)
-    return await run_in_threadpool(service.store.models.set_alias, name, alias, version, origin)
+    return await run_in_threadpool(call.catalog.promote, name, options.version, alias, options.note)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)

@@ -2,22 +2,23 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
-from service.api import tasks
-from service.api.http.call import Call, ThisService
+from service import operations
+from service.api.http.call import Call, ThisCall, ThisService
 from service.api.http.replies import Reply
 from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Offset
 from service.api.uploads.receiving import receive_upload
 from service.errors import ServiceError
-from service.monitoring.feedback import model_named, read_feedback, reading_version, save_feedback
-from service.monitoring.report import monitor
+from service.jobs.runner import in_thread
 from service.monitoring.schemas import (
     DecisionPage,
     DriftRequest,
+    FeedbackAnswer,
     FeedbackRequest,
     Monitor,
     MonitorRequest,
@@ -37,7 +38,7 @@ async def drift(call: Call) -> Reply:
     service, upload = call.service, await receive_upload(call, DriftRequest)
     options = await service.read_options(upload, DriftRequest)
     loaded = await service.load(options.model, options.version)
-    return await service.reply_from_child(tasks.drift, loaded, upload, options, service.limits)
+    return await service.answer(partial(operations.drift, loaded), upload, DriftRequest)
 
 
 async def feedback(call: Call) -> Reply:
@@ -45,26 +46,21 @@ async def feedback(call: Call) -> Reply:
 
     Sending it again changes nothing, and a later label corrects an earlier one.
     """
-    service, upload = call.service, await receive_upload(call, FeedbackRequest)
-    run: Callable[..., Awaitable[Any]]
-    run = run_in_threadpool if upload.light_format() else service.runner.call
-    body = upload.body, upload.media_type, upload.given
-    name = await run(model_named, *body, service.limits)
-    version = await run_in_threadpool(reading_version, service.store, name)
-    schema = (await service.load(name, version)).model.schema
-    read = await run(read_feedback, *body, schema, service.limits)
-    answer = await run_in_threadpool(save_feedback, service.store, name, read)
+    upload = await receive_upload(call, FeedbackRequest)
+    run: Callable[..., Awaitable[FeedbackAnswer]]
+    run = run_in_threadpool if upload.light_format() else in_thread
+    answer = await run(call.catalog.feedback, upload)
     return Reply(answer.model_dump_json().encode())
 
 
 @router.get("/models/{name}/monitor")
 def get_monitor(
-    service: ThisService, name: ModelName, options: Annotated[MonitorQuery, Query()]
+    call: ThisCall, name: ModelName, options: Annotated[MonitorQuery, Query()]
 ) -> Monitor:
     """Give each version's traffic, drift and metrics on late labels, in all and by day or week."""
     with suppress(ServiceError):  # A store that is full can still be read.
-        service.traffic.flush()
-    return monitor(service.store, service.registry.load, name, options)
+        call.service.traffic.flush()
+    return call.catalog.monitor(name, **dict(options))
 
 
 @router.get("/models/{name}/decisions")

@@ -4,10 +4,10 @@ import json
 
 from model_core.arrays import Indices
 from model_core.model.scoring import Scored
-from service import operations
-from service.api.http.replies import Reply, tally
+from service import answers
+from service.answers import Json, to_json
+from service.api.http.replies import Reply, predicted
 from service.csv_answer import predictions_csv
-from service.operations import Json, to_json
 from service.records import Loaded
 from service.schemas import ExplainRequest, PredictRequest, ScoreRequest
 
@@ -17,19 +17,12 @@ CSV = b"text/csv; charset=utf-8"
 
 
 def predictions(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
-    answer, indices = operations.predict(loaded, scored, options)
-    predicted = tally(indices, loaded.model.classes)
-    return Reply(
-        to_json(answer),
-        model=loaded.name,
-        version=loaded.version,
-        rows=len(indices),
-        predicted=predicted,
-    )
+    answer, indices = answers.predict(loaded, scored, options)
+    return predicted(loaded, indices, to_json(answer))
 
 
 def prediction_table(loaded: Loaded, scored: Scored, options: PredictRequest) -> Reply:
-    answer, indices = operations.predict(loaded, scored, options)
+    answer, indices = answers.predict(loaded, scored, options)
     return rows_alone(predictions_csv(answer, loaded.model, options), CSV, loaded, answer, indices)
 
 
@@ -41,26 +34,18 @@ def rows_alone(
         (b"perceptron-version", b"%d" % loaded.version),
         (b"perceptron-warnings", _warnings_header(answer["warnings"])),
     ]
-    return Reply(
-        body,
-        media_type,
-        headers,
-        model=loaded.name,
-        version=loaded.version,
-        rows=len(indices),
-        predicted=tally(indices, loaded.model.classes),
-    )
+    return predicted(loaded, indices, body, media_type, headers)
 
 
 def scores(loaded: Loaded, scored: Scored, options: ScoreRequest) -> Reply:
-    answer = operations.decide(loaded, scored)
+    answer = answers.decide(loaded, scored)
     return Reply(
         to_json(answer), model=loaded.name, version=loaded.version, rows=len(answer["scores"])
     )
 
 
 def explanations(loaded: Loaded, fields: Json, options: ExplainRequest) -> Reply:
-    answer = operations.explained(loaded, fields)
+    answer = answers.explained(loaded, fields)
     return Reply(
         to_json(answer), model=loaded.name, version=loaded.version, rows=len(answer["base"])
     )

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable
-from pathlib import Path
+from functools import partial
 from typing import TypeVar
 
 from model_core.errors import TooLargeError
 from model_core.options import Limits
 from model_core.perceptron import Perceptron
+from service import operations
 from service.api import tasks
 from service.api.http import batching
 from service.api.http.call import Call
@@ -15,10 +16,9 @@ from service.api.http.negotiation import prefers_csv
 from service.api.http.replies import Reply
 from service.api.routes import renderers
 from service.api.state import Service
-from service.api.uploads.bodies import Upload
 from service.api.uploads.receiving import receive_labelled, receive_upload
 from service.api.uploads.spool import discard
-from service.monitoring.recording import recordable, recordings_of
+from service.monitoring.recording import decisions_of
 from service.monitoring.schemas import SHADOW
 from service.records import Loaded
 from service.schemas import (
@@ -28,6 +28,7 @@ from service.schemas import (
     PredictRequest,
     ScoreRequest,
 )
+from service.uploads import Upload
 
 Scoring = TypeVar("Scoring", ExplainRequest, PredictRequest, ScoreRequest)
 
@@ -61,8 +62,7 @@ async def evaluate(call: Call) -> Reply:
     """Measure a version on labelled rows."""
     service, (upload, options) = call.service, await receive_labelled(call, EvaluateRequest)
     loaded = await service.load(options.model, options.version)
-    arguments = loaded, upload, options, service.limits, service.sources
-    return await service.reply_from_child(tasks.evaluate, *arguments, is_long=bool(options.source))
+    return await service.answer(partial(operations.evaluate, loaded), upload, EvaluateRequest)
 
 
 async def compare(call: Call) -> Reply:
@@ -72,16 +72,15 @@ async def compare(call: Call) -> Reply:
     options = await service.read_options(upload, CompareRequest)
     loaded = await service.load(options.model, options.version)
     baseline = await service.load(options.model, options.baseline)
-    return await service.reply_from_child(
-        tasks.compare, loaded, baseline, upload, options, service.limits
-    )
+    operation = partial(operations.compare, loaded, baseline)
+    return await service.answer(operation, upload, CompareRequest)
 
 
 async def score(
     call: Call,
     options_type: type[Scoring],
     render: tasks.Renderer,
-    light_limits: Limits,
+    limits: Limits,
     scorer: tasks.Scorer = Perceptron.score,
     upload: Upload | None = None,
 ) -> Reply:
@@ -89,20 +88,20 @@ async def score(
     if kind := upload.light_format():
         try:
             if kind in service.formats_met:
-                table, options = upload.read(options_type, light_limits)
+                table, options = upload.read(options_type, limits)
             else:  # The first body of a format imports its reader, which is slow.
-                table, options = await asyncio.to_thread(upload.read, options_type, light_limits)
+                table, options = await asyncio.to_thread(upload.read, options_type, limits)
                 service.formats_met.add(kind)
             if isinstance(options, ExplainRequest) and options.flips:
                 raise TooLargeError("too_many_cells", "The search scores each row many times.")
             loaded = await service.load(options.model, options.version)
             if scorer is not Perceptron.score:
-                return render(loaded, scorer(loaded.model, table, options, light_limits), options)
-            scored = await batching.score(loaded.model, table, options, light_limits)
+                return render(loaded, scorer(loaded.model, table, options, limits), options)
+            scored = await batching.score(loaded.model, table, options, limits)
             if type(options) is PredictRequest and options.record:
                 await batching.next_turn()
-                shadow, scored = await _shadow(service, loaded), recordable(scored)
-                recordings = recordings_of(loaded, shadow, table, scored, options, light_limits)
+                shadow = await _shadow(service, loaded)
+                scored, recordings = decisions_of(loaded, shadow, table, scored, options, limits)
                 await service.recorder.record(recordings)
             reply = render(loaded, scored, options)
             if _is_traffic(options):
@@ -121,8 +120,7 @@ async def score(
     try:
         await service.recorder.record(reply.recordings)
     except BaseException:
-        if isinstance(reply.body, Path):
-            discard(reply.body)
+        discard(reply.body)
         raise
     if _is_traffic(options):
         service.count_traffic(loaded, reply, reply.sample)

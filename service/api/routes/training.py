@@ -1,67 +1,54 @@
 """The calls that learn from rows, each a job whether or not its caller waits, and `/inspect`."""
 
 import asyncio
-from collections.abc import Callable
+import hashlib
+import io
 from functools import partial
 from urllib.parse import quote
 
+from fastapi.concurrency import run_in_threadpool
+
 from model_core.columns.inspection import InspectOptions
 from model_core.errors import InputError
-from model_core.training.policy import inherited
-from service import operations
+from service import answers, operations
 from service.api import tasks
 from service.api.http.call import Call
 from service.api.http.replies import Reply
-from service.api.state import Service
-from service.api.uploads.bodies import Upload
 from service.api.uploads.receiving import receive_labelled, receive_upload
 from service.api.uploads.spool import discard
-from service.errors import ServiceError
-from service.records import LIVE, Earlier, Idempotency, Job, JobKind, Outcome, Reference
+from service.records import Idempotency, Job, JobKind
 from service.schemas import CrossValidateRequest, TrainRequest
+from service.uploads import Upload
 
 MAX_KEY = 255
 
 
 async def train(call: Call) -> Reply:
     """Make the next version of `model`, and point `live` at it as `promote` allows."""
-    job, waited = await _submit(call, "train", TrainRequest, operations.train)
+    job, waited = await _submit(call, "train", TrainRequest)
     if not waited:
         return _accepted(call, job)
     where = _location(call, f"/models/{job.model}/versions/{job.version}")
-    return Reply(operations.to_json(job.result), headers=[where], status=201)
+    return Reply(answers.to_json(job.result), headers=[where], status=201)
 
 
 async def cross_validate(call: Call) -> Reply:
     """Measure `/train`'s whole pipeline on folds that it never saw. Nothing is saved."""
-    job, waited = await _submit(
-        call, "cross_validate", CrossValidateRequest, operations.cross_validate
-    )
-    return Reply(operations.to_json(job.result)) if waited else _accepted(call, job)
+    job, waited = await _submit(call, "cross_validate", CrossValidateRequest)
+    return Reply(answers.to_json(job.result)) if waited else _accepted(call, job)
 
 
 async def inspect(call: Call) -> Reply:
     """Show each column as training would read it, and a sample of the rows. Nothing is saved."""
-    service, upload = call.service, await receive_upload(call, InspectOptions)
-    return await service.reply_from_child(tasks.inspect, upload, service.limits)
+    upload = await receive_upload(call, InspectOptions)
+    return await call.service.answer(tasks.inspect, upload, InspectOptions)
 
 
-async def _submit(
-    call: Call, kind: JobKind, options_type: type[TrainRequest], operation: Callable[..., Outcome]
-) -> tuple[Job, bool]:
+async def _submit(call: Call, kind: JobKind, options_type: type[TrainRequest]) -> tuple[Job, bool]:
     service, (upload, options) = call.service, await receive_labelled(call, options_type)
     idempotency = await _idempotency(call, upload, options)
-    base = None
-    if options.continue_from is not None:
-        base = await _earlier(service, options.model, options.continue_from)
-    kept = {}
-    if options.like is not None:
-        like = await service.load(options.model, options.like)
-        kept = inherited(like.model.contents, options, continues=base is not None)
-    live = await _live(service, options.model)
-    task = partial(
-        tasks.learn, operation, upload, options, service.limits, service.sources, base, live, kept
-    )
+    start = await run_in_threadpool(call.catalog.start_of, options)
+    task = partial(operations.learn, service.reader, upload, options, start)
     cleanup, call.spooled = partial(discard, call.spooled), None
     job = await service.runner.submit(
         kind,
@@ -81,22 +68,16 @@ async def _idempotency(call: Call, upload: Upload, options: TrainRequest) -> Ide
     if not 0 < len(key) <= MAX_KEY:
         detail = f"`Idempotency-Key` must have 1 to {MAX_KEY} characters. A UUID will do."
         raise InputError("invalid_option", detail)
-    return Idempotency(key, await asyncio.to_thread(tasks.digest, upload, options))
+    return Idempotency(key, await asyncio.to_thread(_digest, upload, options))
 
 
-async def _earlier(service: Service, name: str, reference: Reference) -> Earlier:
-    loaded = await service.load(name, reference)
-    return await asyncio.to_thread(service.store.models.as_earlier, loaded)
-
-
-async def _live(service: Service, name: str) -> Earlier | None:
-    try:
-        return await _earlier(service, name, LIVE)
-    except ServiceError as error:
-        # Training again is the way out of a live version that cannot be opened.
-        if error.status == 404 or error.code == "unreadable_model":
-            return None
-        raise
+def _digest(upload: Upload, options: TrainRequest) -> str:
+    """The same for a request and its retry, whether or not either waits."""
+    asked = type(options).__name__, options.model_dump(exclude={"wait"})
+    hasher = hashlib.sha256(answers.to_json(asked))
+    body = upload.body
+    with io.BytesIO(body) if isinstance(body, bytes) else body.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hasher).hexdigest()
 
 
 def _accepted(call: Call, job: Job) -> Reply:

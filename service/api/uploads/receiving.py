@@ -12,10 +12,10 @@ from model_core.errors import InputError, TooLargeError, UnknownFormatError
 from model_core.options import Options
 from service.api.http.access import Access
 from service.api.http.call import Call
-from service.api.uploads.bodies import IN_MEMORY, Upload
 from service.api.uploads.forms import MAX_FIELDS, Form
 from service.api.uploads.spool import Spool
 from service.schemas import EvaluateRequest, TrainRequest
+from service.uploads import IN_MEMORY, Upload
 
 GZIP = (b"gzip", b"x-gzip")
 FORM_OVERHEAD = 2**16
@@ -82,9 +82,10 @@ async def receive_labelled(call: Call, options_type: type[Sourced]) -> tuple[Upl
     options = await call.service.read_options(upload, options_type)
     if options.source is not None:
         Access(call.service.settings).check(call, "write")  # Errors quote a source's cells.
-        call.service.sources.check()
+        call.service.reader.require_root()
         if upload.has_rows():
             raise InputError("invalid_source", "Both `source` and rows were sent. Send only one.")
+        upload = Upload(b"", None, options.model_dump(exclude_unset=True), options.source)
     return upload, options
 
 

@@ -4,9 +4,9 @@ import asyncio
 import secrets
 from pathlib import Path
 
-from service.api.uploads.bodies import IN_MEMORY
 from service.errors import disk_errors
 from service.store import Store
+from service.uploads import IN_MEMORY
 
 
 async def new_path(store: Store) -> Path | None:

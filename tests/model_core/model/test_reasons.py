@@ -10,7 +10,7 @@ from scipy import sparse
 import model_core
 from model_core.options import ExplainOptions
 from model_core.tables.objects import as_table
-from service.operations import to_json
+from service.answers import to_json
 from tests.model_core.samples import noisy_rows
 
 

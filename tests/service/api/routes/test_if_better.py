@@ -9,9 +9,10 @@ from model_core.artifact import loads
 from model_core.options import Limits
 from model_core.sources import shards
 from model_core.tables.objects import as_table
-from service import operations
-from service.records import Earlier
+from service import retraining
+from service.records import Loaded
 from service.schemas import TrainRequest
+from service.uploads import Reader, Upload
 from tests.service.api.checks import ok, train
 
 
@@ -86,14 +87,13 @@ def test_streamed_rows_are_compared_as_those_in_memory_are(tmp_path, monkeypatch
         lines = [",".join(map(str, row.values())) for row in every[start : start + 500]]
         (tmp_path / f"{start}.csv").write_text("\n".join(["t,u,v,y", *lines]))
     options = TrainRequest(target="y", ignore=["t", "v"])
-    first = operations.train(as_table(every[:900]), options, limits).candidate
-    live = Earlier(1, loads(first.file.artifact), first.known_rows)
+    first = retraining.train(as_table(every[:900]), options, limits, None, None, None).candidate
+    live = Loaded("m", 1, loads(first.file.artifact), first.known_rows)
     options = TrainRequest(target="y", order_by="t", promote="if_better")
-    with operations.source_rows(
-        "*.csv", options, limits, operations.SourceSettings(str(tmp_path), None)
-    ) as source:
+    upload = Upload(b"", None, {"target": "y"}, "*.csv")
+    with Reader(limits, str(tmp_path), None).read(upload, TrainRequest) as (source, _):
         streamed, held = (
-            operations.train(each, options, limits, live=live).candidate
+            retraining.train(each, options, limits, None, None, live).candidate
             for each in (source, as_table(every))
         )
     assert streamed.known_rows == held.known_rows

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from service.api.uploads.bodies import Upload
+from service.uploads import Upload
 from tests.service.api.checks import SMALL, npy, ok, refused, spooled_files, train
 from tests.service.servers import running, wait_for
 

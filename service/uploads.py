@@ -1,14 +1,18 @@
-"""A request's body before it is parsed, and whether it is cheap enough to parse at once."""
+"""A body before it is parsed, whether it is cheap to parse, and the rows that it holds or names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic_core import from_json
 
+from model_core.columns.dataset import Source
+from model_core.errors import InputError
 from model_core.options import Limits
+from model_core.tables.body import bytes_of
 from model_core.tables.formats import AnyOptions, format_of, read_options, read_rows
 from model_core.tables.json_body import ROW_KEYS, is_bare_list
 from model_core.tables.table import Table
@@ -29,6 +33,8 @@ class Upload:
     body: bytes | Path
     media_type: str | None
     given: Mapping[str, Any]
+    source: str | None = None
+    """The files that stand in for the body, once the caller has been allowed to read them."""
 
     def light_format(self) -> str | None:
         """Its format, if parsing it takes too little time to hold up other requests."""
@@ -49,7 +55,7 @@ class Upload:
         return read_options(self.body, options_type, self.given, self.media_type, limits)
 
     def read_bytes(self) -> bytes:
-        return self.body if isinstance(self.body, bytes) else self.body.read_bytes()
+        return bytes_of(self.body)
 
     def has_rows(self) -> bool:
         """Whether the body is anything more than options."""
@@ -60,6 +66,37 @@ class Upload:
         except ValueError:
             return True
         return not isinstance(fields, dict) or any(map(fields.get, [*ROW_KEYS, "data"]))
+
+
+class Reader(NamedTuple):
+    """Reads a call's rows: its body, or the files that its option `source` names."""
+
+    limits: Limits
+    root: str | None
+    """Where `source` may read."""
+    scheduler: str | None
+    """The Dask scheduler whose workers read `source`."""
+
+    def require_root(self) -> str:
+        if self.root is None:
+            detail = "`source` is off. Set PERCEPTRON_DATA_ROOT on the server, or send the rows."
+            raise InputError("invalid_source", detail)
+        return self.root
+
+    @contextmanager
+    def read(
+        self, upload: Upload, options_type: type[AnyOptions]
+    ) -> Iterator[tuple[Table | Source, AnyOptions]]:
+        if (pattern := upload.source) is None:
+            yield upload.read(options_type, self.limits)
+            return
+        from model_core.sources import open_source
+
+        options, root = options_type.parse(upload.given), self.require_root()
+        with open_source(
+            pattern, root=root, options=options, limits=self.limits, scheduler=self.scheduler
+        ) as source:
+            yield source, options
 
 
 def is_intricate(text: bytes) -> bool:
