@@ -1,6 +1,7 @@
-"""Runs the ```bash and ```python examples of each page from top to bottom, on a fresh server."""
+"""Runs each page's ```bash and ```python examples on a fresh server, and checks links and names."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -8,9 +9,15 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
+import pandas as pd
 import pytest
 
+import model_core
+from model_core.errors import NoticeCode
+from service.schemas import CrossValidateRequest
+from service.settings import Settings
 from tests.service.servers import ROOT, free_port, running
 
 EXAMPLE = re.compile(r"^( *)```(bash|python)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
@@ -94,3 +101,50 @@ def test_a_broken_example_fails_its_page(tmp_path_factory):
         assert not passes('bash\necho "$(curl -s localhost:8000/nowhere)"')
         assert not passes("bash\nfalse\ntrue")
         assert not passes("python\n1 / 0")
+
+
+def anchors_of(page):
+    prose = re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md", ROOT / "examples" / "README.md"]:
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_option_setting_and_warning_is_named():
+    code = re.findall(r"`([^`\n]+)`", "\n".join(page.read_text() for page in PAGES))
+    named = set(re.findall(r"\w+", " ".join(code)))
+    settings = [name.upper() for name in Settings.model_fields]
+    assert {*CrossValidateRequest.model_fields, *settings, *get_args(NoticeCode)} - named == set()
+
+
+def test_the_readme_tells_what_the_tickets_give():
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    tickets = pd.read_csv(ROOT / "examples" / "tickets.csv")
+    model = model_core.train(tickets, target="escalated", id_column="ticket")
+
+    test = model.report.metrics.test
+    (_, alarms), (missed, found) = test.confusion_matrix.matrix
+    assert f"right for {test.baseline_accuracy:.1%} of the {test.rows} held-out" in readme
+    assert f"right for only {test.accuracy:.1%}" in readme
+    assert f"{found} of the {found + missed} escalations, with {alarms} false alarms" in readme
+
+    ticket = json.loads(re.search(r'\{"opened".*?\}', readme)[0])
+    explained = model.explain(ticket, top=3)
+    assert explained.predictions == ["yes"]
+    assert [reason.column for reason in explained.reasons[0]] == ["message", "plan", "opened"]
+    assert {word.word for word in explained.words[0][:2]} == {"charged", "twice"}
