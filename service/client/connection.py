@@ -87,7 +87,8 @@ class Connection:
         moved = f" It points to {to}." if (to := response.headers.get("location")) else ""
         detail = (
             f"{self.address} answered {response.status_code} {response.reason_phrase}, but not "
-            f"as the service does.{moved} Check the address, and any proxy in front of it."
+            f"as the service does.{moved} Check the address, any proxy in front of it, and that "
+            "the client and the server are of the same release."
         )
         return ApiError("unexpected_answer", detail, response.status_code, None, _pause(response))
 

@@ -103,6 +103,13 @@ def test_an_address_that_is_no_url(url):
         Client(url)
 
 
+def test_an_answer_of_another_release_names_that_cause():
+    newer = PREDICTED | {"warnings": [{"code": "not_yet_invented", "message": "New."}]}
+    client, _ = scripted(httpx.Response(200, json=newer))
+    with pytest.raises(ApiError, match="same release"):
+        client.predict([1])
+
+
 def test_a_broken_key_is_not_quoted():
     with pytest.raises(ClientError, match=r"^The API key holds a line break"):
         Client(api_key="sec\nret")
