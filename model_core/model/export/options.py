@@ -20,10 +20,12 @@ class ExportOptions(Options):
     """The SQL engine."""
     table: str = Field("input", min_length=1, max_length=1000)
     """The table or view that the SQL reads, as `name` or `schema.name`."""
+    prefix: str = Field("", max_length=40)
+    """Put before the names of the columns that the SQL adds, for a table that has those names."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        stray = list(self.model_dump(include={"dialect", "table"}, exclude_defaults=True))
+        stray = list(self.model_dump(include={"dialect", "table", "prefix"}, exclude_defaults=True))
         if stray and self.format != "sql":
             raise ValueError(f"`{stray[0]}` is an option of the format `sql`. Drop it.")
         return self

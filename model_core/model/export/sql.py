@@ -8,7 +8,7 @@ from model_core.arrays import Floats
 from model_core.errors import InputError
 from model_core.model.export.dialect import Dialect
 from model_core.model.export.dialects import DIALECTS
-from model_core.model.export.options import SqlDialect
+from model_core.model.export.options import ExportOptions
 from model_core.model.export.plan import Plan
 from model_core.model.export.steps import write_steps
 from model_core.options import Label
@@ -20,13 +20,12 @@ _WEIGHT_BITS = 34
 _MOST_EXPONENT = 700
 
 
-def to_sql(plan: Plan, dialect_name: SqlDialect, table: str) -> str:
-    dialect = DIALECTS[dialect_name]
-    names = ["prediction", *(f"probability_{name}" for name in plan.names)]
+def to_sql(plan: Plan, options: ExportOptions) -> str:
+    dialect, names = DIALECTS[options.dialect], _output_names(plan, options.prefix)
     if len(plan.columns) + len(names) > dialect.most_columns:
         raise InputError(
             "not_exportable",
-            f"The answer would have {len(plan.columns) + len(names):,} columns, and {dialect_name} "
+            f"The answer would have {len(plan.columns) + len(names):,} columns, and {dialect.name} "
             f"allows {dialect.most_columns:,}. Use another `dialect`, or ONNX.",
         )
 
@@ -38,7 +37,16 @@ def to_sql(plan: Plan, dialect_name: SqlDialect, table: str) -> str:
         return dict(zip(map(dialect.identifier, names), values, strict=True))
 
     steps, numbers = write_steps(dialect, _decide(plan, _scores(plan)), plan.prefix)
-    return dialect.select(_table(dialect, table), steps, numbers, outputs) + "\n"
+    return dialect.select(_table(dialect, options.table), steps, numbers, outputs) + "\n"
+
+
+def _output_names(plan: Plan, prefix: str) -> list[str]:
+    """With `model_` before them, if the training table had such a column in any letter case."""
+    names = [f"{prefix}prediction", *(f"{prefix}probability_{name}" for name in plan.names)]
+    taken = {column.name.lower() for column in plan.schema.columns}
+    while any(name.lower() in taken for name in names):
+        names = [f"model_{name}" for name in names]
+    return names
 
 
 def _label(dialect: Dialect, label: Label) -> str:

@@ -11,7 +11,7 @@ def export_model(contents: Contents, options: ExportOptions) -> bytes:
     if options.format == "sql":
         from model_core.model.export.sql import to_sql
 
-        return to_sql(plan, options.dialect, options.table).encode()
+        return to_sql(plan, options).encode()
     try:
         from model_core.model.export.onnx import to_onnx
     except ModuleNotFoundError as error:

@@ -153,6 +153,27 @@ def test_names_categories_and_labels_stay_text(agrees):
     agrees(*hostile_model())
 
 
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
+@pytest.mark.parametrize(
+    ("target", "others", "options", "prefix"),
+    [
+        ("Prediction", [], {}, "model_"),
+        ("y", ["probability_1", "model_prediction"], {}, "model_model_"),
+        ("y", [], {"prefix": 'new "'}, 'new "'),
+    ],
+)
+def test_no_column_is_returned_twice(engine, target, others, options, prefix):
+    numbers = np.random.default_rng(0).normal(size=(60, 1 + len(others)))
+    frame = pd.DataFrame(numbers, columns=["x", *others]).assign(**{target: numbers[:, 0] > 0})
+    frame[target] = frame[target].astype(int)
+    model = model_core.train(frame, target=target, **LINEAR)
+    table = frame.assign(prediction="earlier") if options else frame
+    answer = getattr(engines, f"in_{engine}")(model.export("sql", dialect=engine, **options), table)
+    added = [prefix + name for name in ("prediction", "probability_0", "probability_1")]
+    assert list(answer) == [*table, *added]
+    assert answer[added[0]].tolist() == model.predict(frame).tolist()
+
+
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "spark"])
 def test_the_other_dialects_parse_as_one_select(dialect):
     for model, _ in (with_every_kind(3), hostile_model()):
