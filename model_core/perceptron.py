@@ -21,10 +21,10 @@ from model_core.measures.evaluation import evaluate_model
 from model_core.model.contents import Contents
 from model_core.model.effects import measure_effects
 from model_core.model.effects_report import Effects
-from model_core.model.explained import explain_rows, to_explanation
-from model_core.model.explanation import describe_layer
+from model_core.model.explanation import explain_rows, to_explanation
 from model_core.model.export.options import ExportOptions
 from model_core.model.file import from_state, to_state
+from model_core.model.parameters import describe_layer
 from model_core.model.scoring import Scored, check_cells, overflow
 from model_core.model.unseen_values import unseen_values
 from model_core.options import (

@@ -1,17 +1,14 @@
 """A layer summed up by column: importance, effect curves, and the strongest pairs."""
 
-from collections import Counter
-from itertools import combinations
-
 import numpy as np
 
-from model_core.arrays import Floats, Indices
+from model_core.arrays import Indices
 from model_core.model.effects_report import ColumnEffect, Effects, PairEffect
 from model_core.model.layer import Layer
 from model_core.model.words import telling_words
+from model_core.terms.interactions import pair_squares
 from model_core.terms.kinds.categories import Category
 from model_core.terms.matrix import Block
-from model_core.terms.shapley import by_test, coalition_values
 
 _MOST_CURVES, _MOST_POINTS, _MOST_CLASSES, _MOST_PAIRS = 200, 12, 6, 10
 # A point of fewer rows would be noise, and would give those rows away.
@@ -115,40 +112,13 @@ class _Axes:
 
 
 def _strongest_pairs(layer: Layer, rows: Block, units: Indices) -> list[PairEffect]:
-    """By the size of what two columns do together beyond what each does alone: the numerator of
-    Friedman's H. A test of two columns at once counts wholly for their pair."""
     encoding, crosses = layer.encoding, layer.encoding.crosses
     if crosses is None:
         return []
-    owners, count, depth = crosses.test_owners, len(crosses.owners), crosses.tested.shape[1]
-    cells, every = crosses.encode(encoding.inputs_of(rows.matrix)), np.arange(crosses.count)
-    used, units = np.unique(units, return_inverse=True)
-    weights = by_test(layer.folded.weights[used, encoding.spans[-1]].reshape(-1, crosses.cells))
-    rates = np.tile(by_test(crosses.mean.reshape(-1, crosses.cells)), len(used))
-    answers = [cells >> test & 1 for test in range(depth)]
-    places = units * crosses.count + every[:, None]
-
-    def value(*tests: int) -> Floats:
-        """Crosses × rows."""
-        values = coalition_values(weights, rates, sum(1 << test for test in tests))
-        answer = sum(answers[test] << bit for bit, test in enumerate(tests))
-        return values.take(places + np.intp(values.shape[-1]) * answer)
-
-    none = value()
-    alone = [value(test) - none for test in range(depth)]
-    parts = [(owners[:, test] * (count + 1), alone[test]) for test in range(depth)]
-    for a, b in combinations(range(depth), 2):
-        low, high = np.sort(owners[:, [a, b]]).T
-        parts.append((low * count + high, value(a, b) - alone[a] - alone[b] - none))
-    keys, which = np.unique([keys for keys, _ in parts], return_inverse=True)
-    both = ({*crosses.owners[key // count], *crosses.owners[key % count]} for key in keys.tolist())
-    numbers: dict[tuple[str, ...], int] = {}
-    pairs = np.array([numbers.setdefault(tuple(sorted(names)), len(numbers)) for names in both])
-    sums = np.zeros(len(numbers) * len(rows))
-    for own, (_, effects) in zip(pairs[which], parts, strict=True):
-        np.add.at(sums, (own[:, None] * len(rows) + np.arange(len(rows))).ravel(), effects.ravel())
-    means = np.average(np.square(sums.reshape(len(numbers), -1)), 1, rows.row_weights()).tolist()
-    squares = Counter({pair: means[at] for pair, at in numbers.items() if len(pair) == 2})
+    weights, inputs = layer.folded.weights, encoding.inputs_of(rows.matrix)
+    squares = pair_squares(
+        crosses, weights[:, encoding.span_of(crosses)], inputs, units, rows.row_weights()
+    )
     return [
         PairEffect(columns=list(pair), strength=square**0.5)
         for pair, square in squares.most_common(_MOST_PAIRS)

@@ -70,16 +70,20 @@ class _Search:
         return np.flatnonzero(self.layer.choose(worst.T, self.threshold) != self.chosen)
 
     def flipped(self, rows: Indices, values: Floats) -> Mask:
-        scores = self._rest[0].take(rows, axis=0) + self.sweep.part(self.inputs, rows, values)
-        return np.asarray(self.layer.choose(scores.T, self.threshold) != self.chosen[rows])
+        """Whether each row flips at its value."""
+        return self._flipped_by(rows, self.sweep.part(self.inputs, rows, values))
 
     def at_points(self, rows: Indices, points: Floats) -> Mask:
         """Rows × points: whether the row flips there."""
-        runs = [
-            rows[run] for run in chunk_slices(len(rows), 4 * len(points) * len(self.layer.bias))
-        ]
-        found = [self.flipped(run.repeat(len(points)), np.tile(points, len(run))) for run in runs]
-        return np.concatenate(found).reshape(len(rows), len(points))
+        tests = int(self.sweep.crossed.own_tests.sum()) if self.sweep.crossed else 0
+        runs = chunk_slices(len(rows), 4 * (len(points) * len(self.layer.bias) + tests))
+        parts = ((rows[run], self.sweep.along(self.inputs, rows[run], points)) for run in runs)
+        return np.concatenate([self._flipped_by(some, part).T for some, part in parts])
+
+    def _flipped_by(self, rows: Indices, part: Floats) -> Mask:
+        scores = self._rest[0].take(rows, axis=0) + part
+        classes = self.layer.choose(np.moveaxis(scores, -1, 0), self.threshold)
+        return np.asarray(classes != self.chosen[rows])
 
     def change_category(self, rows: Indices) -> Changes:
         """To the commonest that flips."""
@@ -97,27 +101,28 @@ class _Search:
         place, points = self.sweep.place, _points(self.sweep, whole)
         flips, starts = self.at_points(rows, points), self.inputs.numbers[rows, place]
         std = self.layer.encoding.numbers.std[place]
-        best = np.full(len(rows), np.inf)
-        # Downwards is upwards on the negated values.
+        # Each row is searched upwards and downwards, which is upwards on the negated values.
+        brackets = []
         for sign in (1, -1):
             ahead, start = sign * points[::sign], sign * starts
             candidates = flips[:, ::sign] & (ahead >= start[:, None])
             some = np.flatnonzero(candidates.any(axis=1))
             first, start = candidates.argmax(axis=1)[some], start[some]
-            near = np.maximum(
-                ahead[np.maximum(first - 1, 0)], np.ceil(start) - 1 if whole else start
+            least = np.ceil(start) - 1 if whole else start
+            near = np.maximum(ahead[np.maximum(first - 1, 0)], least)
+            brackets.append(
+                (rows[some], np.full(len(some), float(sign)), start, near, ahead[first])
             )
-            found = sign * self._bisect(rows[some], sign, start, near, ahead[first], whole, std)
-            nearer = np.abs(found - starts[some]) < np.abs(best - starts)[some]
-            best[some[nearer]] = found[nearer]
-        kept = np.isfinite(best)
-        distances = np.abs(best - starts)[kept] / std
-        return Changes(rows[kept], np.full(len(distances), place), best[kept], distances)
+        rows, signs, starts, near, far = map(np.concatenate, zip(*brackets, strict=True))
+        found = self._bisect(rows, signs, starts, near, far, whole, std)
+        order = np.lexsort((found - starts, rows))
+        changes = Changes(rows, np.full_like(rows, place), signs * found, (found - starts) / std)
+        return changes.take(order[np.unique(rows[order], return_index=True)[1]])
 
     def _bisect(
         self,
         rows: Indices,
-        sign: int,
+        signs: Floats,
         start: Floats,
         near: Floats,
         far: Floats,
@@ -133,14 +138,14 @@ class _Search:
                 break
             middle = (near[wide] + far[wide]) / 2
             middle = np.floor(middle) if whole else middle
-            flipped = self.flipped(rows[wide], sign * middle)
+            flipped = self.flipped(rows[wide], signs[wide] * middle)
             far[wide[flipped]], near[wide[~flipped]] = middle[flipped], middle[~flipped]
         if whole:
             return far
         # Powers of ten are exact from 1 up, so the result is the decimal that it is printed as.
         scale = np.rint(1 / np.minimum(step, 1))
         tidy = np.minimum(np.ceil(far * scale) / scale, limit)
-        return np.where(self.flipped(rows, sign * tidy), tidy, far)
+        return np.where(self.flipped(rows, signs * tidy), tidy, far)
 
 
 def _step(changes: Floats, std: float) -> Floats:

@@ -11,6 +11,7 @@ from model_core.errors import InputError
 from model_core.saved_fields import Array, Saved, require
 from model_core.solvers.losses import sigmoid, softmax
 from model_core.terms.encoding import Encoding
+from model_core.terms.kinds.crosses import Crosses
 from model_core.terms.matrix import Matrix
 
 # Converting a Python 0 costs NumPy more than comparing one row does.
@@ -134,7 +135,8 @@ class Layer(Saved):
     @cached_property
     def _cross_weights(self) -> Floats:
         """Terms × units, so that a cell's weights are read together."""
-        return np.ascontiguousarray(self.folded.weights[:, self.encoding.spans[-1]].T)
+        ((_, span),) = self.encoding.of_kind(Crosses)
+        return np.ascontiguousarray(self.folded.weights[:, span].T)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Classes × rows."""
@@ -151,6 +153,10 @@ class Layer(Saved):
         """Each row's class."""
         shift = self.shift(threshold)
         return choose_classes(scores - shift if shift else scores, self.positive)
+
+    def units_of(self, classes: Indices) -> Indices:
+        """The unit that scores each of these classes."""
+        return classes if self.positive is None else np.zeros_like(classes)
 
     def shift(self, threshold: float | None) -> float:
         """The score above which another threshold than its own predicts the positive class."""

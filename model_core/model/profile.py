@@ -10,6 +10,7 @@ from model_core.columns.fingerprint import Fingerprint, Sketch
 from model_core.saved_fields import Array, Saved, require
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block, Matrix
+from model_core.terms.synthesis import synthesize_rows
 from model_core.terms.term import OneHotTerm
 
 # The mean of fewer rows would give those rows away to anyone who can fetch the model file.
@@ -71,11 +72,10 @@ class Profile(Saved):
         means = np.where(known, sample.matrix.weighted_sums(members), encoding.average)
         residuals = sample.matrix.numbers - means[sample.labels, : encoding.dense]
         common = _common_terms(encoding)
-        placed = zip(encoding.terms, encoding.spans, strict=True)
         return cls(
             counts=counts,
             rows_per_unit=rows_per_unit,
-            means=[term.remembered(means[:, span]) for term, span in placed],
+            means=[term.remembered(means[:, span]) for term, span in encoding.placed()],
             variances=np.square(residuals).mean(axis=0)[own],
             covariances=_covariances(
                 _columns(sample.matrix, common) - means[:, common][sample.labels]
@@ -132,7 +132,7 @@ class Profile(Saved):
             # Dense terms come first, and derived ones remember nothing.
             numbers[:, own] = np.concatenate(means)[:gaussian] + noise[:, :gaussian]
             latent = dict(zip(common[gaussian:], noise.T[gaussian:], strict=True))
-            matrix = encoding.synthesize(numbers, means, latent, random)
+            matrix = synthesize_rows(encoding, numbers, means, latent, random)
             weights = np.full(len(matrix), self.counts[label] / len(matrix))
             blocks.append(Block(matrix, labels=np.full(len(matrix), label), weights=weights))
         block = Block.join(blocks)
@@ -147,7 +147,7 @@ def _gaussian_terms(encoding: Encoding) -> Mask:
 def _common_terms(encoding: Encoding) -> Indices:
     """Those whose correlations are kept: the Gaussian's, then the one-hot ones of many rows."""
     found = [np.flatnonzero(_gaussian_terms(encoding))]
-    for term, span in zip(encoding.terms, encoding.spans, strict=True):
+    for term, span in encoding.placed():
         if isinstance(term, OneHotTerm) and not term.derived:
             found.append(span.start + np.flatnonzero(term.mean >= _COMMON))
     return np.concatenate(found)[:_MOST_CORRELATED]

@@ -26,8 +26,7 @@ def row_words(layer: Layer, features: Features, chosen: Indices) -> list[list[di
         strongest = sorted(found)[:_MOST_WORDS]
         return [{"column": c, "word": word, "weight": w} for _, c, word, w in strongest if w]
 
-    units = chosen if layer.positive is None else np.zeros_like(chosen)
-    return [of_row(row, unit) for row, unit in enumerate(units.tolist())]
+    return [of_row(row, unit) for row, unit in enumerate(layer.units_of(chosen).tolist())]
 
 
 def telling_words(layer: Layer) -> dict[str, list[list[str]]]:
@@ -38,9 +37,8 @@ def telling_words(layer: Layer) -> dict[str, list[list[str]]]:
         if not words:
             continue
         commonness = 1 + vocabulary.idf.max() - vocabulary.idf[vocabulary.word_terms]
-        scores = vocabulary.encode(words).scores(layer.folded.weights[:, span]) * np.sqrt(
-            commonness
-        )
+        scores = vocabulary.encode(words).scores(layer.folded.weights[:, span])
+        scores *= np.sqrt(commonness)
         if layer.positive is not None:
             scores = scores * np.where(np.arange(2) == layer.positive, 1, -1)[:, None]
         tops = [np.argsort(-own)[: min(_MOST_WORDS, np.count_nonzero(own > 0))] for own in scores]

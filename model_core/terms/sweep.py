@@ -13,53 +13,19 @@ import numpy as np
 
 from model_core.arrays import Codes, Floats, Indices
 from model_core.columns.examples import Categories, Features
+from model_core.terms.column_crosses import ColumnCrosses
 from model_core.terms.encoding import Encoding
 from model_core.terms.kinds.categories import Category
 from model_core.terms.kinds.codes import NumberCodes
-from model_core.terms.kinds.crosses import Crosses, sum_cells
 from model_core.terms.kinds.segments import Clipped
 from model_core.terms.operands import Value
-from model_core.terms.term import Inputs, OneHotTerm
+from model_core.terms.term import Inputs
 
 _EVEN_POINTS = 9
 _MOST_CATEGORIES = 256
 _CROSSED_ROWS = 4096
-
-
-@dataclass
-class _OwnCrosses:
-    """The crosses that test one column."""
-
-    crosses: Crosses
-    table: Floats
-    """Terms × units."""
-    own_tests: Indices
-    """Crosses × tests: 1 where the test reads the column."""
-
-    @classmethod
-    def of(cls, whole: Crosses, weights: Floats, column: str) -> "_OwnCrosses | None":
-        own = np.array([column in owner for owner in whole.owners])[whole.test_owners]
-        kept = np.flatnonzero(own.any(axis=1))
-        if not len(kept):
-            return None
-        terms = (whole.starts[kept, None] + np.arange(whole.cells)).ravel()
-        used, tested = np.unique(whole.tested[kept], return_inverse=True)
-        operands = [whole.operands[place] for place in used.tolist()]
-        crosses = Crosses.model_construct(
-            operands=operands, tested=tested, cuts=whole.cuts[kept], mean=whole.mean[terms]
-        )
-        return cls(crosses, np.ascontiguousarray(weights[:, terms].T), own[kept])
-
-    @cached_property
-    def tables(self) -> Floats:
-        """`table`, beside the least and the greatest weights that the column's tests can reach."""
-        cells = np.arange(self.crosses.cells)
-        least = self.table.reshape(self.crosses.count, len(cells), -1).copy()
-        greatest = least.copy()
-        for test, own in enumerate(self.own_tests.T):
-            for ends, pick in ((least, np.minimum), (greatest, np.maximum)):
-                ends[own] = pick(ends[own], ends[own][:, cells ^ 1 << test])
-        return np.hstack([self.table, *(e.reshape(self.table.shape) for e in (least, greatest))])
+# Fewer rows are scored at every point sooner than the steps of their crosses are worked out.
+_STEPPED_ROWS = 16
 
 
 @dataclass
@@ -80,9 +46,9 @@ class Sweep:
     choices: Codes
     """Knots × `groups`; `numbers` is knots × `dense`."""
     weights: Floats
-    starts: Indices
+    starts: Codes
     """Where the weights of each of `groups` begin."""
-    crossed: _OwnCrosses | None
+    crossed: ColumnCrosses | None
 
     def _added(self, numbers: Floats, choices: Codes) -> Floats:
         """Rows × units: what the column's own terms add to the scores, up to a constant."""
@@ -100,35 +66,52 @@ class Sweep:
         rest = scores - self._added(inputs.numbers[:, self.dense], inputs.choices[:, self.groups])
         least = greatest = np.zeros(())
         if self.crossed:
-            cells = self.crossed.crosses.encode(inputs)
-            own, least, greatest = np.split(sum_cells(cells, self.crossed.tables).T, 3, axis=1)
+            own, least, greatest = self.crossed.bounded_sums(inputs)
             rest -= own
         ends = self._curve.min(axis=0), self._curve.max(axis=0)
         return rest, rest + least + ends[0], rest + greatest + ends[1]
 
     def part(self, inputs: Inputs, rows: Indices, values: Floats) -> Floats:
         """Changes × units: the column's part of the scores, with a value in each of `rows`."""
-        knots = self.knots
-        above = knots.searchsorted(values).clip(max=len(knots) - 1)
-        below = np.maximum(above - 1, 0)
-        gaps = np.maximum(knots[above] - knots[below], 1e-300)
-        back = ((knots[above] - values) / gaps)[:, None]
-
-        def between(table: Floats, some: slice) -> Floats:
-            upper = table.take(above[some], axis=0)
-            return np.asarray(upper - back[some] * (upper - table.take(below[some], axis=0)))
-
-        part = between(self._curve, slice(None))
-        if self.crossed is None:
-            return part
-        for start in range(0, len(rows), _CROSSED_ROWS):
-            some = slice(start, start + _CROSSED_ROWS)
-            numbers, choices = inputs.numbers.take(rows[some], axis=0), inputs.choices[rows[some]]
-            numbers[:, self.dense] = between(self.numbers, some)
-            choices[:, self.groups] = self.choices[above[some]]
-            changed = Inputs(inputs.features, numbers, choices)
-            part[some] += self.crossed.crosses.scores(changed, self.crossed.table).T
+        part = self._between(self._curve, values)
+        if self.crossed:
+            for start in range(0, len(rows), _CROSSED_ROWS):
+                some = slice(start, start + _CROSSED_ROWS)
+                changed = self._changed(inputs, rows[some], values[some])
+                part[some] += self.crossed.crosses.scores(changed, self.crossed.table).T
         return part
+
+    def along(self, inputs: Inputs, rows: Indices, points: Floats) -> Floats:
+        """Points × rows × units: `part` at each of `points`. One row stands for all, if alike."""
+        curve = self._between(self._curve, points)[:, None]
+        if not self.crossed:
+            return curve
+        if len(rows) >= _STEPPED_ROWS:
+            first = self._changed(inputs, rows, np.full(len(rows), points[0]))
+            moving = zip(self.dense.tolist(), self._between(self.numbers, points).T, strict=True)
+            if (sums := self.crossed.sums_along(first, dict(moving), len(points))) is not None:
+                return curve + sums
+        part = self.part(inputs, np.tile(rows, len(points)), points.repeat(len(rows)))
+        return part.reshape(len(points), len(rows), -1)
+
+    def _above(self, values: Floats) -> Indices:
+        """The first knot that is not below each value."""
+        return np.minimum(self.knots.searchsorted(values), len(self.knots) - 1)
+
+    def _between(self, table: Floats, values: Floats) -> Floats:
+        """A row of `table` for each value, by linear interpolation between those of the knots."""
+        knots, above = self.knots, self._above(values)
+        below = np.maximum(above - 1, 0)
+        back = (knots[above] - values) / np.maximum(knots[above] - knots[below], 1e-300)
+        upper = table.take(above, axis=0)
+        return np.asarray(upper - back[:, None] * (upper - table.take(below, axis=0)))
+
+    def _changed(self, inputs: Inputs, rows: Indices, values: Floats) -> Inputs:
+        numbers, choices = inputs.numbers.take(rows, axis=0), inputs.choices[rows]
+        numbers[:, self.dense] = self._between(self.numbers, values)
+        if len(self.groups):
+            choices[:, self.groups] = self.choices[self._above(values)]
+        return Inputs(inputs.features, numbers, choices)
 
 
 def sweeps(encoding: Encoding, weights: Floats, features: Features) -> Iterator[Sweep]:
@@ -148,17 +131,15 @@ def sweeps(encoding: Encoding, weights: Floats, features: Features) -> Iterator[
     for by_column, sources in zip(places, encoding.sources, strict=True):
         for source in sources:
             by_column[source.columns].append(source.place)
-    one_hot = encoding.of_kind(OneHotTerm)  # type: ignore[type-abstract]
-    starts = np.array([span.start for term, span in one_hot for _ in term.groups], np.intp)
 
     def sweep(column: str, place: int, own: Floats, categories: list[str] | None) -> Sweep:
         dense, groups = (np.array(by_column[(column,)], np.intp) for by_column in places)
         numbers, choices = at_knots.numbers[: len(own), dense], at_knots.choices[: len(own), groups]
         crossed = None
         if crosses := encoding.crosses:
-            crossed = _OwnCrosses.of(crosses, weights[:, encoding.spans[-1]], column)
+            crossed = ColumnCrosses.of(crosses, weights[:, encoding.span_of(crosses)], column)
         known = column, place, categories, own, dense, groups, numbers, choices
-        return Sweep(*known, weights, starts[groups], crossed)
+        return Sweep(*known, weights, encoding.group_starts[groups], crossed)
 
     for place, column in enumerate(encoding.numbers.columns):
         if len(knots[place]) > 1:

@@ -95,7 +95,7 @@ class Term(Saved):
         """Whether a term from a file can encode rows of `schema`, after these earlier terms."""
 
     def express(self, inputs: Formulas) -> list[Formula]:
-        """`encode` for an export: a formula for each dense term, or for each one-hot group."""
+        """`encode` for an export: a formula for each dense term, or one for a one-hot group."""
         owned = dict.fromkeys(column for owner in self.owners for column in owner)
         columns = owned or inputs.schema.feature_names or ["c1"]
         raise InputError(
@@ -136,6 +136,12 @@ class Term(Saved):
     def rarity(self) -> Floats:
         """One over the share of rows that have each term; 0 for a dense one."""
         return 1 / np.maximum(self.mean, 1e-6)
+
+
+def indicator_stds(means: Floats) -> list[float]:
+    """Of terms that are 0 or 1."""
+    stds: list[float] = np.sqrt(np.abs(means * (1 - means))).tolist()
+    return stds
 
 
 class DenseTerm(Term):
@@ -187,37 +193,17 @@ class DenseTerm(Term):
 
 
 class OneHotTerm(Term):
-    """Groups of terms, in each of which a row has one 1."""
+    """A group of terms with one owner, of which each row has one at 1."""
 
     form = 1
 
-    @property
-    @abstractmethod
-    def groups(self) -> list[tuple[str, ...]]:
-        """The columns behind each group."""
-
     @abstractmethod
     def encode(self, inputs: Inputs) -> NDArray[np.integer]:
-        """Rows × `groups`: the term that is 1."""
+        """For each row, the term that is 1."""
 
     def shares(self, encoded: Codes, weights: Floats, units: Indices) -> Floats:
-        """For a term of one group."""
-        moved: Floats = weights[units[:, None], encoded] - (weights @ self.mean)[units, None]
-        return moved
-
-    def synthesize(
-        self, means: Floats, latent: dict[int, Floats], rows: int, random: np.random.Generator
-    ) -> Indices:
-        """Rows of a class that has these means, for a term of one group that is not derived.
-
-        A term in `latent` goes to the rows whose values there are highest: a Gaussian copula.
-        """
-        chosen, free, rest = np.empty(rows, np.intp), np.arange(rows), np.abs(means) + 1e-12
-        for term, values in latent.items():
-            top = np.argsort(-values[free])[: int(rest[term] * rows + random.random())]
-            chosen[free[top]], free, rest[term] = term, np.delete(free, top), 1e-9 * rest[term]
-        chosen[free] = random.choice(len(rest), len(free), p=rest / rest.sum())
-        return chosen[:, None]
+        moved: Floats = weights[units, encoded] - (weights @ self.mean)[units]
+        return moved[:, None]
 
 
 class SparseTerm(Term):
@@ -240,12 +226,3 @@ class SparseTerm(Term):
     def magnitude(self) -> Floats:
         """The usual size of each term where it is not 0."""
         return np.ones(self.width)
-
-    def synthesize(self, means: Floats, rows: int, random: np.random.Generator) -> Entries:
-        """Rows of a class that has these means."""
-        sizes = np.copysign(self.magnitude, means)
-        terms = np.repeat(np.arange(self.width), random.poisson(rows * (means / sizes).clip(max=1)))
-        cells = random.integers(rows, size=len(terms)) * self.width + terms
-        cells, counts = np.unique(cells, return_counts=True)
-        places, terms = np.divmod(cells, self.width)
-        return Entries.from_cells(places, terms, sizes[terms] * counts, rows)

@@ -37,7 +37,7 @@ class Plan:
         inputs = _features(contents.columns, columns)
         dense: list[Formula] = []
         choices, crosses = [], None
-        for term, span in zip(layer.encoding.terms, layer.encoding.spans, strict=True):
+        for term, span in layer.encoding.placed():
             weights = layer.folded.weights[:, span]
             if isinstance(term, Crosses):
                 # The same roundings as `Encoding.inputs_of`, on which a value at a cut depends.
@@ -49,9 +49,9 @@ class Plan:
                 inputs.numbers += values
                 dense += [x - o if o else x for x, o in zip(values, term.origin, strict=True)]
             else:
-                groups = term.express(inputs)
-                inputs.choices += groups
-                choices += [(group, weights) for group in groups]
+                (group,) = term.express(inputs)
+                inputs.choices.append(group)
+                choices.append((group, weights))
         if not dense and not choices:
             detail = "This model gives every row the same answer. Train on other columns."
             raise InputError("not_exportable", detail)

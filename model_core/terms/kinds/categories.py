@@ -20,7 +20,7 @@ from model_core.spelling.prose import is_sentence
 from model_core.spelling.words import Matcher, listing, quote
 from model_core.terms.formula import Formula, Formulas, match
 from model_core.terms.summary import Summary
-from model_core.terms.term import Finding, Inputs, OneHotTerm, Source
+from model_core.terms.term import Finding, Inputs, OneHotTerm, Source, indicator_stds
 
 _MOST_CATEGORIES = 5000
 # Up to this many, even a category with one row keeps a term of its own.
@@ -80,10 +80,6 @@ class Category(OneHotTerm):
     def owners(self) -> list[tuple[str, ...]]:
         return [(self.column,)]
 
-    @property
-    def groups(self) -> list[tuple[str, ...]]:
-        return self.owners
-
     @cached_property
     def _matcher(self) -> Matcher:
         return Matcher(self.values, self.case_sensitive)
@@ -102,7 +98,7 @@ class Category(OneHotTerm):
         return new
 
     def encode(self, inputs: Inputs) -> Codes:
-        return self._terms_of(inputs.features.categories[self.place])[:, None]
+        return self._terms_of(inputs.features.categories[self.place])
 
     def _terms_of(self, column: Categories) -> Codes:
         terms = self.places_of(column.values)
@@ -117,13 +113,12 @@ class Category(OneHotTerm):
     def describe(self) -> list[reports.Term]:
         terms = [("category", f"= {value}", value) for value in self.values]
         terms += [("other", "is another", ""), ("missing", "is missing", "")]
-        stds = np.sqrt(np.abs(self.mean * (1 - self.mean))).tolist()
         return [
             reports.Term.model_validate(
                 {"name": f"{self.column} {wording}", "column": self.column, "kind": kind}
                 | {"category": value if kind == "category" else None, "std": std}
             )
-            for (kind, wording, value), std in zip(terms, stds, strict=False)
+            for (kind, wording, value), std in zip(terms, indicator_stds(self.mean), strict=False)
         ]
 
     def fits(self, schema: Schema, numbers: list[Source], choices: list[Source]) -> bool:

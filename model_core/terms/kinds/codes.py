@@ -9,7 +9,7 @@ from model_core.arrays import Indices
 from model_core.columns.schema import Schema
 from model_core.saved_fields import Array
 from model_core.terms.formula import Formula, Formulas, match
-from model_core.terms.term import Inputs, OneHotTerm, Source
+from model_core.terms.term import Inputs, OneHotTerm, Source, indicator_stds
 
 
 class NumberCodes(OneHotTerm):
@@ -25,12 +25,8 @@ class NumberCodes(OneHotTerm):
     def owners(self) -> list[tuple[str, ...]]:
         return [self.source.columns]
 
-    @property
-    def groups(self) -> list[tuple[str, ...]]:
-        return self.owners
-
     def encode(self, inputs: Inputs) -> Indices:
-        numbers = inputs.numbers[:, self.source.place, None]
+        numbers = inputs.numbers[:, self.source.place]
         found = self.values.searchsorted(numbers)
         return np.where(self.values.take(found, mode="clip") == numbers, found, len(self.values))
 
@@ -39,7 +35,7 @@ class NumberCodes(OneHotTerm):
         return [match(inputs.numbers[self.source.place], places, len(places))]
 
     def describe(self) -> list[reports.Term]:
-        stds = np.sqrt(np.abs(self.mean * (1 - self.mean))).tolist()
+        stds = indicator_stds(self.mean)
         return [
             reports.Term(
                 name=f"{self.source.name} " + (f"= {value}" if value else "is another"),

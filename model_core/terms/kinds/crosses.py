@@ -9,21 +9,26 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 from model_core import reports
-from model_core.arrays import Floats, Indices, chunk_slices
+from model_core.arrays import Floats, Indices, Mask, chunk_slices
 from model_core.columns.schema import Schema
 from model_core.saved_fields import Array, IndexArray, require
 from model_core.terms.formula import Formula, Formulas
 from model_core.terms.matrix import SCORED_APART
 from model_core.terms.operands import Lookup, Operand, OperandReader, PairLookup
 from model_core.terms.shapley import shapley_tables
-from model_core.terms.term import Inputs, Source, Term
+from model_core.terms.term import Inputs, Source, Term, indicator_stds
 
 MOST_TESTS = 6
 Cells = NDArray[np.uint8]
 # Lookups gathered at once, so that they stay in cache until they are added up.
 _GATHERED = 2**15
+# More would leave the cache, and the allocator would return their pages after every call.
+_CELLS_AT_ONCE = 2**18
 # NumPy copies a broadcast array whose rows are shorter than its buffer, which triples the time.
 _BUFFER = 256
+# The fastest way to answer the tests is row by row up to the first number of rows, all at once up
+# to the second, and then an operand at a time.
+_FEW_ROWS, _SOME_ROWS = 3, 128
 
 
 class Crosses(Term):
@@ -69,33 +74,39 @@ class Crosses(Term):
     @cached_property
     def _padded(self) -> tuple[Indices, Floats]:
         """With tests that always fail added, so that each cross's answers fill a byte."""
-        more = ((0, 0), (0, 8 - self.tested.shape[1]))
-        cuts = np.pad(self.cuts, more, constant_values=np.inf)
-        return np.pad(self.tested, more).ravel(), cuts.ravel()
+        tested, cuts = np.zeros((self.count, 8), np.intp), np.full((self.count, 8), np.inf)
+        depth = self.tested.shape[1]
+        tested[:, :depth], cuts[:, :depth] = self.tested, self.cuts
+        return tested.ravel(), cuts.ravel()
 
     @cached_property
-    def _distinct(self) -> tuple[list[tuple[int, slice]], Floats, Indices]:
-        """Each operand's run of distinct tests, their cuts, and which one each test is."""
-        both = (self.tested + 1j * self.cuts).ravel()
-        tests, which = np.unique(both, return_inverse=True)
-        ends = tests.real.searchsorted(np.arange(len(self.operands) + 1)).tolist()
-        runs = [(operand, slice(*run)) for operand, run in enumerate(pairwise(ends))]
-        return runs, tests.imag[:, None].copy(), which.reshape(self.tested.shape).T.copy()
+    def _distinct(self) -> tuple[Indices, Floats, Indices]:
+        """The distinct tests, by operand: how many each operand has, their cuts as a column, and
+        which one each test is, as tests × crosses."""
+        tests, which = np.unique((self.tested + 1j * self.cuts).ravel(), return_inverse=True)
+        counts = np.bincount(tests.real.astype(np.intp), minlength=len(self.operands))
+        return counts, tests.imag[:, None].copy(), which.reshape(self.tested.shape).T.copy()
 
     def encode(self, inputs: Inputs) -> Cells:
         """Crosses × rows: the cell."""
         values = self._reader.read(inputs.numbers, inputs.choices)
-        if values.shape[1] <= SCORED_APART:
+        if values.shape[1] <= _FEW_ROWS:
             tested, cuts = self._padded
             answers = values.T.take(tested, axis=1) > cuts
             return np.packbits(answers, axis=1, bitorder="little").T
-        runs, cuts, which = self._distinct
+        return cells_of(self._answers(values), self._distinct[2])
+
+    def _answers(self, values: Floats) -> Mask:
+        """Distinct tests × rows, from values that are operands × rows."""
+        counts, cuts, _ = self._distinct
+        if values.shape[1] <= _SOME_ROWS:
+            return values.repeat(counts, axis=0) > cuts
         answers = np.empty((len(cuts), values.shape[1]), bool)
         with np.errstate():
             np.setbufsize(_BUFFER)
-            for operand, run in runs:
-                np.greater(values[operand], cuts[run], out=answers[run])
-        return cells_of(answers, which)
+            for own, (first, last) in zip(values, pairwise([0, *counts.cumsum()]), strict=True):
+                np.greater(own, cuts[first:last], out=answers[first:last])
+        return answers
 
     def express(self, inputs: Formulas) -> list[Formula]:
         """One formula, of the term that is 1 in each cross."""
@@ -104,11 +115,16 @@ class Crosses(Term):
 
     def scores(self, inputs: Inputs, table: Floats) -> Floats:
         """Units × rows, from weights that are terms × units."""
-        cells = self.encode(inputs)
-        if cells.shape[1] > SCORED_APART:
-            return sum_cells(cells, table)
+        if (rows := len(inputs.numbers)) > SCORED_APART:
+            answers = self._answers(self._reader.read(inputs.numbers, inputs.choices))
+            which, step = self._distinct[2], _CELLS_AT_ONCE // rows + 1
+            sums = np.zeros((table.shape[1], rows))
+            for first in range(0, self.count, step):
+                own = table[first * self.cells : (first + step) * self.cells]
+                sums += sum_cells(cells_of(answers, which[:, first : first + step]), own)
+            return sums
         # Each row is summed by itself, so its last digits do not depend on the other rows.
-        terms = np.add(cells.T, self.starts, order="C")
+        terms = np.add(self.encode(inputs).T, self.starts, order="C")
         if table.shape[1] == 1:
             return np.add.reduce(table.take(terms), axis=1)[None]  # type: ignore[no-any-return]
         return np.einsum("rcu->ur", table.take(terms, axis=0))  # type: ignore[no-any-return]
@@ -151,7 +167,7 @@ class Crosses(Term):
         return shares
 
     def describe(self) -> list[reports.Term]:
-        stds, terms = iter(np.sqrt(np.abs(self.mean * (1 - self.mean))).tolist()), []
+        stds, terms = iter(indicator_stds(self.mean)), []
         for places, cuts in zip(self.tested.tolist(), self.cuts.tolist(), strict=True):
             tests = [(self.operands[place], cut) for place, cut in zip(places, cuts, strict=True)]
             column = " × ".join(dict.fromkeys(c for operand, _ in tests for c in _columns(operand)))
@@ -173,7 +189,7 @@ def _columns(operand: Operand) -> tuple[str, ...]:
     return tuple(sorted({column for source in operand.sources for column in source.columns}))
 
 
-def cells_of(answers: NDArray[np.bool_], which: Indices) -> Cells:
+def cells_of(answers: Mask, which: Indices) -> Cells:
     """Crosses × rows, from answers that are tests × rows. `which` is bits × crosses."""
     cells: Cells = answers.view(np.uint8).take(which[-1], axis=0)
     for tests in which[-2::-1]:

@@ -72,10 +72,11 @@ def test_a_row_scores_the_same_alone_in_a_batch_and_from_a_file(model):
     scores = model.decision_function(table)
     first = [
         model.decision_function({name: column[:rows] for name, column in table.items()})
-        for rows in (1, 20)
+        for rows in (1, 20, 100)
     ]
     np.testing.assert_array_equal(first[0][0], first[1][0])
-    np.testing.assert_allclose(first[1], scores[:20], atol=1e-12)
+    for some in first:
+        np.testing.assert_allclose(some, scores[: len(some)], atol=1e-12)
     loaded = pickle.loads(pickle.dumps(model))
     np.testing.assert_array_equal(loaded.decision_function(table), scores)
     assert loaded.effects() == model.effects()

@@ -1,5 +1,7 @@
 """Flips, against a search that scores every value of every column."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,6 +97,18 @@ def test_a_row_outside_the_range_is_brought_into_it_as_its_column_is_written():
     (flip,) = model.explain({"rate": "60%"}, flips=True).flips[0]
     assert flip.from_ == "60%" and 19 < float(flip.to.removesuffix("%")) < 21
     assert not model.predict({"rate": flip.to})[0]
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_the_garbage_collector_is_left_as_it_was(running):
+    X, y = applicants(200)
+    model = model_core.train(X, y, terms="linear", test_size=0)
+    try:
+        (gc.enable if running else gc.disable)()
+        model.explain(X, top=2, flips=True)
+        assert gc.isenabled() == running
+    finally:
+        gc.enable()
 
 
 def test_a_model_with_no_ranges_changes_only_categories():
