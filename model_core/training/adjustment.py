@@ -11,7 +11,7 @@ from model_core.model.score_counts import confusion_at
 from model_core.options import AdjustOptions
 from model_core.perceptron import Perceptron
 from model_core.reports import Metrics, SplitMetrics
-from model_core.training.diagnosis import weak_results
+from model_core.training.diagnosis import below_baseline, overfit
 from model_core.training.policy import DECIDING
 
 # These were about the earlier way of deciding.
@@ -52,7 +52,9 @@ def _measure(model: Perceptron, layer: Layer) -> tuple[SplitMetrics, list[Notice
     test, notices = None, []
     if earlier.test and counts.test is not None:
         test, also_doubtful = _remeasure(earlier.test, counts.test, layer)
-        notices, doubtful = weak_results(train, test), doubtful + also_doubtful
+        asked = model.report.options.model_copy(update={"l2": model.contents.given.get("l2")})
+        notices = below_baseline(test) + overfit(train, test, layer, asked)
+        doubtful += also_doubtful
     if doubtful:
         message = (
             "The figures are those of the nearest threshold at which rows were counted, under "

@@ -78,9 +78,7 @@ def cross_validate_rows(
         dataset.counts, plan.masses, [f.metrics for f in done], len(done)
     )
     notices += {notice.code: notice for fold in done for notice in fold.notices}.values()
-    notices += diagnosis.weak_results(None, pooled) + diagnosis.seen_by_base(
-        plan.base, dataset.parts
-    )
+    notices += diagnosis.below_baseline(pooled) + diagnosis.seen_by_base(plan.base, dataset.parts)
     notices += diagnosis.copied_rows(splits[-1])
     if diagnosis.suspiciously_good(pooled):
         blocks = dataset.parts.map(done[0].layer.encoding.block)

@@ -9,11 +9,13 @@ from model_core.columns.examples import Examples
 from model_core.columns.fingerprint import row_hashes, text_hashes
 from model_core.columns.schema import Schema
 from model_core.errors import Notice
-from model_core.options import Label
+from model_core.model.layer import Layer
+from model_core.options import Label, TrainOptions
 from model_core.parts import Parts
 from model_core.reports import Metrics
 from model_core.spelling.words import listing, quote
 from model_core.terms.encoding import Encoding
+from model_core.terms.kinds.text import Text
 from model_core.terms.matrix import Block
 from model_core.training.continuation import Base
 from model_core.training.pipeline import Fit
@@ -68,36 +70,44 @@ def absent_classes(
     return [Notice(code="small_class", message=message)] if labels else []
 
 
-def weak_results(train: Metrics | None, test: Metrics) -> list[Notice]:
-    """A model that fails to beat the baseline, or that does far better on its training rows."""
-    notices, classes = [], sum(scores.support > 0 for scores in test.per_class)
-    # A tuned threshold may trade accuracy for the rare class, so that alone is no failure.
+def below_baseline(test: Metrics) -> list[Notice]:
+    classes = sum(scores.support > 0 for scores in test.per_class)
     margin = np.sqrt(test.baseline_accuracy * (1 - test.baseline_accuracy) / test.effective_rows)
     beats = test.accuracy > test.baseline_accuracy + 1.645 * margin
-    if (
-        classes > 1
-        and not beats
-        and test.mcc * np.sqrt(test.effective_rows) < 1.96
-        and test.mcc < 0.8
-    ):
-        message = (
-            f"The model is no better than always answering the commonest class: accuracy "
-            f"{test.accuracy:.3f} against {test.baseline_accuracy:.3f}, and balanced accuracy "
-            f"{test.balanced_accuracy:.3f} against {1 / classes:.3f}, on {test.rows:,} rows."
-        )
-        notices.append(Notice(code="no_better_than_baseline", message=message))
-    if train is None or classes == 1:
-        return notices
+    # A tuned threshold may trade accuracy for the rare class, so that alone is no failure.
+    correlates = test.mcc * np.sqrt(test.effective_rows) >= 1.96 or test.mcc >= 0.8
+    if classes == 1 or beats or correlates:
+        return []
+    message = (
+        f"The model is no better than always answering the commonest class: accuracy "
+        f"{test.accuracy:.3f} against {test.baseline_accuracy:.3f}, and balanced accuracy "
+        f"{test.balanced_accuracy:.3f} against {1 / classes:.3f}, on {test.rows:,} rows."
+    )
+    return [Notice(code="no_better_than_baseline", message=message)]
+
+
+def overfit(train: Metrics, test: Metrics, layer: Layer, options: TrainOptions) -> list[Notice]:
+    """Far better figures on the training rows, where a larger penalty is still to be tried.
+
+    Held-out rows choose the number of crosses, the penalty on text, and `l2` under `tune`. Such a
+    model fits its training rows closely because that predicts best, so the gap is no fault.
+    """
+    encoding = layer.encoding
+    is_fixed = options.l2 is not None or options.by_sgd
+    is_tuned = encoding.crosses or (not is_fixed and (options.tune or encoding.of_kind(Text)))
+    if is_tuned or sum(scores.support > 0 for scores in test.per_class) == 1:
+        return []
     for name in ("f1", "accuracy"):
         high, low = getattr(train, name), getattr(test, name)
         floor, ceiling = getattr(train.intervals, name)[0], getattr(test.intervals, name)[1]
         if high - low > 0.1 and floor > ceiling:
             message = (
                 f"The {name.replace('f1', 'F1')} is {high:.3f} on the training rows but {low:.3f} "
-                "on the test rows. Trust the second; more rows, or `tune=true`, may close the gap."
+                "on the test rows. Trust the second. More rows, fewer columns or a larger `l2` may "
+                "raise it; `tune=true` searches for `l2`."
             )
-            return [*notices, Notice(code="overfit", message=message)]
-    return notices
+            return [Notice(code="overfit", message=message)]
+    return []
 
 
 def _count_copies(marked: tuple[Examples, Mask, Mask]) -> Indices:

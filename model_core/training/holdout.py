@@ -13,10 +13,7 @@ from model_core.measures.metrics import tally_blocks, to_metrics
 from model_core.model.layer import Layer
 from model_core.model.score_counts import ScoreCounts
 from model_core.parts import Parts
-from model_core.reports import (
-    Epoch,
-    Metrics,
-)
+from model_core.reports import Epoch, Metrics
 from model_core.training import diagnosis
 from model_core.training.distributions import score_histogram
 from model_core.training.history import History, Pacer
@@ -76,11 +73,13 @@ def fit_and_measure(plan: Plan, pacer: Pacer, on_fit: OnFit | None) -> tuple[Fit
         test_scores = score_histogram(layer, test, on_test.rows)
         notices += diagnosis.small_classes(classes, dataset.counts, 5)
         notices += diagnosis.absent_classes(dataset.counts, plan.masses, [on_test], 5)
-        notices += diagnosis.weak_results(on_train, on_test) + diagnosis.copied_rows(split)
+        notices += diagnosis.below_baseline(on_test)
+        notices += diagnosis.overfit(on_train, on_test, layer, options)
+        notices += diagnosis.copied_rows(split)
     elif options.test_size:
         notices += seen or [_LACKS_CLASSES if plan.base else _NO_TEST_ROWS]
         if seen and dataset.counts.all():  # Figures that flatter can still show a model to fail.
-            notices += diagnosis.weak_results(None, on_train)
+            notices += diagnosis.below_baseline(on_train)
     if train_scores is not None:
         score_counts = ScoreCounts(train=train_scores, test=tally.by_score if on_test else None)
     return kept, Measured(on_train, on_test, epochs, converged, score_counts, test_scores, notices)

@@ -20,6 +20,21 @@ def test_noise_is_no_better_than_the_baseline_and_wide_noise_overfits():
     assert "overfit" in warnings_for(*noisy_rows(200, 150, signal=0.0))
 
 
+def test_a_gap_that_held_out_rows_chose_is_no_overfit():
+    X, y = noisy_rows(300, 150, signal=3.0)
+    random = np.random.default_rng(0)
+    words = random.integers(400, size=(300, 12)) + 25 * y[:, None]
+    texts = {"note": [" ".join(f"w{word}" for word in row) for row in words]}
+    chosen = [(X, {"tune": True}), (X, {"terms": "crossed"}), (texts, {"text": "note"})]
+    for table, options in chosen:
+        model = model_core.train(table, y, **options)
+        assert model.report.metrics.train.accuracy > model.report.metrics.test.accuracy + 0.15
+        assert "overfit" not in codes(model.report)
+        assert "overfit" not in codes(model_core.adjust(model, threshold=0.5).report)
+    assert "overfit" in warnings_for(texts, y, text="note", l2=1e-6)
+    assert "overfit" in codes(model_core.adjust(model_core.train(X, y), threshold=0.5).report)
+
+
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize(
     "leak",
