@@ -1,5 +1,6 @@
 """Compare and blend models by their log loss on the same held-out rows."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from model_core.solvers.losses import softmax
 # A gain counts if it is this many standard errors, and this share of the class rates' loss.
 # Crosses need less against segments: one bag is measured, and their average is better.
 _DEVIATIONS, _LEAST_SKILL = (1.3, 0.6), 0.002
-_DEVIATIONS_FROM_CHANCE = 3
+_DEVIATIONS_FROM_CHANCE, _DEVIATIONS_IN_TIME = 3, 2
 
 
 def _logits(scores: Floats) -> Floats:
@@ -83,8 +84,18 @@ class HeldOut:
         )
 
     def _gains(self, differences: Floats, deviations: float, least: float) -> bool:
-        if self.rows.groups is not None:  # A group's rows err together.
-            groups = np.unique(self.rows.groups, return_inverse=True)[1]
-            differences = np.bincount(groups, differences).astype(np.float64)
-        error = differences.std() * np.sqrt(len(differences))
-        return bool(differences.sum() > max(deviations * error, least))
+        """Whether these rows' gains add up to more than chance would give, and than `least`."""
+        groups, order, count = self.rows.groups, self.rows.order, len(differences)
+        # A group's rows err together.
+        clusters = np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]
+        margins = [least, deviations * _error_of_sum(np.bincount(clusters, differences))]
+        if order is not None:
+            # So may neighbours in time. Long runs of them are nearly independent (batch means).
+            runs = order.argsort(kind="stable").argsort() * math.isqrt(count) // count
+            error = _error_of_sum(np.bincount(runs, differences), ddof=1)
+            margins.append(min(deviations, _DEVIATIONS_IN_TIME) * error)
+        return bool(differences.sum() > max(margins))
+
+
+def _error_of_sum(terms: np.ndarray, ddof: int = 0) -> float:
+    return float(terms.std(ddof=ddof) * np.sqrt(len(terms)))

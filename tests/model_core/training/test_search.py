@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from sklearn.metrics import roc_auc_score
 
 import model_core
@@ -141,6 +142,23 @@ def test_crosses_are_not_chosen_for_remembering_a_group():
     assert model_core.train(table, y, test_size=0).report.options.terms == "crossed"
     grouped = model_core.train(table | {"person": person}, y, test_size=0, group="person")
     assert grouped.report.options.terms == "linear"
+
+
+def slow_waves(rows, memory, seed):
+    """Six independent AR(1) series, and a table of all but the first."""
+    noise = np.random.default_rng(seed).standard_normal((6, rows + 1000))
+    waves = lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise)[:, 1000:]
+    return waves, {f"x{place}": waves[place] for place in range(1, 6)} | {"t": np.arange(rows)}
+
+
+def test_under_order_by_a_lucky_stretch_of_time_does_not_earn_crosses():
+    def chosen(table, y):
+        return model_core.train(table, y, test_size=0, order_by="t").report.options.terms
+
+    noise = [slow_waves(600, 0.995, seed) for seed in range(14)]
+    assert [chosen(table, waves[0] > 0) for waves, table in noise].count("crossed") <= 1
+    waves, table = slow_waves(3000, 0.98, 0)
+    assert chosen(table, waves[0] + 1.5 * waves[1] * waves[2] > 0) == "crossed"
 
 
 def test_under_order_by_the_latest_rows_are_learned_from_too():
