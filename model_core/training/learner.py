@@ -32,6 +32,8 @@ class Task:
     options: TrainOptions
     limits: Limits
     directions: Directions = field(default_factory=dict)
+    weighted: bool = False
+    """Whether the caller gave the rows weights."""
     rows_per_unit: float = 1.0
     """The rows that a weight of 1 counts for."""
 
@@ -158,8 +160,8 @@ class Learner:
     def _state_problem(self, blocks: Parts[Block], counts: Indices) -> Problem:
         options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
         prior, seen, held = self.prior, float(counts.sum()), blocks.held
-        weighted = options.weight is not None if held is None else held.weights is not None
-        if options.weight and encoding.of_kind(Text):
+        weighted = self.task.weighted if held is None else held.weights is not None
+        if self.task.weighted and encoding.of_kind(Text):
             seen = float(blocks.total(partial(_class_masses, len(counts))).sum())
         if prior and (rehearsal := prior.rehearsal):
             seen += prior.rehearsed_share * rehearsal.row_weights().sum()

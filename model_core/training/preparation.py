@@ -67,7 +67,9 @@ def prepare(
     if dataset.parts.held is None:
         _check_streamable(options)
     by_class(options.costs or {}, dataset.classes, "costs")  # Refuse a wrong label before the fit.
-    masses, rows_per_unit = _weigh(dataset, options, base)
+    held = dataset.parts.held
+    weighted = options.weight is not None or (held is not None and held.weights is not None)
+    masses, rows_per_unit = _weigh(dataset, base) if weighted else (dataset.counts * 1.0, 1.0)
     directions = read_directions(options, dataset.schema)
     if base and directions != read_directions(earlier_options := base.report.options, base.schema):
         name = "decreasing" if options.increasing == earlier_options.increasing else "increasing"
@@ -89,19 +91,15 @@ def prepare(
         options.model_copy(update=settled),
         limits,
         directions,
+        weighted,
         rows_per_unit,
     )
     schema = dataset.schema.model_copy(update={"classes": [*dataset.classes], "positive": positive})
     return Plan(replace(dataset, schema=schema), task, start, values, masses)
 
 
-def _weigh(
-    dataset: Dataset, options: TrainOptions, base: Perceptron | None
-) -> tuple[Floats, float]:
+def _weigh(dataset: Dataset, base: Perceptron | None) -> tuple[Floats, float]:
     """The weight of each class's rows, and the rows that a weight of 1 counts for."""
-    held = dataset.parts.held
-    if options.weight is None and (held is None or held.weights is None):
-        return dataset.counts.astype(np.float64), 1.0
     totals = dataset.parts.total(WeightTotals.of)
     if not (totals.masses.any() if base else totals.masses.all()):
         absent = [c for c, mass in zip(dataset.classes, totals.masses, strict=True) if not mass]

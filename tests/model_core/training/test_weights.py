@@ -154,3 +154,14 @@ def test_test_rows_that_weigh_as_much_as_a_class_has_rows_are_not_the_whole_clas
     frame = table(200).assign(w=5, y=np.arange(200) % 2)
     report = train(frame, target="y", weight="w", terms="linear").report
     assert "small_class" not in [warning.code for warning in report.warnings]
+
+
+@pytest.mark.parametrize("l2", [None, 1e-3])
+def test_text_is_penalised_alike_under_sample_weight_and_a_weight_column(l2):
+    random = np.random.default_rng(0)
+    y, weights = random.integers(2, size=200), np.arange(200) % 9 + 1.0
+    words = random.integers(50, size=(200, 8)) + 15 * y[:, None]
+    X = pd.DataFrame({"note": [" ".join(f"w{word}" for word in row) for row in words]})
+    beside = PerceptronClassifier(text=["note"], l2=l2).fit(X, y, sample_weight=weights)
+    named = train(X.assign(w=weights), y, text="note", weight="w", l2=l2, test_size=0)
+    assert beside.decision_function(X) == pytest.approx(named.decision_function(X))
