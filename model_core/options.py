@@ -261,6 +261,11 @@ class TrainOptions(LabelledOptions):
         """Whether the rows of some class count for more."""
         return self.balance != "none" or any(w != 1 for w in (self.class_weights or {}).values())
 
+    @property
+    def has_goal(self) -> bool:
+        """Whether the threshold must keep a recall or a precision."""
+        return (self.min_recall, self.min_precision) != (None, None)
+
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if self.loss == "perceptron" and self.l2:
@@ -269,13 +274,9 @@ class TrainOptions(LabelledOptions):
             raise ValueError("`multiclass=softmax` needs `loss=logistic`. Use `multiclass=ovr`.")
         if self.noise and self.balance != "oversample":
             raise ValueError("`noise` is added to repeated rows, so it needs `balance=oversample`.")
-        if self.threshold != "auto" and (self.min_recall, self.min_precision) != (None, None):
+        if self.threshold != "auto" and self.has_goal:
             raise ValueError("`min_recall` and `min_precision` pick the `threshold`: give one.")
-        if self.costs and (self.threshold, self.min_recall, self.min_precision) != (
-            "auto",
-            None,
-            None,
-        ):
+        if self.costs and (self.threshold != "auto" or self.has_goal):
             raise ValueError(
                 "`costs` pick the threshold: drop them, or `threshold`, `min_recall` and "
                 "`min_precision`."

@@ -60,9 +60,12 @@ def _alone() -> bool:
     return CORES == 1 or getattr(_thread, "busy", False)
 
 
-def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Map over `items` in order. A call inside another runs serially: the cores are taken."""
-    if len(items) < 2 or _alone():
+def in_parallel(function: Callable[[T], R], items: Sequence[T], worthwhile: bool = True) -> list[R]:
+    """Map over `items` in order. A call inside another runs serially: the cores are taken.
+
+    Threads are not `worthwhile` on small arrays, where they only take turns at the interpreter.
+    """
+    if len(items) < 2 or not worthwhile or _alone():
         return [function(item) for item in items]
     results: dict[int, R] = {}
     places = iter(range(len(items)))

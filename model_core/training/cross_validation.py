@@ -23,6 +23,7 @@ from model_core.terms.sampling import draw_sample
 from model_core.threads import in_parallel, serial_blas
 from model_core.training import diagnosis
 from model_core.training.history import Pacer
+from model_core.training.learner import Step, Watch
 from model_core.training.pipeline import fit_pipeline
 from model_core.training.preparation import Plan, prepare
 from model_core.training.splits import Split, folds
@@ -59,10 +60,10 @@ def cross_validate_rows(
     if lacking := [c for c, rows in zip(dataset.classes, dataset.counts, strict=True) if not rows]:
         detail = f"No row is of the class {listing(lacking)}, so these rows cannot test the model."
         raise InputError("too_few_rows", f"{detail} Send rows of every class.")
-    splits = folds(dataset.parts, options.folds, options.seed, options.order_by is not None)
+    splits = folds(dataset.parts, options.folds, options)
 
     def run(number: int) -> _Fold:
-        def tell(fraction: float) -> None:
+        def tell(fraction: float, step: Step | None = None) -> None:
             shares[number] = fraction
             pacer.tell("cross-validating", 0.05 + 0.9 * sum(shares) / len(shares))
 
@@ -73,10 +74,8 @@ def cross_validate_rows(
     done = in_parallel(run, range(options.folds))
     tally = add_up(fold.tally for fold in done)
     pooled = to_metrics(tally, dataset.classes, done[0].layer, options.curves)
-    notices = dataset.notices + diagnosis.small_classes(dataset.classes, dataset.counts, len(done))
-    notices += diagnosis.absent_classes(
-        dataset.counts, plan.masses, [f.metrics for f in done], len(done)
-    )
+    measured = [fold.metrics for fold in done]
+    notices = dataset.notices + diagnosis.small_classes(plan, measured, len(done))
     notices += {notice.code: notice for fold in done for notice in fold.notices}.values()
     notices += diagnosis.below_baseline(pooled) + diagnosis.seen_by_base(plan.base, dataset.parts)
     notices += diagnosis.copied_rows(splits[-1])
@@ -85,12 +84,12 @@ def cross_validate_rows(
         sample = draw_sample(blocks, dataset.counts, 1000, options.seed)
         notices += diagnosis.leaky_columns(done[0].layer.encoding, sample, dataset.notices)
 
-    values = {name: [getattr(fold.metrics, name) for fold in done] for name in _SCALARS}
+    values = {name: [getattr(metrics, name) for metrics in measured] for name in _SCALARS}
     defined = {name: [v for v in each if v is not None] for name, each in values.items()}
     return CrossValidation(
         classes=list(dataset.classes),
         positive_label=plan.task.options.positive_label,
-        folds=[fold.metrics for fold in done],
+        folds=measured,
         mean={name: sum(each) / len(each) if each else None for name, each in defined.items()},
         sem={name: _standard_error(each) for name, each in defined.items()},
         pooled=pooled,
@@ -99,9 +98,7 @@ def cross_validate_rows(
     )
 
 
-def _run_fold(
-    plan: Plan, split: Split[Examples], number: int, tell: Callable[[float], None]
-) -> _Fold:
+def _run_fold(plan: Plan, split: Split[Examples], number: int, watch: Watch) -> _Fold:
     dataset = plan.dataset
     train, test = split.sides()
     if not train.total(class_counts).any() or not test.total(len):
@@ -110,7 +107,7 @@ def _run_fold(
             f"Fold {number + 1} has no rows to train or to test on: there are too few rows, "
             "groups or distinct times. Use fewer `folds`.",
         )
-    fit = fit_pipeline(plan.task, dataset.schema, train, plan.base, lambda share, *_: tell(share))
+    fit = fit_pipeline(plan.task, dataset.schema, train, plan.base, watch)
     tally = tally_blocks(fit.layer, test.map(fit.layer.encoding.block), len(dataset.classes))
     metrics = to_metrics(tally, dataset.classes, fit.layer)
     return _Fold(fit.layer, tally, metrics, diagnosis.unfinished(fit) + fit.notices)

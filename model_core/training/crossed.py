@@ -1,20 +1,19 @@
 """From the crosses that a search found to the weights that the options ask for."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from model_core.arrays import Floats, Indices
 from model_core.columns.examples import Labelled
-from model_core.model.layer import Calibration, Layer
+from model_core.model.layer import Calibration
 from model_core.parts import InMemory, Parts
 from model_core.solvers.problem import Solution
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
 from model_core.training.decision import Honest
-from model_core.training.learner import Learner, Prior, Step, scaling_of
+from model_core.training.learner import Learner, Prior, Watch, scaling_of
 
 # What a solver holds of rows × crosses.
 _SOLVED_CELLS = 2**26
@@ -35,11 +34,7 @@ class Crossed:
 
 
 def learn_crossed(
-    learner: Learner,
-    model: Crossed,
-    blocks: Parts[Block],
-    counts: Indices,
-    watch: Callable[[Step], None],
+    learner: Learner, model: Crossed, blocks: Parts[Block], counts: Indices, watch: Watch
 ) -> tuple[Solution, Honest]:
     """The learner's encoding is the model's."""
     task, encoding = learner.task, learner.encoding
@@ -58,11 +53,12 @@ def learn_crossed(
 
     cells = min(_SOLVED_CELLS, task.limits.max_cells) // (encoding.cells + encoding.crosses.count)
     sample = draw_sample(blocks, counts, max(cells, 30 * len(counts)), task.options.seed)
-    before = _scores(learner, learned, sample)
+    sample = encoding.block_with_crosses(sample)
+    before = sample.matrix.scores(learned.weights, learned.bias)
     if not exact:
         learned = _relearn(learner, learned, sample, watch)
     learned = _rounded(learner, learned)
-    after = _scores(learner, learned, sample)
+    after = sample.matrix.scores(learned.weights, learned.bias)
     if len(np.unique(tested)) < 2:
         return learned, Honest(after, sample)
     # The held-out scores move as the training scores did.
@@ -71,9 +67,7 @@ def learn_crossed(
     return learned, Honest(now[:, None] + slope * (scores - was[:, None]), rows)
 
 
-def _relearn(
-    learner: Learner, start: Solution, sample: Block, watch: Callable[[Step], None]
-) -> Solution:
+def _relearn(learner: Learner, start: Solution, sample: Block, watch: Watch) -> Solution:
     """Under another loss or solver, with the penalty centred on the search's weights."""
     encoding = learner.encoding
     assert encoding.crosses is not None
@@ -83,9 +77,8 @@ def _relearn(
     # SGD has no such penalty, so it takes the weights only half of the way.
     step = 0.5 if learner.task.options.by_sgd else 1
     prior = Prior(start.weights, start.bias, None, 0, penalty, step)
-    rows = encoding.block_with_crosses(sample)
-    counts = np.bincount(rows.labels, minlength=len(learner.task.classes))
-    return replace(learner, prior=prior).learn(InMemory(rows), counts, watch)
+    counts = np.bincount(sample.labels, minlength=len(learner.task.classes))
+    return replace(learner, prior=prior).learn(InMemory(sample), counts, watch)
 
 
 def _rounded(learner: Learner, learned: Solution) -> Solution:
@@ -93,14 +86,3 @@ def _rounded(learner: Learner, learned: Solution) -> Solution:
     theta, span = learned.theta.copy(), learner.encoding.spans[-1]
     theta[:, span] = theta[:, span].astype(np.float32)
     return replace(learned, theta=theta)
-
-
-def _scores(learner: Learner, learned: Solution, rows: Block) -> Floats:
-    layer = Layer(
-        encoding=learner.encoding,
-        weights=learned.weights,
-        bias=learned.bias,
-        calibration=Calibration.identity(len(learned.bias)),
-        positive=learner.task.positive,
-    )
-    return layer.scores(rows.matrix)

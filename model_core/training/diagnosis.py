@@ -1,6 +1,7 @@
 """Warnings about a training, in plain words, and only where they apply."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from model_core.columns.fingerprint import row_hashes, text_hashes
 from model_core.columns.schema import Schema
 from model_core.errors import Notice
 from model_core.model.layer import Layer
-from model_core.options import Label, TrainOptions
+from model_core.options import TrainOptions
 from model_core.parts import Parts
 from model_core.reports import Metrics
 from model_core.spelling.words import listing, quote
@@ -19,6 +20,7 @@ from model_core.terms.kinds.text import Text
 from model_core.terms.matrix import Block
 from model_core.training.continuation import Base
 from model_core.training.pipeline import Fit
+from model_core.training.preparation import Plan
 from model_core.training.splits import Split
 
 _LONG_TEXT = 30
@@ -47,27 +49,22 @@ def unfinished(fit: Fit) -> list[Notice]:
     return [Notice(code="not_converged", message=message)]
 
 
-def small_classes(classes: Sequence[Label], counts: Indices, fewest: int) -> list[Notice]:
-    small = [label for label, rows in zip(classes, counts, strict=True) if 0 < rows < fewest]
-    message = (
-        f"Classes with fewer than {fewest} rows cannot be in every test set, and their figures "
-        f"say little: {listing(small)}."
-    )
-    return [Notice(code="small_class", message=message)] if small else []
-
-
-def absent_classes(
-    counts: Indices, masses: Floats, tests: Sequence[Metrics], fewest: int
-) -> list[Notice]:
-    """Classes with rows enough that a split by group or time still left off one of its sides."""
+def small_classes(plan: Plan, tests: Sequence[Metrics], fewest: int) -> list[Notice]:
+    """Those with too few rows, and others that a split by group or time left off one side."""
+    classes, counts, messages = plan.dataset.classes, plan.dataset.counts, []
+    if small := list(compress(classes, (counts > 0) & (counts < fewest))):
+        messages.append(
+            f"Classes with fewer than {fewest} rows cannot be in every test set, and their figures "
+            f"say little: {listing(small)}."
+        )
     tested = np.array([[scores.support for scores in test.per_class] for test in tests])
-    absent = ((tested == 0) | np.isclose(tested, masses, 1e-12, 0)).any(axis=0) & (counts >= fewest)
-    labels = [tests[0].per_class[place].label for place in np.flatnonzero(absent)]
-    message = (
-        f"A split has no training rows or no test rows of the class {listing(labels)}, so its "
-        "figures say little."
-    )
-    return [Notice(code="small_class", message=message)] if labels else []
+    one_sided = ((tested == 0) | np.isclose(tested, plan.masses, 1e-12, 0)).any(axis=0)
+    if absent := list(compress(classes, one_sided & (counts >= fewest))):
+        messages.append(
+            f"A split has no training rows or no test rows of the class {listing(absent)}, so its "
+            "figures say little."
+        )
+    return [Notice(code="small_class", message=message) for message in messages]
 
 
 def below_baseline(test: Metrics) -> list[Notice]:

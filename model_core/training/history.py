@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,11 +12,8 @@ from model_core.measures.counts import Counts, confusion_matrix
 from model_core.model.layer import choose_classes
 from model_core.parts import Parts
 from model_core.reports import Epoch, Progress
-from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
-from model_core.training.learner import Step, Task
-
-Stage = Callable[[float, Step | None], None]
+from model_core.training.learner import Step, Task, Watch, portion
 
 
 class Pacer:
@@ -32,26 +30,27 @@ class Pacer:
             self._reached = max(self._reached, fraction)
             self._report(Progress(stage=stage, fraction=self._reached, epoch=epoch, loss=loss))
 
-    def stage(self, name: str, start: float, end: float) -> Stage:
-        return lambda fraction, step: self.tell(name, start + (end - start) * fraction, step)
+    def stage(self, name: str, start: float, end: float) -> Watch:
+        return portion(partial(self.tell, name), start, end)
 
 
 class History:
     """Only looks at the test rows: nothing that it sees goes back into the fit."""
 
-    def __init__(self, task: Task, test: Parts[Examples] | None, stage: Stage) -> None:
+    def __init__(self, task: Task, test: Parts[Examples] | None, stage: Watch) -> None:
         self._task, self._test, self._stage = task, test.held if test else None, stage
         self._block: Block | None = None
         self._figures: dict[int, dict[str, Floats]] = {}
 
-    def watch(self, fraction: float, encoding: Encoding, step: Step | None) -> None:
+    def watch(self, fraction: float, step: Step | None) -> None:
         self._stage(fraction, step)
         if step is None or step.weights is None or self._test is None:
             return
+        encoding, weights, bias = step.weights
         if self._block is None:
             self._block = encoding.block_with_crosses(encoding.block(self._test))
         with np.errstate(all="ignore"):
-            scores = self._block.matrix.scores(*step.weights)
+            scores = self._block.matrix.scores(weights, bias)
         predicted = choose_classes(scores, self._task.positive)
         confusion = confusion_matrix(
             self._block.labels, predicted, len(self._task.classes), self._block.weights

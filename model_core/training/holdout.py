@@ -71,8 +71,7 @@ def fit_and_measure(plan: Plan, pacer: Pacer, on_fit: OnFit | None) -> tuple[Fit
         tally = tally_blocks(layer, test.map(layer.encoding.block), len(classes), by_score=True)
         on_test = to_metrics(tally, classes, layer, options.curves)
         test_scores = score_histogram(layer, test, on_test.rows)
-        notices += diagnosis.small_classes(classes, dataset.counts, 5)
-        notices += diagnosis.absent_classes(dataset.counts, plan.masses, [on_test], 5)
+        notices += diagnosis.small_classes(plan, [on_test], 5)
         notices += diagnosis.below_baseline(on_test)
         notices += diagnosis.overfit(on_train, on_test, layer, options)
         notices += diagnosis.copied_rows(split)
@@ -90,7 +89,7 @@ def _hold_out(plan: Plan) -> tuple[Split[Examples], Parts[Examples], Parts[Examp
     parts, counts, options = plan.dataset.parts, plan.dataset.counts, plan.task.options
     if counts.sum() * options.test_size < _FEWEST_TEST_ROWS:
         return None
-    split = hold_out(parts, options.test_size, options.seed, options.order_by is not None)
+    split = hold_out(parts, options.test_size, options)
     train, test = split.sides()
     trained = train.total(class_counts)
     if np.count_nonzero(trained) < min(2, int(np.count_nonzero(counts))) or not test.total(len):

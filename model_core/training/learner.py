@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from model_core.parts import InMemory, Parts
 from model_core.solvers.descent import MOST_STEPS
 from model_core.solvers.losses import Criterion
 from model_core.solvers.optimum import find_optimum
-from model_core.solvers.problem import Problem, Scaling, Solution, Watcher
-from model_core.solvers.signs import Solver, solve_with_signs
+from model_core.solvers.problem import Problem, Scaling, Solution
+from model_core.solvers.signs import solve_with_signs
 from model_core.terms.encoding import Encoding
 from model_core.terms.kinds.text import Text
 from model_core.terms.matrix import Block
@@ -76,9 +77,17 @@ class Step:
     """An epoch or iteration that has just ended. Only an epoch has weights to show."""
 
     number: int
-    fraction: float
     loss: float
-    weights: tuple[Floats, Floats] | None = None
+    weights: tuple[Encoding, Floats, Floats] | None = None
+
+
+Watch = Callable[[float, Step | None], None]
+"""Told the share of the work that is done, and the step that has just ended, if one has."""
+
+
+def portion(watch: Watch, start: float, end: float) -> Watch:
+    """For the part of the work that lies between these shares."""
+    return lambda done, step: watch(start + (end - start) * done, step)
 
 
 def default_l2(encoding: Encoding, rows: float) -> float:
@@ -96,66 +105,61 @@ def scaling_of(encoding: Encoding) -> Scaling:
 class Learner:
     task: Task
     encoding: Encoding
-    balance: Balance
+    seen: Floats
+    """The weight of each class's rows, with those of any earlier model."""
     l2: float
     prior: Prior | None = None
+
+    @cached_property
+    def balance(self) -> Balance:
+        return Balance.plan(self.task.options, self.task.classes, self.seen, self.encoding)
+
+    def with_options(self, **changes: Any) -> "Learner":
+        options = self.task.options.model_copy(update=changes)
+        return replace(self, task=replace(self.task, options=options))
 
     def learn(
         self,
         blocks: Parts[Block],
         counts: Indices,
-        watch: Callable[[Step], None] = lambda step: None,
+        watch: Watch = lambda done, step: None,
+        start: Floats | None = None,
+        rough: bool = False,
+        most_steps: int = MOST_STEPS,
     ) -> Solution:
-        problem = self._state_problem(blocks, counts)
-        if self.task.options.by_sgd:
-            return self._fit(lambda problem, _: self._run_epochs(problem, watch), problem, None)
+        """Within the columns' directions, and as far from a prior as its step allows."""
+        problem, by_sgd = self._state_problem(blocks, counts), self.task.options.by_sgd
         iterations = count(1)
 
         def on_iteration(loss: float) -> None:
             number = next(iterations)
-            watch(Step(number, number / (number + 5), loss))
+            watch(number / (number + 5), Step(number, loss))
 
-        return self._fit(partial(self._solve, watch=on_iteration, rough=False), problem, None)
+        def solve(problem: Problem, start: Floats | None) -> Solution:
+            if by_sgd:
+                return self._run_epochs(problem, watch)
+            if not self.encoding.of_kind(Text):
+                return find_optimum(problem, start, on_iteration, rough, most_steps=most_steps)
+            from model_core.solvers.dual import find_dual_optimum  # Imports numba.
 
-    def learn_roughly(
-        self, block: Block, start: Floats | None, steps: int = MOST_STEPS
-    ) -> Solution:
-        """A quick fit to part of the training rows, from the `theta` of a like fit."""
-        counts = np.bincount(block.labels, minlength=len(self.task.classes))
-        if self.task.options.by_sgd:
-            return self.learn(InMemory(block), counts)
-        problem = self._state_problem(InMemory(block), counts)
-        solve = partial(self._solve, watch=lambda loss: None, rough=True, steps=steps)
-        return self._fit(solve, problem, start)
+            return find_dual_optimum(problem, on_iteration, rough)
 
-    def _solve(
-        self,
-        problem: Problem,
-        start: Floats | None,
-        watch: Watcher,
-        rough: bool,
-        steps: int = MOST_STEPS,
-    ) -> Solution:
-        if not self.encoding.of_kind(Text):
-            return find_optimum(problem, start, watch, rough, most_steps=steps)
-        from model_core.solvers.dual import find_dual_optimum  # Imports numba.
-
-        return find_dual_optimum(problem, watch, rough)
-
-    def _fit(self, solve: Solver, problem: Problem, start: Floats | None) -> Solution:
-        """Within the columns' directions, and as far from a prior as its step allows."""
         if self.task.directions:
-            signs, exact = (
-                term_signs(self.encoding, self.task.directions),
-                not self.task.options.by_sgd,
-            )
-            solution = solve_with_signs(solve, problem, start, signs, releases=exact)
+            signs = term_signs(self.encoding, self.task.directions)
+            solution = solve_with_signs(solve, problem, start, signs, releases=not by_sgd)
         else:
             solution = solve(problem, start)
         if self.prior is None:
             return solution
         theta = problem.anchor + self.prior.step * (solution.theta - problem.anchor)
         return replace(solution, theta=theta)
+
+    def learn_roughly(
+        self, block: Block, start: Floats | None, most_steps: int = MOST_STEPS
+    ) -> Solution:
+        """A quick fit to part of the training rows, from the `theta` of a like fit."""
+        counts = np.bincount(block.labels, minlength=len(self.task.classes))
+        return self.learn(InMemory(block), counts, start=start, rough=True, most_steps=most_steps)
 
     def _state_problem(self, blocks: Parts[Block], counts: Indices) -> Problem:
         options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
@@ -170,10 +174,8 @@ class Learner:
         if self.balance.copies:
             counts = np.round(counts * self.balance.repeats).astype(np.intp)
             check_cells(int(counts.sum()), encoding, len(counts), self.task.limits)
-        blocks, masses = (
-            blocks.map(partial(self.balance.apply, encoding)),
-            counts.astype(np.float64),
-        )
+        blocks = blocks.map(partial(self.balance.apply, encoding))
+        masses = counts.astype(np.float64)
         if prior or weighted or not self.balance.even:
             masses = blocks.total(partial(_class_masses, len(counts)))
 
@@ -195,7 +197,7 @@ class Learner:
             penalty += 0 if options.by_sgd else prior.penalty
         return Problem(blocks, counts, masses, scaling, criterion, penalty, anchor, options.seed)
 
-    def _run_epochs(self, problem: Problem, watch: Callable[[Step], None]) -> Solution:
+    def _run_epochs(self, problem: Problem, watch: Watch) -> Solution:
         from model_core.solvers.sgd import Schedule, run_sgd  # Imports numba.
 
         assert problem.blocks.held is not None
@@ -204,7 +206,8 @@ class Learner:
 
         def on_epoch(theta: Floats, loss: float) -> None:
             number = next(epochs)
-            watch(Step(number, min(number / schedule.epochs, 1), loss, to_weights(theta)))
+            step = Step(number, loss, (self.encoding, *to_weights(theta)))
+            watch(min(number / schedule.epochs, 1), step)
 
         solution = run_sgd(problem, block, schedule, on_epoch)
         chosen = {"batch_size": schedule.batch_size, "learning_rate": schedule.learning_rate}

@@ -1,28 +1,28 @@
 """Everything that is learned, in order, from the training rows and from nothing else."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
+
+import numpy as np
 
 from model_core.arrays import Floats, Indices
 from model_core.columns.examples import Examples
-from model_core.columns.labels import by_class
 from model_core.columns.schema import Schema
 from model_core.columns.weights import rescaled
 from model_core.errors import Notice
 from model_core.model.layer import Layer
 from model_core.model.scoring import check_cells
-from model_core.options import Terms, TrainOptions
+from model_core.options import TrainOptions
 from model_core.parts import Parts
 from model_core.solvers.problem import Solution
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
 from model_core.terms.summary import Summary
-from model_core.training.balance import Balance
 from model_core.training.continuation import Base
 from model_core.training.crossed import learn_crossed
 from model_core.training.decision import Honest, decide, resolve_threshold
-from model_core.training.learner import Learner, Step, Task, default_l2
+from model_core.training.learner import Learner, Task, Watch, default_l2, portion
 from model_core.training.revision import ONE_CLASS, revise
 from model_core.training.text_penalty import (
     fit_text_penalty,
@@ -55,30 +55,17 @@ class Fit:
     notices: list[Notice]
 
 
-@dataclass(frozen=True)
-class _Fitted:
+class _Fitted(NamedTuple):
     """Weights, before their calibration and cut."""
 
     learner: Learner
     blocks: Parts[Block]
     learned: Solution
-    terms: Terms
     honest: Honest | None = None
-    solved: Parts[Block] | None = None
-    """The rows as the solver took them, if that was with their crosses."""
-    notices: Sequence[Notice] = ()
-
-
-Watch = Callable[[float, Encoding, Step | None], None]
-"""Told the share of the fit that is done, and the epoch or iteration that has ended, if one has."""
 
 
 def fit_pipeline(
-    task: Task,
-    schema: Schema,
-    examples: Parts[Examples],
-    base: Base | None = None,
-    watch: Watch = lambda fraction, encoding, step: None,
+    task: Task, schema: Schema, examples: Parts[Examples], base: Base | None, watch: Watch
 ) -> Fit:
     given = examples
     if task.rows_per_unit != 1:
@@ -89,32 +76,25 @@ def fit_pipeline(
 
     encoding, examples, notices = _first_terms(task, schema, examples, summary, base)
     l2 = default_l2(encoding, seen.sum()) if task.options.l2 is None else task.options.l2
-    learner = Learner(task, encoding, Balance.plan(task.options, task.classes, seen, encoding), l2)
+    learner = Learner(task, encoding, seen, l2)
     if base:
-        fitted = _learn_further(learner, base, examples, summary, watch)
+        learner, blocks, learned, honest = _learn_further(learner, base, examples, summary, watch)
+        notices += [] if base.is_rehearsed or np.count_nonzero(counts) > 1 else [ONE_CLASS]
     else:
-        fitted = _learn_afresh(learner, examples, counts, watch)
-    learner, blocks = fitted.learner, fitted.blocks
-    learned = round_text_weights(learner.encoding, fitted.learned)
-
-    # From here on the options stand as resolved, so giving them again gives the same model.
-    options = _resolved(fitted, seen.sum())
-    learner = replace(learner, task=replace(task, options=options))
-    threshold = "none" if options.costs else resolve_threshold(learner, learned, seen)
-    solved = blocks if fitted.solved is None else fitted.solved
-    layer, on_cut = decide(learner, learned, solved, counts, seen, threshold, base, fitted.honest)
-    if options.costs:
-        layer = layer.at_least_cost(by_class(options.costs, task.classes, "costs"))
+        learner, blocks, learned, honest = _learn_afresh(learner, examples, counts, watch)
+    learned = round_text_weights(learner.encoding, learned)
+    learner = _resolved(learner, learned)
+    layer, on_cut = decide(learner, learned, blocks, counts, base, honest)
     return Fit(
         layer=layer,
         blocks=blocks if examples is given else given.map(learner.encoding.block),
         learned_from=blocks,
         counts=counts,
         masses=masses,
-        options=options.model_copy(update={"threshold": "auto" if options.costs else threshold}),
+        options=learner.task.options,
         losses=learned.losses,
         converged=learned.converged,
-        notices=[*notices, *fitted.notices, *on_cut],
+        notices=notices + on_cut,
     )
 
 
@@ -139,55 +119,46 @@ def _learn_afresh(
     learner: Learner, examples: Parts[Examples], counts: Indices, watch: Watch
 ) -> _Fitted:
     """Choose the penalty on any text, search for more terms, and learn the weights."""
-    options, blocks = learner.task.options, examples.map(learner.encoding.block)
-    learner, honest = fit_text_penalty(
-        learner, blocks, counts, partial(watch, 0, learner.encoding, None)
-    )
-    terms, done, crossed, plain = options.terms, 0.0, None, learner.encoding
-    if plain.cells and _needs_search(options, counts):
+    blocks = examples.map(learner.encoding.block)
+    learner, honest = fit_text_penalty(learner, blocks, counts, partial(watch, 0, None))
+    if learner.encoding.cells and _needs_search(learner.task.options, counts):
         from model_core.training.search.choice import search  # Imports numba.
 
-        found = search(learner, blocks, counts, lambda f: watch(f * _SEARCH_SHARE, plain, None))
-        terms, done, crossed = found.terms, _SEARCH_SHARE, found.crossed
-        if found.encoding is not plain:
+        searching, watch = portion(watch, 0, _SEARCH_SHARE), portion(watch, _SEARCH_SHARE, 1)
+        found = search(learner, blocks, counts, lambda done: searching(done, None))
+        if found.encoding is not learner.encoding:
             blocks, honest = examples.map(found.encoding.block), None
-        l2 = found.l2 if options.l2 is None else options.l2
-        learner = replace(learner, encoding=found.encoding, l2=l2)
-
-    on_step = partial(_on_step, watch, learner.encoding, done)
-    if crossed:
-        learned, honest = learn_crossed(learner, crossed, blocks, counts, on_step)
-    else:
-        learned = learner.learn(blocks, counts, on_step)
-        honest = honest_for_text(learner, blocks, counts, honest)
-    return _Fitted(learner, blocks, learned, terms, honest)
+        l2 = found.l2 if learner.task.options.l2 is None else learner.l2
+        learner = replace(learner.with_options(terms=found.terms), encoding=found.encoding, l2=l2)
+        if crossed := found.crossed:
+            return _Fitted(learner, blocks, *learn_crossed(learner, crossed, blocks, counts, watch))
+    learned = learner.learn(blocks, counts, watch)
+    return _Fitted(learner, blocks, learned, honest_for_text(learner, blocks, counts, honest))
 
 
 def _learn_further(
     learner: Learner, base: Base, examples: Parts[Examples], summary: Summary, watch: Watch
 ) -> _Fitted:
     """Go on from the base's weights, under its encoding."""
-    encoding, counts, terms = learner.encoding, summary.classes, learner.task.options.terms
+    encoding, counts = learner.encoding, summary.classes
     blocks = examples.map(encoding.block)
     if not base.is_rehearsed:
-        learned, honest = revise(learner, base, blocks, counts, summary.masses)
-        notices = [ONE_CLASS] if (counts > 0).sum() == 1 else []
-        return _Fitted(learner, blocks, learned, terms, honest, notices=notices)
+        return _Fitted(learner, blocks, *revise(learner, base, blocks, counts, summary.masses))
     learner = replace(learner, prior=base.prior(learner.task, summary.mass))
     solved = blocks.map(encoding.block_with_crosses) if encoding.crosses else blocks
-    learned = learner.learn(solved, counts, partial(_on_step, watch, encoding, 0))
-    return _Fitted(learner, blocks, learned, terms, solved=solved)
+    return _Fitted(learner, blocks, learner.learn(solved, counts, watch))
 
 
-def _resolved(fitted: _Fitted, rows: float) -> TrainOptions:
-    learner, options = fitted.learner, fitted.learner.task.options
-    chosen = {
-        **fitted.learned.chosen,
-        "solver": "sgd" if options.by_sgd else "auto",
-        "terms": "linear" if fitted.terms == "auto" else fitted.terms,
-        "l2": reported_l2(learner, rows),
-    }
-    return options.model_copy(update=chosen)
+def _resolved(learner: Learner, learned: Solution) -> Learner:
+    """With the options that, given again, give the same model."""
+    options = learner.task.options
+    return learner.with_options(
+        **learned.chosen,
+        solver="sgd" if options.by_sgd else "auto",
+        terms="linear" if options.terms == "auto" else options.terms,
+        l2=reported_l2(learner),
+        threshold=resolve_threshold(learner, learned),
+    )
 
 
 def _needs_search(options: TrainOptions, counts: Indices) -> bool:
@@ -195,7 +166,3 @@ def _needs_search(options: TrainOptions, counts: Indices) -> bool:
         return True
     has_choice = options.terms == "auto" or (options.tune and options.l2 is None)
     return has_choice and counts.sum() - counts.max() >= _FEWEST_TO_CHOOSE
-
-
-def _on_step(watch: Watch, encoding: Encoding, done: float, step: Step) -> None:
-    watch(done + (1 - done) * step.fraction, encoding, step)

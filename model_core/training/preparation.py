@@ -69,7 +69,8 @@ def prepare(
     by_class(options.costs or {}, dataset.classes, "costs")  # Refuse a wrong label before the fit.
     held = dataset.parts.held
     weighted = options.weight is not None or (held is not None and held.weights is not None)
-    masses, rows_per_unit = _weigh(dataset, base) if weighted else (dataset.counts * 1.0, 1.0)
+    counts = dataset.counts.astype(np.float64)
+    masses, rows_per_unit = _weigh(dataset, base) if weighted else (counts, 1.0)
     directions = read_directions(options, dataset.schema)
     if base and directions != read_directions(earlier_options := base.report.options, base.schema):
         name = "decreasing" if options.increasing == earlier_options.increasing else "increasing"

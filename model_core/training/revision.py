@@ -19,7 +19,6 @@ from model_core.solvers.losses import softmax
 from model_core.solvers.problem import Solution
 from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
-from model_core.training.balance import Balance
 from model_core.training.continuation import Base
 from model_core.training.decision import Honest
 from model_core.training.learner import Learner, Prior, scaling_of
@@ -40,7 +39,7 @@ def revise(
 ) -> tuple[Solution, Honest]:
     """The new weights, and the batch's scores from before they saw it."""
     layer, options, earlier = base.layer, learner.task.options, base.profile.counts
-    slope, intercept, seen = layer.calibration.slope, layer.calibration.intercept, earlier + masses
+    slope, intercept, seen = layer.calibration.slope, layer.calibration.intercept, learner.seen
 
     def log_ratio(rows: Floats) -> Floats:
         """What these class rates add to each unit's log-odds."""
@@ -102,12 +101,8 @@ def _solve(
     plain = TrainOptions(multiclass="softmax", seed=task.options.seed)
     variances = (earlier * (1 - earlier / earlier.sum()))[task.criterion.units]
     penalty = np.outer(_TRAINED_CURVATURE * variances, np.append(encoding.joined("squares"), 1))
-    found = replace(
-        learner,
-        task=replace(task, options=plain),
-        balance=Balance.plan(plain, task.classes, earlier, encoding),
-        prior=Prior(*odds, rehearsal=None, rehearsed_share=0, penalty=penalty, step=1),
-    ).learn(blocks, counts)
+    prior = Prior(*odds, rehearsal=None, rehearsed_share=0, penalty=penalty, step=1)
+    found = replace(learner, task=replace(task, options=plain), prior=prior).learn(blocks, counts)
     step = found.weights - odds[0], found.bias - odds[1]
     sample = draw_sample(blocks, counts, _MOST_SEARCHED, plain.seed)
     length = _step_length(sample, odds, step, task.positive, 1 / (1 + earlier.sum()))

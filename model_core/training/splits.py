@@ -1,6 +1,5 @@
 """Hold-outs and folds: stratified and shuffled, or governed by groups and by time."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +20,6 @@ Rows = TypeVar("Rows", Examples, Block)
 Shares = NDArray[Any]
 
 _TIMES_PER_PART = 2000
-_ENOUGH_TESTED = 3000
 # The share of the groups that span a cut in time whose later rows are tested on.
 _SPANNING_TESTED = 1 / 3
 
@@ -37,9 +35,21 @@ class Split(Generic[Rows]):
         return train, test
 
 
-def hold_out(parts: Parts[Rows], share: float, seed: int, timed: bool) -> Split[Rows]:
-    if timed:
-        return _in_time(parts, [1 - share, 1], seed)[0]
+@dataclass(frozen=True)
+class Fold:
+    """A split of one block, as the places of its rows."""
+
+    train: Indices
+    test: Indices
+
+    @property
+    def rows(self) -> Indices:
+        return np.concatenate([self.train, self.test])
+
+
+def hold_out(parts: Parts[Rows], share: float, options: TrainOptions) -> Split[Rows]:
+    if options.order_by is not None:
+        return _in_time(parts, [1 - share, 1], options.seed)[0]
     whole = parts.held is not None
 
     def by_turn(turns: Indices, strata: Indices) -> Mask:
@@ -50,34 +60,27 @@ def hold_out(parts: Parts[Rows], share: float, seed: int, timed: bool) -> Split[
             train[np.flatnonzero(lost)[np.unique(strata[lost], return_index=True)[1]]] = True
         return train
 
-    dealt = parts.map(partial(_share_out, whole, seed, [0, share, 1], by_turn))
+    dealt = parts.map(partial(_share_out, whole, options.seed, [0, share, 1], by_turn))
     return Split(dealt.map(partial(_testing_on, 0)))
 
 
-def folds(parts: Parts[Rows], count: int, seed: int, timed: bool) -> list[Split[Rows]]:
-    if timed:
-        return _in_time(parts, [(i + 1) / (count + 1) for i in range(count + 1)], seed)
+def folds(parts: Parts[Rows], count: int, options: TrainOptions) -> list[Split[Rows]]:
+    if options.order_by is not None:
+        return _in_time(parts, [(i + 1) / (count + 1) for i in range(count + 1)], options.seed)
     whole, edges = parts.held is not None, np.linspace(0, 1, count + 1).tolist()
-    dealt = parts.map(partial(_share_out, whole, seed, edges, lambda turns, _: turns % count))
+    dealt = parts.map(partial(_share_out, whole, options.seed, edges, lambda at, _: at % count))
     return [Split(dealt.map(partial(_testing_on, number))) for number in range(count)]
 
 
-def inner_folds(block: Block, count: int, options: TrainOptions) -> list[tuple[Block, Block]]:
-    """Training and test rows within the training rows.
-
-    Of many rows, only the last folds are made: as many as test enough outside the largest class.
-    """
-    splits = folds(InMemory(block), count, options.seed, options.order_by is not None)
-    counts = np.bincount(block.labels)
-    share = max(_ENOUGH_TESTED, 30 * len(counts)) / max(len(block) - counts.max(), 1)
-    sides = usable_sides(splits[-math.ceil(count * share) :])
-    return [(block.take(np.flatnonzero(a)), block.take(np.flatnonzero(b))) for a, b in sides]
+def inner_folds(block: Block, count: int, last: int, options: TrainOptions) -> list[Fold]:
+    """The `last` of `count` folds within the training rows."""
+    return as_folds(folds(InMemory(block), count, options)[-last:])
 
 
-def usable_sides(splits: list[Split[Block]]) -> list[tuple[Mask, Mask]]:
-    """Which rows of one block each split trains and tests on, less any with an empty side."""
-    sides = [split.marked.total(lambda part: part[1:]) for split in splits]
-    return [(train, test) for train, test in sides if train.any() and test.any()]
+def as_folds(splits: list[Split[Block]]) -> list[Fold]:
+    """Of one block, less any with an empty side."""
+    sides = (split.marked.total(lambda part: part[1:]) for split in splits)
+    return [Fold(*map(np.flatnonzero, side)) for side in sides if all(map(np.any, side))]
 
 
 def _testing_on(number: int, dealt: tuple[Rows, Shares]) -> tuple[Rows, Mask, Mask]:

@@ -10,7 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from model_core.arrays import Floats, Indices, Mask
+from model_core.arrays import Floats, Indices
 from model_core.columns.examples import Labelled
 from model_core.model.layer import Calibration
 from model_core.parts import InMemory, Parts
@@ -23,7 +23,7 @@ from model_core.threads import in_parallel
 from model_core.training.calibration import calibrate
 from model_core.training.decision import Honest
 from model_core.training.learner import Learner
-from model_core.training.splits import folds, hold_out, usable_sides
+from model_core.training.splits import Fold, as_folds, hold_out, inner_folds
 
 _PENALTIES = (1 / 32, 1 / 4, 2, 16, 128)
 _USUAL = 1 / 16
@@ -50,16 +50,16 @@ def fit_text_penalty(
     if options.by_sgd or rows - counts.max() < _FEWEST_ROWS:
         return _with_penalty(learner, _USUAL * (options.loss != "perceptron")), None
     sample = draw_sample(blocks, counts, _MOST_ROWS, options.seed)
-    sides = _sides(learner, sample)
+    folds = _choose_folds(learner, sample)
 
     @cache
-    def scores(at: int, side: int) -> Floats:
-        return _score_side(_with_penalty(learner, _PENALTIES[at]), sample, sides[side])
+    def scores(at: int, fold: int) -> Floats:
+        return _score_fold(_with_penalty(learner, _PENALTIES[at]), sample, folds[fold])
 
     def trial(at: int, most: int) -> Honest | None:
         tell()
-        found = in_parallel(partial(scores, at), range(len(sides))[:most])
-        return _honest(sample, sides[:most], found)
+        found = in_parallel(partial(scores, at), range(len(folds))[:most])
+        return _honest(sample, folds[:most], found)
 
     @cache
     def loss(at: int) -> float:
@@ -85,8 +85,8 @@ def honest_for_text(
         return None
     if known is None:
         rows = blocks.held or draw_sample(blocks, counts, 4 * _MOST_ROWS, options.seed)
-        sides = _sides(learner, rows)
-        known = _honest(rows, sides, in_parallel(partial(_score_side, learner, rows), sides))
+        folds = _choose_folds(learner, rows)
+        known = _honest(rows, folds, in_parallel(partial(_score_fold, learner, rows), folds))
     if known is None or not (task.is_calibrated_as_trained and options.temper):
         return known
     slope, units = _best_slope(learner, known)[1], len(known.scores)
@@ -97,11 +97,11 @@ def honest_for_text(
     return known._replace(calibration=calibration)
 
 
-def reported_l2(learner: Learner, rows: float) -> float:
+def reported_l2(learner: Learner) -> float:
     """The `l2` that gives this fit again. Where there is only text, it is the text's penalty."""
     texts = learner.encoding.of_kind(Text)
     if texts and not learner.encoding.cells and learner.task.options.l2 is None:
-        return texts[0][0].penalty / rows
+        return texts[0][0].penalty / float(learner.seen.sum())
     return learner.l2
 
 
@@ -120,30 +120,27 @@ def _with_penalty(learner: Learner, penalty: float) -> Learner:
     return replace(learner, encoding=Encoding(terms=terms))
 
 
-def _sides(learner: Learner, rows: Block) -> list[tuple[Mask, Mask]]:
+def _choose_folds(learner: Learner, rows: Block) -> list[Fold]:
     """Which rows each fit trains and is tested on."""
     options = learner.task.options
-    timed = options.order_by is not None
     if len(rows) > _FOLDS * _MOST_TESTED:
-        splits = [hold_out(InMemory(rows), _MOST_TESTED / len(rows), options.seed, timed)]
-    else:
-        informative = (len(rows) - np.bincount(rows.labels).max()) // _FOLDS + 1
-        splits = folds(InMemory(rows), _FOLDS, options.seed, timed)
-        splits = splits[-(_ENOUGH_TESTED // informative + 1) :]
-    return usable_sides(splits)
+        return as_folds([hold_out(InMemory(rows), _MOST_TESTED / len(rows), options)])
+    informative = (len(rows) - np.bincount(rows.labels).max()) // _FOLDS + 1
+    return inner_folds(rows, _FOLDS, _ENOUGH_TESTED // informative + 1, options)
 
 
-def _honest(rows: Block, sides: list[tuple[Mask, Mask]], scores: list[Floats]) -> Honest | None:
-    tested = np.concatenate([np.flatnonzero(test) for _, test in sides] or [np.arange(0)])
+def _honest(rows: Block, folds: list[Fold], scores: list[Floats]) -> Honest | None:
+    tested = np.concatenate([fold.test for fold in folds] or [np.arange(0)])
     if len(np.unique(rows.labels[tested])) < 2:
         return None
     return Honest(np.hstack(scores), Labelled(**rows.carried(tested)))
 
 
-def _score_side(learner: Learner, rows: Block, side: tuple[Mask, Mask]) -> Floats:
+def _score_fold(learner: Learner, rows: Block, fold: Fold) -> Floats:
     # Weights of 0 hold rows out with no copy of the others.
-    fit = learner.learn_roughly(rows.weighted(side[0].astype(np.float64)), None)
-    return rows.matrix.take(np.flatnonzero(side[1])).scores(fit.weights, fit.bias, use_scipy=True)
+    trained = np.bincount(fold.train, minlength=len(rows)).astype(np.float64)
+    fit = learner.learn_roughly(rows.weighted(trained), None)
+    return rows.matrix.take(fold.test).scores(fit.weights, fit.bias, use_scipy=True)
 
 
 def _best_slope(learner: Learner, honest: Honest) -> tuple[float, float]:

@@ -24,7 +24,7 @@ def choose_cut(
     hits, calls = np.cumsum(weights * members)[ends], np.cumsum(weights)[ends]
     recall, precision, f1 = hits / hits[-1], hits / calls, 2 * hits / (calls + hits[-1])
     positives = float(_effective_rows(weights * members)[-1])
-    if options.min_recall is None and options.min_precision is None:
+    if not options.has_goal:
         return float(cuts[_middle_of_peak(f1, positives)]), []
 
     least_recall, least_precision = options.min_recall or 0, options.min_precision or 0

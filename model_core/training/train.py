@@ -25,7 +25,7 @@ from model_core.terms.sampling import draw_sample
 from model_core.threads import in_background, serial_blas
 from model_core.training import diagnosis
 from model_core.training.distributions import summarize
-from model_core.training.history import History, Pacer
+from model_core.training.history import Pacer
 from model_core.training.holdout import OnFit, fit_and_measure
 from model_core.training.pipeline import Fit, fit_pipeline
 from model_core.training.preparation import prepare
@@ -56,7 +56,7 @@ def train_model(
     on_train, on_test = measured.on_train, measured.on_test
     notices = dataset.notices + measured.notices
     if fit is None:
-        watch = History(task, None, pacer.stage("refitting", 0.55, 0.95)).watch
+        watch = pacer.stage("refitting", 0.55, 0.95)
         fit = fit_pipeline(task, schema, dataset.parts, plan.base, watch)
         notices += diagnosis.unfinished(fit) if measured.converged else []
 

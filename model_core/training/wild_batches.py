@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from model_core.arrays import Indices, Mask
+from model_core.arrays import Mask
 from model_core.columns.examples import Examples
 from model_core.errors import Notice
 from model_core.parts import Parts
@@ -23,7 +23,8 @@ def bound_wild_cells(
 
     Only the `known` classes have earlier rows to lie far from.
     """
-    far = examples.total(partial(_count, terms, known))
+    is_wild = partial(_wild, terms, known)
+    far = examples.total(lambda part: np.count_nonzero(is_wild(part), axis=0))
     # When most of the rows are far, the column has moved, and that is to be learned.
     columns = (far > 0) & (far <= max(rows // 2, 1))
     if not columns.any():
@@ -33,8 +34,14 @@ def bound_wild_cells(
         f"Values of {names} that lie far from the earlier rows' were learned as {_BOUND} standard "
         f"deviations from their mean: {far[columns].sum():,}. If they are right, train afresh."
     )
-    bounded = examples.map(partial(_bound, terms, known, columns))
-    return bounded, [Notice(code="wild_values", message=message)]
+
+    def bound(part: Examples) -> Examples:
+        features, reach = part.features.take(slice(None)), _BOUND * terms.std
+        clipped = features.numbers.clip(terms.mean - reach, terms.mean + reach)
+        features.numbers = np.where(is_wild(part) & columns, clipped, features.numbers)
+        return replace(part, features=features)
+
+    return examples.map(bound), [Notice(code="wild_values", message=message)]
 
 
 def _wild(terms: Numbers, known: Mask, examples: Examples) -> Mask:
@@ -45,14 +52,3 @@ def _wild(terms: Numbers, known: Mask, examples: Examples) -> Mask:
     return (
         far & ((numbers < low) | (numbers > high)) & (terms.std > 0) & known[examples.labels, None]
     )
-
-
-def _count(terms: Numbers, known: Mask, examples: Examples) -> Indices:
-    return np.asarray(np.count_nonzero(_wild(terms, known, examples), axis=0))
-
-
-def _bound(terms: Numbers, known: Mask, columns: Mask, examples: Examples) -> Examples:
-    features, reach = examples.features.take(slice(None)), _BOUND * terms.std
-    clipped = features.numbers.clip(terms.mean - reach, terms.mean + reach)
-    features.numbers = np.where(_wild(terms, known, examples) & columns, clipped, features.numbers)
-    return replace(examples, features=features)

@@ -12,8 +12,9 @@ from model_core.terms.matrix import Block
 from model_core.training.search import kernels
 from model_core.training.search.binning import Binned, residual_lanes
 from model_core.training.search.candidates import Candidates
-from model_core.training.search.comparison import probabilities_of
-from model_core.training.search.effort import Bag, Effort
+from model_core.training.search.effort import Effort
+from model_core.training.search.held_out import probabilities_of
+from model_core.training.splits import Fold
 
 ROUND = 10
 """Crosses added by one call of the kernel."""
@@ -54,7 +55,7 @@ class Boosted:
 def boost(
     candidates: Candidates,
     sample: Block,
-    bag: Bag,
+    bag: Fold,
     additive: Floats,
     start: Floats,
     effort: Effort,

@@ -12,8 +12,8 @@ from model_core.terms.operands import Operand, OperandReader, Pair, Value
 from model_core.terms.term import Source
 from model_core.training.search.bends import plain_sources
 from model_core.training.search.binning import Binned, Lanes, best_gains
-from model_core.training.search.effort import Bag
 from model_core.training.search.rates import CategoryRates
+from model_core.training.splits import Fold
 
 _MOST_PAIRED, _SCREENED_ROWS = 10, 2500
 # A pair must gain this much more than `_OWN_SHARE` of what the better of its columns does alone.
@@ -34,13 +34,13 @@ class Candidates:
         values = OperandReader(plain).read(self._numbers, self._choices)
         self._plain = Binned.of(plain, values, len(sample))
 
-    def singles(self, bag: Bag, random: np.random.Generator) -> Binned:
+    def singles(self, bag: Fold, random: np.random.Generator) -> Binned:
         """The operands of one column each, for the bag's rows."""
         rates = self._rates.for_bag(self._rates.singles, bag, random)
         return self._plain.take(bag.rows) + Binned.of(*rates, len(bag.train))
 
     def category_pairs(
-        self, bag: Bag, lanes: Lanes, most: int, random: np.random.Generator
+        self, bag: Fold, lanes: Lanes, most: int, random: np.random.Generator
     ) -> Binned:
         """The rates of those pairs of categories that best explain the residuals in `lanes`."""
         operands, values = self._rates.for_bag(self._rates.pairs, bag, random)
@@ -49,7 +49,7 @@ class Candidates:
         return Binned.of([operands[place] for place in kept], values[kept], len(lanes))
 
     def number_pairs(
-        self, bag: Bag, lanes: Lanes, won: Floats, most: int, random: np.random.Generator
+        self, bag: Fold, lanes: Lanes, won: Floats, most: int, random: np.random.Generator
     ) -> Binned:
         """Likewise for sums, products and ratios, of the `singles` that have `won` most."""
         plain = self._plain

@@ -12,14 +12,14 @@ from model_core.parts import Parts
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
-from model_core.training.balance import Balance
 from model_core.training.crossed import Crossed
 from model_core.training.learner import Learner, Task
+from model_core.training.search.bagging import Bagging
 from model_core.training.search.bends import bend
-from model_core.training.search.effort import Bag, Effort, make_bags
+from model_core.training.search.effort import Effort
 from model_core.training.search.ensemble import cross
 from model_core.training.search.refinement import refine
-from model_core.training.search.trials import Trials
+from model_core.training.splits import Fold, inner_folds
 
 _MOST_ROWS, _MOST_CELLS = 250_000, 2**25
 # On a table several times this large, a first look at this much says whether to search at all.
@@ -71,17 +71,17 @@ def _search_sample(
     effort = Effort.plan(drawn, encoding.width, options.tune, task.limits.max_cells)
     if scouts:
         effort = replace(effort, bags=2, folds=4, crosses=min(effort.crosses, 150))
-    bags = make_bags(sample, effort, options)
+    bags = inner_folds(sample, effort.folds, effort.bags, options)
     if sum(len(bag.test) for bag in bags) < _FEWEST_HELD_OUT:
         if asked in ("auto", "linear"):
             return Found("linear", encoding, learner.l2)
-        bags = [Bag(np.arange(len(sample)), np.arange(0))]
-    trials = Trials(_stand_in(learner), sample, bags, rows, lambda: tell(0))
+        bags = [Fold(np.arange(len(sample)), np.arange(0))]
+    bagging = Bagging(_stand_in(learner), sample, bags, rows, lambda: tell(0))
 
     found, losses = list[Found](), []
     if asked in ("auto", "linear"):
-        trial = trials.best(encoding, sample)
-        found, losses = [Found("linear", encoding, trial.learner.l2)], [trial.losses]
+        fit = bagging.best(encoding, sample)
+        found, losses = [Found("linear", encoding, fit.learner.l2)], [fit.losses]
     if asked == "linear":
         return found[0]
     held = len(sample) if blocks.held is None else rows
@@ -89,15 +89,15 @@ def _search_sample(
     room = room if asked == "additive" else min(room, max(_SEGMENT_CELLS // held, 24))
     bent, sample = bend(encoding, sample, classes, room, task.directions)
     if bent.width > encoding.width or not found:
-        trial = trials.best(bent, sample)
-    found, losses = [*found, Found("additive", bent, trial.learner.l2)], [*losses, trial.losses]
+        fit = bagging.best(bent, sample)
+    found, losses = [*found, Found("additive", bent, fit.learner.l2)], [*losses, fit.losses]
     tell(0.3)
     if asked == "additive":
         return found[-1]
-    if model := cross(trials, trial, effort, lambda done: tell(0.3 + 0.7 * done)):
-        found.append(Found("crossed", model.encoding, trial.learner.l2, model))
-        losses.append(trials.held_out.blend(model.honest_scores - trials.held_out.prior)[1])
-    return found[trials.held_out.simplest(losses) if asked == "auto" else -1]
+    if model := cross(bagging, fit, effort, lambda done: tell(0.3 + 0.7 * done)):
+        found.append(Found("crossed", model.encoding, fit.learner.l2, model))
+        losses.append(bagging.held_out.blend(model.honest_scores - bagging.held_out.prior)[1])
+    return found[bagging.held_out.simplest(losses) if asked == "auto" else -1]
 
 
 def _evenly_weighted(sample: Block) -> Block:
@@ -119,5 +119,4 @@ def _stand_in(learner: Learner) -> Learner:
     plain = Task(
         task.classes, None if task.positive is None else 1, options, task.limits, directions
     )
-    even = Balance.plan(options, task.classes, np.ones(len(task.classes), int), learner.encoding)
-    return Learner(plain, learner.encoding, even, learner.l2)
+    return replace(learner, task=plain)

@@ -1,14 +1,8 @@
-"""How long a search is, and the rows that it works on."""
+"""How long a search is."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from model_core.arrays import Indices
-from model_core.options import TrainOptions
-from model_core.parts import InMemory
-from model_core.terms.matrix import Block
-from model_core.training.splits import folds, usable_sides
 
 # Of all the crosses together, which bounds the size of a model with many classes.
 _MOST_WEIGHTS = 2**22
@@ -44,22 +38,3 @@ class Effort:
         cells = min((_MOST_WEIGHTS << tune) // units, most_cells // len(counts) - 2 * width)
         crosses = max(min(crosses, (cells >> depth) // bags), 1)
         return cls(bags, count, crosses, depth, 0.06 if tune else 0.1, 20 if tune else 12)
-
-
-@dataclass(frozen=True)
-class Bag:
-    """Rows of the sample."""
-
-    train: Indices
-    test: Indices
-
-    @property
-    def rows(self) -> Indices:
-        return np.concatenate([self.train, self.test])
-
-
-def make_bags(sample: Block, effort: Effort, options: TrainOptions) -> list[Bag]:
-    """They keep groups whole, and test on later rows, as every other split does."""
-    timed = options.order_by is not None
-    sides = usable_sides(folds(InMemory(sample), effort.folds, options.seed, timed))
-    return [Bag(*map(np.flatnonzero, side)) for side in sides[-effort.bags :]]

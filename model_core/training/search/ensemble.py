@@ -15,11 +15,12 @@ from model_core.terms.operands import Operand
 from model_core.terms.term import DenseTerm
 from model_core.threads import in_parallel
 from model_core.training.crossed import Crossed
+from model_core.training.search.bagging import BaggedFit, Bagging
 from model_core.training.search.boosting import ROUND, Boosted, boost
 from model_core.training.search.candidates import Candidates
-from model_core.training.search.effort import Bag, Effort
+from model_core.training.search.effort import Effort
 from model_core.training.search.rates import WIDE
-from model_core.training.search.trials import Trial, Trials
+from model_core.training.splits import Fold
 
 # Boosting starts from this share of the additive scores, which leaves it room to disagree.
 _START = 0.3
@@ -37,14 +38,14 @@ class _Member:
 
 
 def cross(
-    trials: Trials, additive: Trial, effort: Effort, tell: Callable[[float], None]
+    bagging: Bagging, additive: BaggedFit, effort: Effort, tell: Callable[[float], None]
 ) -> Crossed | None:
     """There is no result where no column varies."""
-    encoding, sample, held_out = additive.learner.encoding, additive.sample, trials.held_out
-    task, options, prior = trials.learner.task, trials.learner.task.options, held_out.prior
+    encoding, sample, held_out = additive.learner.encoding, additive.sample, bagging.held_out
+    task, options, prior = bagging.learner.task, bagging.learner.task.options, held_out.prior
     candidates = Candidates(encoding, sample, len(task.classes), task.directions)
 
-    def grow(bags: list[Bag], fits: list[Solution], length: int | None, at: int) -> _Member | None:
+    def grow(bags: list[Fold], fits: list[Solution], length: int | None, at: int) -> _Member | None:
         narrow, wide = _split(encoding, fits[at], prior)
         narrow *= min(additive.trust, 1)  # A fit to many columns may be mostly noise.
         scores = _scores(sample, narrow)[:, bags[at].rows]
@@ -54,12 +55,12 @@ def cross(
         boosted = boost(candidates, sample, bags[at], *starts, effort, length, random, on_round)
         return _Member(boosted, narrow, wide) if boosted else None
 
-    def grow_all(bags: list[Bag], fits: list[Solution], length: int | None) -> list[_Member]:
+    def grow_all(bags: list[Fold], fits: list[Solution], length: int | None) -> list[_Member]:
         grown = in_parallel(partial(grow, bags, fits, length), range(len(bags)))
         return [member for member in grown if member] if all(grown) else []
 
     length = None if len(held_out.rows) else effort.crosses
-    members = grow_all(trials.bags, additive.fits, length)
+    members = grow_all(bagging.bags, additive.fits, length)
     if not members:
         return None
     longest = max(len(member.boosted.losses) for member in members)
@@ -68,7 +69,7 @@ def cross(
     length = length or min(round(_OVERRUN * (int(curve.argmin()) + 1)), effort.crosses)
 
     boosted, wide = [], []
-    for bag, member in zip(trials.bags, members, strict=True):
+    for bag, member in zip(bagging.bags, members, strict=True):
         tested = sample.take(bag.test)
         added = member.boosted.held_out_scores(length)
         boosted.append(_START * _scores(tested, member.narrow) + added)
@@ -79,8 +80,8 @@ def cross(
 
     if options.order_by is not None:
         # Every bag held out the latest rows, which matter most. So fit again with them.
-        whole = [Bag(np.arange(len(sample)), np.arange(0))] * len(members)
-        fits = trials.fit(additive.learner, sample, whole[:1]) * len(whole)
+        whole = [Fold(np.arange(len(sample)), np.arange(0))] * len(members)
+        fits = bagging.fit(additive.learner, sample, whole[:1]) * len(whole)
         members = grow_all(whole, fits, length) or members
     shares = factors * [_START, 1] / len(members)
     theta = np.sum([shares[0] * m.narrow + shares[1] * m.wide for m in members], axis=0)

@@ -13,7 +13,7 @@ from model_core.terms.matrix import Block
 from model_core.terms.operands import RADIX, Lookup, PairLookup
 from model_core.terms.term import Source
 from model_core.training.search.binning import main_axes
-from model_core.training.search.effort import Bag
+from model_core.training.splits import Fold
 
 WIDE = 32
 """With more categories than this, a row's own label would show in its category's rate."""
@@ -94,7 +94,7 @@ class CategoryRates:
         return Rate(lookup, keys, targets, wide=True)
 
     def for_bag(
-        self, rates: list[Rate], bag: Bag, random: np.random.Generator
+        self, rates: list[Rate], bag: Fold, random: np.random.Generator
     ) -> tuple[list[Lookup | PairLookup], Floats]:
         """The operands, and their values for the bag's rows, in which no held-out label counts.
 

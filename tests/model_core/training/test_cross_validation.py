@@ -6,6 +6,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 import model_core
 from model_core.columns.examples import Examples, Features
 from model_core.errors import InputError
+from model_core.options import TrainOptions
 from model_core.parts import InMemory
 from model_core.training import splits
 from tests.model_core.samples import codes, noisy_rows
@@ -117,8 +118,9 @@ def test_splits_keep_groups_whole_and_test_on_later_rows(seed):
         groups=groups,
         order=order,
     )
-    folds = splits.folds(InMemory(examples), 4, seed, timed)
-    for split in [*folds, splits.hold_out(InMemory(examples), 0.2, seed, timed)]:
+    options = TrainOptions(seed=seed, order_by="time" if timed else None)
+    folds = splits.folds(InMemory(examples), 4, options)
+    for split in [*folds, splits.hold_out(InMemory(examples), 0.2, options)]:
         _, train, test = split.marked.part
         assert train.any() and test.any() and not (train & test).any()
         assert not grouped or not set(groups[train]) & set(groups[test])

@@ -13,18 +13,17 @@ from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
 from model_core.threads import in_parallel
 from model_core.training.learner import Learner, default_l2, scaling_of
-from model_core.training.search.comparison import HeldOut
-from model_core.training.search.effort import Bag
+from model_core.training.search.held_out import HeldOut
+from model_core.training.splits import Fold
 
 _MOST_TUNING_STEPS = 5
 # Of the solver. With many classes or categories its last digits would cost more than the crosses.
 _COLD_STEPS, _WARM_STEPS = 40, 10
-# With fewer cells, threads would only take turns at the interpreter.
 _THREADED_CELLS = 100_000
 
 
 @dataclass(frozen=True)
-class Trial:
+class BaggedFit:
     """A ridge fit to each bag, under one encoding and penalty."""
 
     learner: Learner
@@ -37,11 +36,11 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Trials:
+class Bagging:
     learner: Learner
     """Unbalanced, with the class numbered 1 as the positive one."""
     sample: Block
-    bags: list[Bag]
+    bags: list[Fold]
     rows: int
     """Of which `sample` is drawn."""
     tell: Callable[[], None]
@@ -65,7 +64,7 @@ class Trials:
     def _usual_l2(self) -> float:
         return default_l2(self.learner.encoding, self.rows)
 
-    def best(self, encoding: Encoding, sample: Block) -> Trial:
+    def best(self, encoding: Encoding, sample: Block) -> BaggedFit:
         """Of `sample` under `encoding`: with the given or default `l2`, or what `tune` finds."""
         options, plain = self.learner.task.options, self.learner.encoding
         scaling = scaling_of(encoding)
@@ -89,10 +88,10 @@ class Trials:
         _, fits, scores = attempt(l2)
         learner = replace(self.learner, encoding=encoding, l2=l2)
         (trust,), losses = self.held_out.blend(scores - self.held_out.prior)
-        return Trial(learner, sample, fits, losses, trust)
+        return BaggedFit(learner, sample, fits, losses, trust)
 
     def fit(
-        self, learner: Learner, sample: Block, bags: list[Bag], starts: list[Floats] | None = None
+        self, learner: Learner, sample: Block, bags: list[Fold], starts: list[Floats] | None = None
     ) -> list[Solution]:
         def fit_bag(number: int) -> Solution:
             train = sample.take(bags[number].train)
@@ -103,6 +102,5 @@ class Trials:
             self.tell()
             return fit
 
-        if len(sample) * sample.matrix.row_cost(len(self.held_out.prior)) < _THREADED_CELLS:
-            return [fit_bag(number) for number in range(len(bags))]
-        return in_parallel(fit_bag, range(len(bags)))
+        cells = len(sample) * sample.matrix.row_cost(len(self.held_out.prior))
+        return in_parallel(fit_bag, range(len(bags)), cells >= _THREADED_CELLS)
