@@ -15,7 +15,7 @@ from model_core.measures.curves import draw_curves
 from model_core.measures.intervals import intervals
 from model_core.measures.ranking import Binned, Exact
 from model_core.model.layer import Layer
-from model_core.model.score_counts import count_scores
+from model_core.model.score_counts import bin_ends
 from model_core.model.scoring import check_scores
 from model_core.options import Label
 from model_core.parts import Parts
@@ -53,7 +53,7 @@ class Tally:
     squares: Floats | None = None
     """`confusion` under the squares of the weights, if rows have weights."""
     by_score: Floats | None = None
-    """What `count_scores` gives, where that was asked for."""
+    """A histogram for `ScoreCounts`, where that was asked for."""
 
     def __add__(self, other: "Tally") -> "Tally":
         pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
@@ -123,12 +123,11 @@ def tally_blocks(
 def _tally(
     layer: Layer, classes: int, threshold: float | None, exact: bool, by_score: bool, block: Block
 ) -> Tally:
-    verdicts = judge(layer, block, threshold)
-    tally = tally_verdicts(block, verdicts, classes)
+    tally = tally_verdicts(block, judge(layer, block, threshold), classes)
+    assert isinstance(tally.evidence, Exact)
     if by_score and layer.positive is not None:
-        positives = block.labels == layer.positive
-        tally.by_score = count_scores(verdicts.probabilities[0], positives, block.weights)
-    if not exact and isinstance(tally.evidence, Exact):
+        tally.by_score = tally.evidence.histogram(layer.positive, bin_ends())
+    if not exact:
         tally.evidence = tally.evidence.binned(ranked_classes(layer))
     return tally
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.arrays import Floats, Indices
+from model_core.arrays import Floats, Indices, Mask
 from model_core.solvers.losses import sigmoid
 
 _CALIBRATION_BINS = 10
@@ -14,6 +14,21 @@ _LOGIT_RANGE = 20.0
 
 Rows = NDArray[Any]
 """Counts of rows, or sums of their weights."""
+
+
+def _keys(probabilities: Floats, members: Mask | bool) -> Indices:
+    # A probability's bits sort as it does, and its sign bit leaves room for the label. One sort
+    # of plain integers is many times as fast as an argsort.
+    keys = probabilities.view(np.int64) << 1
+    keys |= members
+    return keys
+
+
+def _sort(probabilities: Floats, members: Mask) -> tuple[Indices, Indices]:
+    """The rows' keys, rising, and the places of the class's rows among them."""
+    keys = _keys(probabilities, members)
+    keys.sort()
+    return keys, np.flatnonzero((keys & 1).astype(bool))
 
 
 @dataclass(slots=True)
@@ -32,13 +47,8 @@ class Ranking:
     others: float
 
     @classmethod
-    def of(cls, probabilities: Floats, members: NDArray[np.bool_]) -> Self:
-        # A probability's bits sort as it does, and its sign bit leaves room for the label. One
-        # sort of plain integers is many times as fast as an argsort.
-        keys = probabilities.view(np.int64) << 1
-        keys |= members
-        keys.sort()
-        places = np.flatnonzero((keys & 1).astype(bool))
+    def of(cls, keys: Indices, places: Indices) -> Self:
+        """From what `_sort` gives."""
         own = keys[places]
         opens = np.ones(len(own), bool)
         np.not_equal(own[1:], own[:-1], out=opens[1:])
@@ -101,6 +111,8 @@ class Exact:
     probabilities: Floats
     """Ranked classes × rows."""
     weights: Floats | None = None
+    _sorted: tuple[Indices, Indices] | None = None
+    """Kept by `histogram`, so that the ranking need not sort the rows again."""
 
     def __add__(self, other: Any) -> "Exact":
         labels = np.concatenate([self.labels, other.labels])
@@ -109,13 +121,25 @@ class Exact:
 
     def ranking(self, place: int, label: int, flipped: bool = False) -> Ranking:
         """`flipped` gives the steps of the other rows."""
+        if self._sorted and not flipped:
+            return Ranking.of(*self._sorted)
         members = self.labels != label if flipped else self.labels == label
         if self.weights is None:
-            return Ranking.of(self.probabilities[place], members)
+            return Ranking.of(*_sort(self.probabilities[place], members))
         thresholds, levels = np.unique(self.probabilities[place], return_inverse=True)
         return Ranking.of_counts(thresholds, self._count(levels, members, len(thresholds)))
 
-    def _count(self, levels: Indices, members: NDArray[np.bool_], size: int) -> Rows:
+    def histogram(self, label: int, ends: Floats) -> Floats:
+        """Where only `label` is ranked: (other rows, its rows) × the bins that end at `ends`."""
+        (probabilities,), members = self.probabilities, self.labels == label
+        if self.weights is not None:
+            return self._count(ends.searchsorted(probabilities), members, len(ends))
+        keys, places = self._sorted = _sort(probabilities, members)
+        below = keys.searchsorted(_keys(ends, True), "right")
+        own = places.searchsorted(below)
+        return np.diff([below - own, own], prepend=0.0)
+
+    def _count(self, levels: Indices, members: Mask, size: int) -> Rows:
         return np.bincount(levels + size * members, self.weights, 2 * size).reshape(2, size)
 
     def reliability(self, place: int, label: int) -> Floats:

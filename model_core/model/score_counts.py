@@ -9,34 +9,22 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from model_core.arrays import Floats, Mask
+from model_core.arrays import Floats
 from model_core.saved_fields import Array, Saved, require
 
 
 @cache
-def _thresholds() -> Floats:
-    """The thousandths, and what round costs give. Saved counts depend on this very list."""
+def bin_ends() -> Floats:
+    """The thousandths to 1, and what round costs give. Saved counts depend on this very list."""
     small, large = np.arange(1, 13), np.outer([1, 10, 100], np.arange(10, 101)).ravel()
     first = np.concatenate([small.repeat(len(small)), large, np.ones_like(large)])
     second = np.concatenate([np.tile(small, len(small)), np.ones_like(large), large])
-    return np.union1d(np.arange(1, 1000) / 1000, first / (first + second))
-
-
-def count_scores(probabilities: Floats, positives: Mask, weights: Floats | None) -> Floats:
-    """(Other rows, positive rows) × the bins that end at each threshold, and at 1."""
-    ends = np.append(_thresholds(), 1)
-    if weights is not None:
-        cells = ends.searchsorted(probabilities) + len(ends) * positives
-        return np.asarray(np.bincount(cells, weights, 2 * len(ends)), np.float64).reshape(2, -1)
-    # A sort is several times as fast as a search for each row.
-    sides = probabilities.compress(~positives), probabilities.compress(positives)
-    below = [np.sort(side).searchsorted(ends, "right") for side in sides]
-    return np.diff(below, prepend=0.0)
+    return np.union1d(np.arange(1, 1001) / 1000, first / (first + second))
 
 
 def confusion_at(counts: Floats, threshold: float, positive: int) -> tuple[Floats, float]:
     """The confusion matrix at the nearest threshold that was counted, and the rows in doubt."""
-    ends = _thresholds()
+    ends = bin_ends()[:-1]
     nearest = int(np.abs(ends - threshold).argmin())
     confusion = np.column_stack([side.sum(axis=1) for side in np.hsplit(counts, [nearest + 1])])
     is_counted = abs(ends[nearest] - threshold) <= 1e-12
@@ -45,7 +33,10 @@ def confusion_at(counts: Floats, threshold: float, positive: int) -> tuple[Float
 
 
 class ScoreCounts(Saved):
-    """Of the rows behind a two-class model's `metrics.train` and `metrics.test`."""
+    """Of the rows behind a two-class model's `metrics.train` and `metrics.test`.
+
+    Each is (other rows, positive rows) × `bin_ends`.
+    """
 
     train: Array
     test: Array | None
@@ -54,6 +45,6 @@ class ScoreCounts(Saved):
     def _agree(self) -> Self:
         for counts in (self.train, self.test):
             if counts is not None:
-                require(counts.shape == (2, len(_thresholds()) + 1), "counts of the wrong shape")
+                require(counts.shape == (2, len(bin_ends())), "counts of the wrong shape")
                 require(counts.min() >= 0 and 0 < counts.sum() < 1e100, "no counted rows")
         return self
