@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Self, cast
 import httpx
 from pydantic_core import from_json
 
-from model_core.errors import InputError, Notice
+from model_core.errors import Notice
 from model_core.reports import CrossValidation
 from service import schemas
 from service.calls import REQUESTS
 from service.client.bodies import Listener
 from service.client.connection import Connection, Parsed
-from service.client.errors import ClientError, as_api_errors
+from service.client.errors import ApiError, ClientError, as_api_errors
 from service.client.jobs import Jobs
 from service.client.models import Models
 from service.client.paths import query_of
@@ -164,10 +164,10 @@ class Client:
         progress: Listener | None = None,
     ) -> httpx.Response:
         names = options.pop("feature_names", None)
+        query = query_of(REQUESTS[call], **options)
+        if y is not None and "target" in query:
+            raise ApiError("invalid_option", "Both `y` and `target` are given. Drop one.")
         with as_api_errors():
-            query = query_of(REQUESTS[call], options)
-            if y is not None and "target" in query:
-                raise InputError("invalid_option", "Both `y` and `target` are given. Drop one.")
             body = rows_body(X, y, names)
         body.progress = progress
         if body.target:

@@ -7,12 +7,10 @@ from typing import Any, Literal
 import orjson
 
 from model_core.model.export.options import ExportOptions
-from model_core.options import Options
 from model_core.spelling.words import spell
 from service.audit import Event
 from service.client.bodies import Body, file_body
 from service.client.connection import Connection
-from service.client.errors import as_api_errors
 from service.client.paths import path_of, query_of
 from service.monitoring.schemas import DecisionPage, Monitor, MonitorRequest
 from service.records import LIVE, ModelInfo, NewVersion, Page, Reference, VersionInfo
@@ -55,8 +53,7 @@ class Models:
 
     def monitor(self, name: str, **options: Any) -> Monitor:
         """Each version's traffic, drift and metrics. `options` are those of `MonitorRequest`."""
-        with as_api_errors():
-            query = query_of(MonitorRequest, options)
+        query = query_of(MonitorRequest, **options)
         return self._connection.get(Monitor, path_of("models", name, "monitor"), **query)
 
     def decisions(self, name: str, id: object, limit: int = 100, offset: int = 0) -> DecisionPage:
@@ -68,17 +65,15 @@ class Models:
         self, name: str, version: Reference, alias: str = LIVE, *, note: str | None = None
     ) -> VersionInfo:
         """Point `alias` at a version: a promotion, or a rollback."""
-        path = path_of("models", name, "aliases", alias)
+        path, query = path_of("models", name, "aliases", alias), query_of(Noted, note=note)
         body = Body([orjson.dumps({"version": str(version)})], "application/json")
-        response = self._connection.send(
-            "PUT", path, _query(Noted, note=note), body, repeatable=False
-        )
+        response = self._connection.send("PUT", path, query, body, repeatable=False)
         return self._connection.parse(VersionInfo, response)
 
     def adjust(self, name: str, version: Reference = LIVE, **options: Any) -> AdjustAnswer:
         """Make the next version from this one's weights, by another `threshold` or `costs`."""
         path = path_of("models", name, "versions", version, "adjust")
-        query = _query(AdjustRequest, **options)
+        query = query_of(AdjustRequest, **options)
         response = self._connection.send("POST", path, query, repeatable=False)
         return self._connection.parse(AdjustAnswer, response)
 
@@ -99,7 +94,7 @@ class Models:
     ) -> bytes:
         """As `download`, but of ONNX, or of SQL in a `dialect` that reads a `table`."""
         path = path_of("models", name, "versions", version, "export")
-        return self._file(path, _query(ExportOptions, format=format, **options), to)
+        return self._file(path, query_of(ExportOptions, format=format, **options), to)
 
     def _file(self, path: str, query: dict[str, Any], to: str | PathLike[str] | None) -> bytes:
         response = self._connection.send("GET", path, query, repeatable=True)
@@ -118,10 +113,8 @@ class Models:
         note: str | None = None,
     ) -> NewVersion:
         """Store a model file as the next version."""
-        path, query = (
-            path_of("models", name, "versions"),
-            _query(ImportRequest, promote=promote, note=note),
-        )
+        path = path_of("models", name, "versions")
+        query = query_of(ImportRequest, promote=promote, note=note)
         response = self._connection.send("POST", path, query, file_body(file), repeatable=False)
         return self._connection.parse(NewVersion, response)
 
@@ -138,12 +131,7 @@ class Models:
         self._delete(name, "aliases", alias, note=note)
 
     def _delete(self, *parts: object, note: str | None) -> None:
-        path, query = path_of("models", *parts), _query(Noted, note=note)
+        path, query = path_of("models", *parts), query_of(Noted, note=note)
         response = self._connection.send("DELETE", path, query, repeatable=False)
         if response.status_code != 204:
             raise self._connection.unexpected(response)
-
-
-def _query(kind: type[Options], **options: Any) -> dict[str, Any]:
-    with as_api_errors():
-        return query_of(kind, options)

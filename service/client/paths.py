@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from model_core.options import Options
-from service.client.errors import ApiError
+from service.client.errors import ApiError, as_api_errors
 from service.records import NAME_PATTERN
 
 
@@ -22,10 +21,11 @@ def path_of(*parts: object) -> str:
     return "".join(f"/{part}" for part in parts)
 
 
-def query_of(kind: type[Options], options: Mapping[str, Any]) -> dict[str, Any]:
+def query_of(kind: type[Options], /, **options: Any) -> dict[str, Any]:
     """The options that were given, checked here so that a typo costs no upload."""
     given = {name: value for name, value in options.items() if value is not None}
-    values = kind.parse(given).model_dump(mode="json", exclude_unset=True) if given else {}
+    with as_api_errors():
+        values = kind.parse(given).model_dump(mode="json", exclude_unset=True) if given else {}
     return {name: _spelled(value) for name, value in values.items()}
 
 
