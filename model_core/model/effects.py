@@ -117,7 +117,7 @@ def _strongest_pairs(layer: Layer, rows: Block, units: Indices) -> list[PairEffe
         return []
     weights, inputs = layer.folded.weights, encoding.inputs_of(rows.matrix)
     squares = pair_squares(
-        crosses, weights[:, encoding.span_of(crosses)], inputs, units, rows.row_weights()
+        crosses, weights[:, encoding.cross_span], inputs, units, rows.row_weights()
     )
     return [
         PairEffect(columns=list(pair), strength=square**0.5)

@@ -11,7 +11,6 @@ from model_core.errors import InputError
 from model_core.saved_fields import Array, Saved, require
 from model_core.solvers.losses import sigmoid, softmax
 from model_core.terms.encoding import Encoding
-from model_core.terms.kinds.crosses import Crosses
 from model_core.terms.matrix import Matrix
 
 # Converting a Python 0 costs NumPy more than comparing one row does.
@@ -135,8 +134,7 @@ class Layer(Saved):
     @cached_property
     def _cross_weights(self) -> Floats:
         """Terms × units, so that a cell's weights are read together."""
-        ((_, span),) = self.encoding.of_kind(Crosses)
-        return np.ascontiguousarray(self.folded.weights[:, span].T)
+        return np.ascontiguousarray(self.folded.weights[:, self.encoding.cross_span].T)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Classes × rows."""

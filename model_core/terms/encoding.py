@@ -76,7 +76,7 @@ class Encoding(Layout):
         """These rows with each cross as a further one-hot group, which is how solvers take them."""
         if self.crosses is None:
             return matrix
-        starts = (self.span_of(self.crosses).start + self.crosses.starts).astype(np.int32)
+        starts = (self.cross_span.start + self.crosses.starts).astype(np.int32)
         cells = self.crosses.encode(self.inputs_of(matrix)).T + starts
         return replace(matrix, term_indices=np.ascontiguousarray(np.c_[matrix.term_indices, cells]))
 

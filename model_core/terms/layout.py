@@ -17,6 +17,7 @@ from model_core.saved_fields import Saved, require
 from model_core.terms.kinds import KINDS
 from model_core.terms.kinds.crosses import Crosses
 from model_core.terms.kinds.numbers import Numbers
+from model_core.terms.kinds.segments import Clipped
 from model_core.terms.summary import Summary
 from model_core.terms.term import DenseTerm, OneHotTerm, Source, SparseTerm, Term
 
@@ -72,6 +73,13 @@ class Layout(Saved):
             _add_sources(term, *found)
         return found
 
+    @property
+    def plain_sources(self) -> list[Source]:
+        """The dense terms, less those that only clip another."""
+        numbers = self.sources[0]
+        plain = (span for term, span in self.dense_terms if not isinstance(term, Clipped))
+        return [source for span in plain for source in numbers[span]]
+
     @cached_property
     def spans(self) -> list[slice]:
         """Where each of `terms` lies among the weights."""
@@ -97,6 +105,11 @@ class Layout(Saved):
     def crosses(self) -> Crosses | None:
         """The last terms, if the model has any. A matrix from `encode` leaves them out."""
         return self.terms[-1] if isinstance(self.terms[-1], Crosses) else None
+
+    @property
+    def cross_span(self) -> slice:
+        assert self.crosses is not None
+        return self.spans[-1]
 
     @cached_property
     def dense_terms(self) -> list[tuple[DenseTerm, slice]]:

@@ -137,7 +137,7 @@ def sweeps(encoding: Encoding, weights: Floats, features: Features) -> Iterator[
         numbers, choices = at_knots.numbers[: len(own), dense], at_knots.choices[: len(own), groups]
         crossed = None
         if crosses := encoding.crosses:
-            crossed = ColumnCrosses.of(crosses, weights[:, encoding.span_of(crosses)], column)
+            crossed = ColumnCrosses.of(crosses, weights[:, encoding.cross_span], column)
         known = column, place, categories, own, dense, groups, numbers, choices
         return Sweep(*known, weights, encoding.group_starts[groups], crossed)
 

@@ -47,7 +47,6 @@ def term_signs(encoding: Encoding, directions: Directions) -> Floats:
     """The sign that each term's weight must have, or 0."""
     signs, columns = np.zeros(encoding.width), encoding.numbers.columns
     signs[: len(columns)] = [directions.get(column, 0) for column in columns]
-    for term, span in zip(encoding.terms, encoding.spans, strict=True):
-        if isinstance(term, Clipped):
-            signs[span] = signs[term.places]
+    for term, span in encoding.of_kind(Clipped):
+        signs[span] = signs[term.places]
     return signs

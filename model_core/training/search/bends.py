@@ -9,7 +9,7 @@ import numpy as np
 from model_core.arrays import Floats
 from model_core.terms.encoding import Encoding
 from model_core.terms.kinds.codes import NumberCodes
-from model_core.terms.kinds.segments import ClippedCopies, Segments
+from model_core.terms.kinds.segments import Segments
 from model_core.terms.matrix import Block
 from model_core.terms.term import Source, Term
 from model_core.training.search.binning import Lanes, best_gains, quantile_cuts, residual_lanes
@@ -20,13 +20,6 @@ _MOST_CODED, _MOST_CODES, _FEWEST_ROWS = 20, 5000, 3
 _SURE_GAIN, _SURE_DEVIATIONS = 25, 5
 
 
-def plain_sources(encoding: Encoding) -> list[Source]:
-    """The dense terms, less those that only clip another."""
-    clipped = [span for kind in (ClippedCopies, Segments) for _, span in encoding.of_kind(kind)]
-    skipped = {place for span in clipped for place in range(span.start, span.stop)}
-    return [source for source in encoding.sources[0] if source.place not in skipped]
-
-
 def bend(
     encoding: Encoding, sample: Block, classes: int, room: int, monotone: Container[str]
 ) -> tuple[Encoding, Block]:
@@ -34,7 +27,7 @@ def bend(
 
     A `monotone` column is never read as codes.
     """
-    inputs, sources = encoding.inputs_of(sample.matrix), plain_sources(encoding)
+    inputs, sources = encoding.inputs_of(sample.matrix), encoding.plain_sources
     columns, weights = inputs.numbers.T[[s.place for s in sources]], sample.row_weights()
     rates = np.bincount(sample.labels, weights, classes) / weights.sum()
     lanes = residual_lanes(rates[:, None].repeat(len(sample), 1), sample.labels, weights)

@@ -10,7 +10,6 @@ from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
 from model_core.terms.operands import Operand, OperandReader, Pair, Value
 from model_core.terms.term import Source
-from model_core.training.search.bends import plain_sources
 from model_core.training.search.binning import Binned, Lanes, best_gains
 from model_core.training.search.rates import CategoryRates
 from model_core.training.splits import Fold
@@ -28,7 +27,7 @@ class Candidates:
         inputs = encoding.inputs_of(sample.matrix)
         self._numbers, self._choices = inputs.numbers, inputs.choices
         self._rates = CategoryRates(encoding, sample, inputs.choices, classes)
-        sources = [source for source in plain_sources(encoding) if source.name not in monotone]
+        sources = [source for source in encoding.plain_sources if source.name not in monotone]
         plain: list[Operand] = [Value(sources=(source,)) for source in sources]
         plain += self._rates.marks
         values = OperandReader(plain).read(self._numbers, self._choices)
