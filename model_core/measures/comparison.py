@@ -1,6 +1,7 @@
 """Whether one model is really better than another, on the same rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,12 @@ from model_core.columns.examples import Examples
 from model_core.columns.labels import by_class
 from model_core.columns.schema import read_features
 from model_core.errors import InputError, Notice
-from model_core.measures.differences import count_differences, paired_difference, ranking_influences
+from model_core.measures.differences import (
+    Calls,
+    count_differences,
+    paired_difference,
+    ranking_influences,
+)
 from model_core.measures.evaluation import read_for_measuring
 from model_core.measures.metrics import (
     Tally,
@@ -30,7 +36,7 @@ from model_core.measures.segments import (
 from model_core.model.contents import Contents
 from model_core.model.scoring import check_cells
 from model_core.model.unseen_values import unseen_values
-from model_core.options import EvaluateOptions, Label, Limits
+from model_core.options import EvaluateOptions, Limits
 from model_core.parts import InMemory
 from model_core.reports import Change, ComparedSegment, Comparison, Metrics
 from model_core.tables.table import Table
@@ -38,31 +44,35 @@ from model_core.tables.table import Table
 
 @dataclass(frozen=True)
 class _Side:
+    """One model on the rows."""
+
     model: Contents
     examples: Examples
     verdicts: Verdicts
-    tally: Tally
-    notices: list[Notice]
+    places: Indices
+    """Of its classes among those of both models."""
+
+    @cached_property
+    def tally(self) -> Tally:
+        return tally_verdicts(self.examples, self.verdicts, len(self.places))
+
+    @property
+    def truth(self) -> Indices:
+        return self.places[self.examples.labels]
+
+    @property
+    def calls(self) -> Calls:
+        """With a third label, precision, recall and F1 are macro averages."""
+        positive = int(self.places[self.model.layer.positive]) if len(self.places) == 2 else None
+        return self.places[self.verdicts.predicted], positive
 
     def take(self, rows: Indices) -> "_Side":
-        examples, verdicts = self.examples.take(rows, copy=False), self.verdicts.take(rows)
-        tally = tally_verdicts(examples, verdicts, len(examples.classes))
-        return _Side(self.model, examples, verdicts, tally, [])
+        examples = self.examples.take(rows, copy=False)
+        return _Side(self.model, examples, self.verdicts.take(rows), self.places)
 
-    def places(self, labels: dict[str, int]) -> Indices:
-        return np.array([labels[_key(label)] for label in self.examples.classes])
-
-    def metrics(self, labels: dict[str, int], costs: Floats | None, curves: bool) -> Metrics:
-        costs = None if costs is None else costs[self.places(labels)]
+    def metrics(self, costs: Floats | None, curves: bool) -> Metrics:
+        costs = None if costs is None else costs[self.places]
         return to_metrics(self.tally, self.examples.classes, self.model.layer, curves, costs)
-
-    def positive(self, labels: dict[str, int]) -> int | None:
-        """The class that its precision, recall and F1 are of, unless they are macro averages."""
-        return (
-            labels[_key(self.model.columns.positive_label)]
-            if len(self.examples.classes) == 2
-            else None
-        )
 
     def ranking_influences(self) -> Floats:
         ranked = zip(ranked_classes(self.model.layer), self.verdicts.probabilities, strict=True)
@@ -80,22 +90,29 @@ def compare(
     limits: Limits | None = None,
 ) -> Comparison:
     """Each difference is the model's figure less the baseline's. With no labels there are none."""
-    limits = limits or Limits()
+    limits, labels, notices = limits or Limits(), dict[str, int](), list[Notice]()
+
+    def run(model: Contents) -> _Side:
+        dataset, encoding = read_for_measuring(model, table, options, limits), model.layer.encoding
+        examples = dataset.parts.held
+        assert examples is not None
+        verdicts = judge(model.layer, encoding.block(examples), options.threshold)
+        notices.extend(dataset.notices + unseen_values(encoding, examples.features))
+        places = [labels.setdefault(str(label), len(labels)) for label in examples.classes]
+        return _Side(model, examples, verdicts, np.array(places))
+
     try:
-        ours = _run(model, table, options, limits)
+        ours = run(model)
     except InputError as error:
         if error.code != "missing_target" or options.target or options.by:
             raise
         return _compare_decisions(model, baseline, table, options, limits)
-    theirs = _run(baseline, table, options, limits)
-    keys = dict.fromkeys(_key(label) for side in (ours, theirs) for label in side.examples.classes)
-    labels = {key: place for place, key in enumerate(keys)}
-    truth = ours.places(labels)[ours.examples.labels]
-    if not np.array_equal(truth, theirs.places(labels)[theirs.examples.labels]):
+    theirs = run(baseline)
+    if not np.array_equal(ours.truth, theirs.truth):
         detail = "The two models read different labels from these rows. Name one `target`."
         raise InputError("invalid_labels", detail)
     positives = model.columns.positive_label, baseline.columns.positive_label
-    if len(labels) == 2 and _key(positives[0]) != _key(positives[1]):
+    if len(labels) == 2 and str(positives[0]) != str(positives[1]):
         raise InputError(
             "invalid_option",
             f"The positive labels differ {positives!r}, "
@@ -103,29 +120,27 @@ def compare(
         )
 
     costs = _common_costs([model, baseline], labels, options)
-    figures = _figures(ours, theirs, labels, costs, options.curves)
-    notices = list(dict.fromkeys(ours.notices + theirs.notices))
-    if {*map(_key, model.columns.classes)} != {*map(_key, baseline.columns.classes)}:
+    figures = _figures(ours, theirs, len(labels), costs, options.curves)
+    if {*map(str, model.columns.classes)} != {*map(str, baseline.columns.classes)}:
         message = "The models have different classes, so only their accuracy compares fairly."
         notices.append(Notice(code="schema_changed", message=message))
-    segments = _segments(ours, theirs, labels, costs, limits) if options.by else None
+    segments = _segments(ours, theirs, len(labels), costs, limits) if options.by else None
     notices += worse_segments(segments, figures["metrics"]) if segments else []
     return Comparison(
         **_agreement(model, ours.verdicts.predicted, baseline, theirs.verdicts.predicted),
         **figures,
         segments=segments,
-        warnings=notices,
+        warnings=list(dict.fromkeys(notices)),
     )
 
 
 def _figures(
-    ours: _Side, theirs: _Side, labels: dict[str, int], costs: Floats | None, curves: bool = False
+    ours: _Side, theirs: _Side, classes: int, costs: Floats | None, curves: bool = False
 ) -> dict[str, Any]:
     """Each side's metrics, and their paired differences."""
-    calls = [(s.places(labels)[s.verdicts.predicted], s.positive(labels)) for s in (ours, theirs)]
-    truth, weights = ours.places(labels)[ours.examples.labels], ours.examples.weights
-    metrics, baseline_metrics = (s.metrics(labels, costs, curves) for s in (ours, theirs))
-    difference = count_differences(truth, calls[0], calls[1], len(labels), weights, costs)
+    metrics, baseline_metrics = ours.metrics(costs, curves), theirs.metrics(costs, curves)
+    weights = ours.examples.weights
+    difference = count_differences(ours.truth, ours.calls, theirs.calls, classes, weights, costs)
     influences = {"log_loss": ours.verdicts.log_losses - theirs.verdicts.log_losses}
     if metrics.roc_auc is not None and baseline_metrics.roc_auc is not None:
         pulls = ours.ranking_influences() - theirs.ranking_influences()
@@ -138,15 +153,15 @@ def _figures(
 
 
 def _segments(
-    ours: _Side, theirs: _Side, labels: dict[str, int], costs: Floats | None, limits: Limits
+    ours: _Side, theirs: _Side, classes: int, costs: Floats | None, limits: Limits
 ) -> list[ComparedSegment]:
     examples = ours.examples
-    plan = plan_segments(InMemory(examples), ours.model.columns, len(labels), limits)
+    plan = plan_segments(InMemory(examples), ours.model.columns, classes, limits)
     headings, segments = headings_of(plan), []
     for place, rows in segment_rows(plan, examples):
         new, old = ours.take(rows), theirs.take(rows)
         before = positive_share(old.tally, old.model.layer)["predicted_positive"]
-        fields = positive_share(new.tally, new.model.layer) | _figures(new, old, labels, costs)
+        fields = positive_share(new.tally, new.model.layer) | _figures(new, old, classes, costs)
         segments.append(
             ComparedSegment(**headings[place], **fields, baseline_predicted_positive=before)
         )
@@ -161,7 +176,7 @@ def _common_costs(
         return by_class(options.costs, list(labels), "costs")
     for model in models:
         if model.layer.costs is not None:
-            own = dict(zip(map(_key, model.columns.classes), model.layer.costs, strict=True))
+            own = dict(zip(map(str, model.columns.classes), model.layer.costs, strict=True))
             return np.array([own.get(label, 1.0) for label in labels])
     return None
 
@@ -200,23 +215,7 @@ def _agreement(
         Change(baseline=before[pair // len(after)], prediction=after[pair % len(after)], rows=rows)
         for pair, rows in zip(pairs.tolist(), counts.tolist(), strict=True)
     )
-    changes = [each for each in outcomes if _key(each.baseline) != _key(each.prediction)]
+    changes = [each for each in outcomes if str(each.baseline) != str(each.prediction)]
     changes.sort(key=lambda change: -change.rows)
     agreed = len(ours) - sum(change.rows for change in changes)
     return {"rows": len(ours), "agreement": agreed / len(ours), "changes": changes}
-
-
-def _key(label: Label | None) -> str:
-    return str(label)
-
-
-def _run(model: Contents, table: Table, options: EvaluateOptions, limits: Limits) -> _Side:
-    layer = model.layer
-    dataset = read_for_measuring(model, table, options, limits)
-    assert dataset.parts.held is not None
-    examples = dataset.parts.held
-    block = layer.encoding.block(examples)
-    verdicts = judge(layer, block, options.threshold)
-    tally = tally_verdicts(block, verdicts, len(dataset.classes))
-    unseen = unseen_values(layer.encoding, examples.features)
-    return _Side(model, examples, verdicts, tally, dataset.notices + unseen)

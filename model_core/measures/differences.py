@@ -1,13 +1,11 @@
 """95% intervals for how two models differ on the same rows."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Indices
 from model_core.measures.counts import Counts
-from model_core.measures.intervals import Z
+from model_core.measures.intervals import Z, variance_of_sum
 from model_core.reports import Difference
 
 Calls = tuple[Indices, int | None]
@@ -33,8 +31,12 @@ def count_differences(
     from scipy.sparse import csr_array
 
     triples = (truth * classes + first[0]) * classes + second[0]
-    kinds, masses, squares = _weigh_kinds(triples, weights)
-    squares = masses if are_counts else squares
+    if weights is None:
+        kinds, masses = np.unique(triples, return_counts=True)
+    else:
+        kinds, places = np.unique(triples, return_inverse=True)
+        masses = np.bincount(places, weights)
+    squares = masses if weights is None or are_counts else np.bincount(places, weights**2)
     rows = masses * (masses / squares)  # Kish's effective number.
     truths, firsts, seconds = np.unravel_index(kinds, (classes,) * 3)
     resamples = int(np.clip(_MOST_DRAWS // len(kinds), 200, _RESAMPLES))
@@ -55,24 +57,10 @@ def count_differences(
     return {name: _around(gap[0], gap[1:].std()) for name, gap in gaps.items()}
 
 
-def _weigh_kinds(
-    kinds: Indices, weights: Floats | None
-) -> tuple[Indices, NDArray[Any], NDArray[Any]]:
-    """The different kinds, and for each the sum of its rows' weights, and of their squares."""
-    if weights is None:
-        kinds, rows = np.unique(kinds, return_counts=True)
-        return kinds, rows, rows
-    kinds, places = np.unique(kinds, return_inverse=True)
-    return kinds, np.bincount(places, weights), np.bincount(places, weights**2)
-
-
 def paired_difference(value: float, influences: Floats, weights: Floats | None) -> Difference:
     """From how far each row pulls the difference, scaled as the terms of a mean are."""
-    if weights is not None:
-        influences = (
-            (influences - np.average(influences, weights=weights)) * weights / weights.mean()
-        )
-    return _around(value, influences.std() / np.sqrt(max(len(influences) - 1, 1)))
+    mass = len(influences) if weights is None else weights.sum()
+    return _around(value, np.sqrt(variance_of_sum(influences, weights)) / mass)
 
 
 def _around(value: float, error: float) -> Difference:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from model_core.arrays import Floats
+from model_core.arrays import Floats, Hashes
 from model_core.measures.counts import Counts, ratio
 from model_core.reports import Interval, Intervals
 
@@ -18,6 +18,15 @@ def wilson(hits: Floats, trials: Floats, z: float = Z) -> Floats:
     half = z * np.sqrt(ratio(hits * (trials - hits), trials) + z**2 / 4)
     ends = (hits + z**2 / 2 + np.multiply.outer([-1, 1], half)) / (trials + z**2)
     return np.stack([np.where(hits > 0, ends[0], 0), np.where(hits < trials, ends[1], 1)])
+
+
+def variance_of_sum(values: Floats, weights: Floats | None, groups: Hashes | None = None) -> float:
+    """Of Σ weight · value, cluster-robust where rows come in `groups`."""
+    residuals = values - np.average(values, weights=weights)
+    sums = residuals if weights is None else residuals * weights
+    if groups is not None:
+        sums = np.bincount(np.unique(groups, return_inverse=True)[1], sums).astype(np.float64)
+    return float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
 
 
 def intervals(confusion: Floats, positive: int | None, squares: Floats | None = None) -> Intervals:

@@ -12,7 +12,7 @@ from model_core.arrays import Floats, Indices, chunk_slices
 from model_core.columns.examples import Labelled
 from model_core.measures.counts import Counts, confusion_matrix, plain_counts
 from model_core.measures.curves import draw_curves
-from model_core.measures.intervals import intervals
+from model_core.measures.intervals import intervals, variance_of_sum
 from model_core.measures.ranking import Binned, Exact
 from model_core.model.layer import Layer
 from model_core.model.score_counts import bin_ends
@@ -48,7 +48,7 @@ class Tally:
     log_loss: float
     """Summed over the rows."""
     evidence: Exact | Binned
-    clumping: float = 0.0
+    group_variance: float = 0.0
     """The variance of the number of errors, judged group by group; 0 with no groups."""
     squares: Floats | None = None
     """`confusion` under the squares of the weights, if rows have weights."""
@@ -65,7 +65,8 @@ class Tally:
         """The effective number of rows for each unit of weight."""
         mass, right = float(self.confusion.sum()), float(self.confusion.trace())
         kish = 1 if self.squares is None else mass / float(self.squares.sum())
-        return min(right * (1 - right / mass) / self.clumping, kish) if self.clumping else kish
+        variance = self.group_variance
+        return min(right * (1 - right / mass) / variance, kish) if variance else kish
 
 
 def ranked_classes(layer: Layer) -> list[int]:
@@ -102,10 +103,8 @@ def tally_verdicts(block: Labelled, verdicts: Verdicts, classes: int) -> Tally:
     if weights is not None:
         tally.squares = count(weights**2)
     if block.groups is not None and len(block):
-        wrong = labels != verdicts.predicted
-        surplus = (wrong - np.average(wrong, weights=weights)) * block.row_weights()
-        errors = np.bincount(np.unique(block.groups, return_inverse=True)[1], surplus)
-        tally.clumping = float(errors @ errors) * len(errors) / max(len(errors) - 1, 1)
+        wrong = (labels != verdicts.predicted).astype(np.float64)
+        tally.group_variance = variance_of_sum(wrong, weights, block.groups)
     return tally
 
 
@@ -177,7 +176,7 @@ def to_metrics(
         return ranking.roc_auc(), ranking.average_precision(), drawn
 
     ranked = list(enumerate(ranked_classes(layer)))
-    found = [r for r in (in_parallel(rank, ranked) if rows > 10_000 else map(rank, ranked)) if r]
+    found = [r for r in in_parallel(rank, ranked, rows > 10_000) if r]
     figures = decision_figures(tally.confusion, labels, positive, costs) | {
         "rows": rows,
         "effective_rows": max(round(mass * worth), 1),

@@ -10,6 +10,7 @@ from model_core.columns.dataset import Source, for_model
 from model_core.columns.examples import Examples
 from model_core.columns.known_rows import KnownRows, row_keys
 from model_core.errors import InputError
+from model_core.measures.intervals import variance_of_sum
 from model_core.measures.metrics import judge
 from model_core.model.contents import Contents
 from model_core.model.layer import Layer
@@ -68,8 +69,8 @@ class Incumbent:
         if layer.costs is not None:  # Both pay the new model's prices.
             prices = layer.costs[labels[fresh]]
             ours, theirs = prices * wrong[fresh], prices * self.wrong[tested][fresh]
-        clusters = np.unique(groups[fresh], return_inverse=True)[1] if len(groups) else None
-        if len(ours) < FEWEST_ROWS or (clusters is not None and not clusters.any()):
+        clusters = groups[fresh] if len(groups) else None
+        if len(ours) < FEWEST_ROWS or (clusters is not None and len(np.unique(clusters)) < 2):
             return None
         return Trial(
             metric="log_loss" if layer.costs is None else "cost",
@@ -97,13 +98,11 @@ def _on_test_rows(
     return [(tested, *_judge_rows(layer, test), test.labels, test.row_weights(), groups)]
 
 
-def _mean_difference(differences: Floats, weights: Floats, clusters: Indices | None) -> Difference:
+def _mean_difference(differences: Floats, weights: Floats, groups: Hashes | None) -> Difference:
     """Student's interval, with a cluster-robust standard error where rows come in groups."""
     from scipy.special import stdtrit
 
     mean = np.average(differences, weights=weights)
-    residuals = (differences - mean) * weights
-    sums = residuals if clusters is None else np.bincount(clusters, residuals)
-    error = np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) / weights.sum()
-    margin = stdtrit(len(sums) - 1, 0.975) * error
+    error = np.sqrt(variance_of_sum(differences, weights, groups)) / weights.sum()
+    margin = stdtrit(len(differences if groups is None else np.unique(groups)) - 1, 0.975) * error
     return Difference(value=mean, interval=(mean - margin, mean + margin))
