@@ -112,6 +112,15 @@ class Term(Saved):
         """What a model keeps of the classes × `width` means, to synthesize rows from."""
         return class_means[:, :0] if self.derived else class_means
 
+    def rounded(self, weights: Floats) -> Floats:
+        """Its weights, less digits that are not worth their room in a model file."""
+        return weights
+
+    @property
+    def own_penalty(self) -> float | None:
+        """In place of `l2`: half of this times ‖w‖² is added to the sum of the rows' losses."""
+        return None
+
     @property
     def origin(self) -> Floats:
         """What is taken from each term before it meets its weight."""

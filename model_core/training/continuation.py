@@ -86,7 +86,7 @@ class Base:
         diagonal = np.concatenate([*squares, [0]])
         diagonal[self.profile.correlated_terms(encoding)] = 0
         curvature = np.outer(variances, diagonal)
-        for term, span in zip(encoding.terms, encoding.spans, strict=True):
+        for term, span in encoding.placed():
             if _is_searched(term):  # They would learn to tell the rehearsal from the batch.
                 curvature[:, span] = _FROZEN
         return curvature

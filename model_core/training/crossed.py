@@ -49,7 +49,7 @@ def learn_crossed(
     exact, tested = task.has_calibrated_loss and not task.options.noise, rows.labels
     if exact and len(np.unique(tested)) > 1:
         calibration = Calibration(slope=np.ones_like(shift), intercept=-shift)
-        return _rounded(learner, learned), Honest(scores, rows, calibration)
+        return learned, Honest(scores, rows, calibration)
 
     cells = min(_SOLVED_CELLS, task.limits.max_cells) // (encoding.cells + encoding.crosses.count)
     sample = draw_sample(blocks, counts, max(cells, 30 * len(counts)), task.options.seed)
@@ -57,7 +57,6 @@ def learn_crossed(
     before = sample.matrix.scores(learned.weights, learned.bias)
     if not exact:
         learned = _relearn(learner, learned, sample, watch)
-    learned = _rounded(learner, learned)
     after = sample.matrix.scores(learned.weights, learned.bias)
     if len(np.unique(tested)) < 2:
         return learned, Honest(after, sample)
@@ -73,16 +72,9 @@ def _relearn(learner: Learner, start: Solution, sample: Block, watch: Watch) -> 
     assert encoding.crosses is not None
     penalty = np.zeros_like(start.theta)
     # All the crosses could make the same move, so each is held that much more firmly.
-    penalty[:, encoding.spans[-1]] = 4 * encoding.crosses.count / len(sample)
+    penalty[:, encoding.span_of(encoding.crosses)] = 4 * encoding.crosses.count / len(sample)
     # SGD has no such penalty, so it takes the weights only half of the way.
     step = 0.5 if learner.task.options.by_sgd else 1
     prior = Prior(start.weights, start.bias, None, 0, penalty, step)
     counts = np.bincount(sample.labels, minlength=len(learner.task.classes))
     return replace(learner, prior=prior).learn(InMemory(sample), counts, watch)
-
-
-def _rounded(learner: Learner, learned: Solution) -> Solution:
-    """In single precision, the crosses' weights take half the room in a file."""
-    theta, span = learned.theta.copy(), learner.encoding.spans[-1]
-    theta[:, span] = theta[:, span].astype(np.float32)
-    return replace(learned, theta=theta)

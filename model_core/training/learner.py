@@ -92,7 +92,7 @@ def portion(watch: Watch, start: float, end: float) -> Watch:
 
 def default_l2(encoding: Encoding, rows: float) -> float:
     """A Gaussian prior on the weights, narrower when there are more terms to be misled by."""
-    width = encoding.width - sum(term.width for term, _ in encoding.of_kind(Text))
+    width = sum(term.width for term in encoding.terms if term.own_penalty is None)
     return float(np.sqrt(width) / 16 / rows)
 
 
@@ -165,7 +165,8 @@ class Learner:
         options, criterion, encoding = self.task.options, self.task.criterion, self.encoding
         prior, seen, held = self.prior, float(counts.sum()), blocks.held
         weighted = self.task.weighted if held is None else held.weights is not None
-        if self.task.weighted and encoding.of_kind(Text):
+        own = [(t.own_penalty, span) for t, span in encoding.placed() if t.own_penalty is not None]
+        if self.task.weighted and own:
             seen = float(blocks.total(partial(_class_masses, len(counts))).sum())
         if prior and (rehearsal := prior.rehearsal):
             seen += prior.rehearsed_share * rehearsal.row_weights().sum()
@@ -182,8 +183,8 @@ class Learner:
         scaling, rows, units = scaling_of(encoding), int(counts.sum()), criterion.units
         penalty = np.zeros((len(units), encoding.width + 1))
         penalty[:, :-1] = self.l2
-        for term, span in encoding.of_kind(Text):
-            penalty[:, span] = term.penalty / seen
+        for summed, span in own:
+            penalty[:, span] = summed / seen
         if not options.standardize and options.by_sgd:
             scaling = Scaling(-encoding.origin, np.ones(encoding.width), scaling.rarity)
         elif not options.standardize:

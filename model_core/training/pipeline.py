@@ -24,12 +24,7 @@ from model_core.training.crossed import learn_crossed
 from model_core.training.decision import Honest, decide, resolve_threshold
 from model_core.training.learner import Learner, Task, Watch, default_l2, portion
 from model_core.training.revision import ONE_CLASS, revise
-from model_core.training.text_penalty import (
-    fit_text_penalty,
-    honest_for_text,
-    reported_l2,
-    round_text_weights,
-)
+from model_core.training.text_penalty import fit_text_penalty, honest_for_text, reported_l2
 from model_core.training.wild_batches import bound_wild_cells
 from model_core.training.wild_values import add_clipped_terms
 
@@ -82,7 +77,7 @@ def fit_pipeline(
         notices += [] if base.is_rehearsed or np.count_nonzero(counts) > 1 else [ONE_CLASS]
     else:
         learner, blocks, learned, honest = _learn_afresh(learner, examples, counts, watch)
-    learned = round_text_weights(learner.encoding, learned)
+    learned = _rounded(learner.encoding, learned)
     learner = _resolved(learner, learned)
     layer, on_cut = decide(learner, learned, blocks, counts, base, honest)
     return Fit(
@@ -147,6 +142,11 @@ def _learn_further(
     learner = replace(learner, prior=base.prior(learner.task, summary.mass))
     solved = blocks.map(encoding.block_with_crosses) if encoding.crosses else blocks
     return _Fitted(learner, blocks, learner.learn(solved, counts, watch))
+
+
+def _rounded(encoding: Encoding, learned: Solution) -> Solution:
+    pieces = [term.rounded(learned.theta[:, span]) for term, span in encoding.placed()]
+    return replace(learned, theta=np.hstack([*pieces, learned.theta[:, -1:]]))
 
 
 def _resolved(learner: Learner, learned: Solution) -> Learner:

@@ -24,6 +24,8 @@ from model_core.training.policy import DECIDING
 _YES_AND_NO = ({"1", "0"}, {"1", "-1"}, {"true", "false"}, {"yes", "no"}, {"y", "n"})
 # These give the weights their meaning, so a model that goes on learning must keep them.
 _FIXED = ("loss", "multiclass", "standardize", "balance", "class_weights")
+_DIRECTIONS = ("increasing", "decreasing")
+_FOR_TWO_CLASSES = ("positive_label", "threshold", "min_recall", "min_precision", *_DIRECTIONS)
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,8 @@ def prepare(
         "l2": l2,
         "temper": l2 is None if options.temper is None else options.temper,
     }
-    task = Task(
-        dataset.classes,
-        positive,
-        options.model_copy(update=settled),
-        limits,
-        directions,
-        weighted,
-        rows_per_unit,
-    )
+    options = options.model_copy(update=settled)
+    task = Task(dataset.classes, positive, options, limits, directions, weighted, rows_per_unit)
     schema = dataset.schema.model_copy(update={"classes": [*dataset.classes], "positive": positive})
     return Plan(replace(dataset, schema=schema), task, start, values, masses)
 
@@ -125,9 +120,7 @@ def _inherit(values: dict[str, object], base: Perceptron) -> dict[str, object]:
     for name in _FIXED:
         if values.get(name, getattr(earlier, name)) != getattr(earlier, name):
             raise _must_stay(name, getattr(earlier, name))
-    return {
-        name: getattr(earlier, name) for name in (*_FIXED, "noise", "increasing", "decreasing")
-    } | values
+    return {name: getattr(earlier, name) for name in (*_FIXED, "noise", *_DIRECTIONS)} | values
 
 
 def _must_stay(name: str, value: object) -> InputError:
@@ -170,12 +163,9 @@ def _positive_class(
 ) -> int | None:
     classes = list(dataset.classes)
     if len(classes) > 2:
-        cut = None if options.threshold in ("auto", "none") else options.threshold
-        asked = (options.positive_label, cut, options.min_recall, options.min_precision)
-        names = ("positive_label", "threshold", "min_recall", "min_precision")
-        directed = {name: getattr(options, name) or None for name in ("increasing", "decreasing")}
-        for name, value in (*zip(names, asked, strict=True), *directed.items()):
-            if value is not None:
+        for name in _FOR_TWO_CLASSES:
+            unset = ("auto", "none") if name == "threshold" else (None, list[str]())
+            if getattr(options, name) not in unset:
                 detail = f"`{name}` is for two classes, and the rows have {len(classes)}. Drop it."
                 raise InputError("invalid_option", detail)
         return None

@@ -76,9 +76,7 @@ def _boost(
     encoding, (weights, bias) = learner.encoding, odds
     sign = -1 if learner.task.positive == 0 else 1  # The search's unit is for the class numbered 1.
     steps = cell_steps(encoding, sign * weights, sign * bias, encoding, blocks)
-    moves = np.zeros_like(weights)
-    moves[:, encoding.spans[-1]] = sign * steps * share
-    return moves, np.zeros_like(bias)
+    return sign * steps * share, np.zeros_like(bias)
 
 
 def _evidence(counts: Floats) -> float:

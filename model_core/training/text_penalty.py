@@ -14,9 +14,8 @@ from model_core.arrays import Floats, Indices
 from model_core.columns.examples import Labelled
 from model_core.model.layer import Calibration
 from model_core.parts import InMemory, Parts
-from model_core.solvers.problem import Solution
 from model_core.terms.encoding import Encoding
-from model_core.terms.kinds.text import Text, to_halves
+from model_core.terms.kinds.text import Text
 from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
 from model_core.threads import in_parallel
@@ -103,15 +102,6 @@ def reported_l2(learner: Learner) -> float:
     if texts and not learner.encoding.cells and learner.task.options.l2 is None:
         return texts[0][0].penalty / float(learner.seen.sum())
     return learner.l2
-
-
-def round_text_weights(encoding: Encoding, learned: Solution) -> Solution:
-    if not (texts := encoding.of_kind(Text)):
-        return learned
-    theta = learned.theta.copy()
-    for _, span in texts:
-        theta[:, span] = to_halves(theta[:, span])
-    return replace(learned, theta=theta)
 
 
 def _with_penalty(learner: Learner, penalty: float) -> Learner:

@@ -166,6 +166,9 @@ class Crosses(Term):
                 shares[rows[:, None], owners] = np.add.reduceat(by_owner, firsts, axis=1)
         return shares
 
+    def rounded(self, weights: Floats) -> Floats:
+        return weights.astype(np.float32).astype(np.float64)
+
     def describe(self) -> list[reports.Term]:
         stds, terms = iter(indicator_stds(self.mean)), []
         for places, cuts in zip(self.tested.tolist(), self.cuts.tolist(), strict=True):

@@ -30,12 +30,6 @@ def _sample(place: int, examples: Examples) -> Sample:
     return Sample(Counter(examples.features.texts[place].tolist())).thinned()
 
 
-def to_halves(values: Floats) -> Floats:
-    """Rounded to float16, in which a file then holds them."""
-    fits = np.abs(values).max(initial=0) < 60_000
-    return values.astype(np.float16).astype(np.float64) if fits else values
-
-
 class Text(SparseTerm):
     """A term for each n-gram of `vocabulary`, whose value is its TF-IDF."""
 
@@ -47,7 +41,6 @@ class Text(SparseTerm):
     scale: float
     """The usual value of a term, over its IDF."""
     penalty: float = Field(0, ge=0)
-    """Half of this times ‖w‖² is added to the sum of the rows' losses."""
 
     @classmethod
     def fit(cls, schema: Schema, summary: Summary, examples: Parts[Examples]) -> list[Self]:
@@ -106,7 +99,15 @@ class Text(SparseTerm):
         if (dropped := self.width - _MOST_REMEMBERED // len(class_means)) > 0:
             least = np.partition(class_means, dropped - 1, axis=1)[:, dropped - 1, None]
             class_means = np.where(class_means > least, class_means, 0)
-        return to_halves(class_means)
+        return self.rounded(class_means)
+
+    def rounded(self, weights: Floats) -> Floats:
+        fits = np.abs(weights).max(initial=0) < 60_000
+        return weights.astype(np.float16).astype(np.float64) if fits else weights
+
+    @property
+    def own_penalty(self) -> float:
+        return self.penalty
 
     def describe(self) -> list[reports.Term]:
         """None: they are too many, and most have no spelling."""

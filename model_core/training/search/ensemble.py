@@ -105,7 +105,7 @@ def _split(encoding: Encoding, fit: Solution, prior: Floats) -> tuple[Floats, Fl
     """Wide categories and text fit their own training rows too well to boost from, so their part
     is set aside, and blended in on held-out rows."""
     wide = np.zeros((len(fit.bias), encoding.width + 1))
-    for term, span in zip(encoding.terms, encoding.spans, strict=True):
+    for term, span in encoding.placed():
         if not isinstance(term, DenseTerm) and np.count_nonzero(term.mean) > WIDE:
             wide[:, span] = fit.weights[:, span]
     wide[:, -1] = -wide[:, :-1] @ encoding.average

@@ -25,17 +25,16 @@ def refine(model: Crossed, plain: Encoding, blocks: Parts[Block], rows: int) -> 
 
     `blocks` are under the `plain` encoding, from before the search.
     """
-    weights = model.weights.copy()
     steps = cell_steps(model.encoding, model.weights, model.bias, plain, blocks)
-    weights[:, model.encoding.spans[-1]] += steps / rows
-    return replace(model, weights=weights)
+    return replace(model, weights=model.weights + steps / rows)
 
 
 def cell_steps(
     encoding: Encoding, weights: Floats, bias: Floats, plain: Encoding, blocks: Parts[Block]
 ) -> Floats:
-    """Units × cells: the runs' steps, each times its rows."""
-    return blocks.total(partial(_steps, encoding, weights, bias, plain)).T
+    """Units × terms: the runs' steps, each times its rows. Only the crosses' cells move."""
+    steps = blocks.total(partial(_steps, encoding, weights, bias, plain)).T
+    return np.pad(steps, [(0, 0), (encoding.width - steps.shape[1], 0)])
 
 
 def _steps(
@@ -43,7 +42,7 @@ def _steps(
 ) -> Floats:
     crosses, units = encoding.crosses, len(bias)
     assert crosses is not None
-    table = np.ascontiguousarray(weights[:, encoding.spans[-1]].T)
+    table = np.ascontiguousarray(weights[:, encoding.span_of(crosses)].T)
     runs = len(block) * max(units // 8, 1) // _RUN_ROWS + 1
 
     def boost(first: int) -> Floats:
