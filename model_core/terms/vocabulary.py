@@ -156,14 +156,15 @@ class Vocabulary(Saved):
 
     def word_shares(self, text: str, weights: Floats) -> dict[str, float]:
         """A text's score by word: each n-gram's part goes to the words that it covers."""
-        spans, entries = ngrams.spans_of([text]), self.encode([text])
+        spans = ngrams.spans_of([text])
         terms, known = self.find(ngrams.hashes_in(spans.keys))
-        size, cells = len(spans.text), entries.indices.searchsorted(terms[known])
+        own, cells = np.unique(terms[known], return_inverse=True)
+        size, values = len(spans.text), self._values(own, self._is_run.take(own))
         starts = spans.starts[known] % size
         ends = starts + (spans.ends - spans.starts)[known]
         filled = np.frombuffer(spans.text.encode("utf-32-le"), "<u4") != ord(" ")
         before = np.append(0, filled.cumsum())
-        parts = (entries.values * weights[entries.indices])[cells] / np.bincount(cells)[cells]
+        parts = (values * weights[own])[cells] / np.bincount(cells)[cells]
         parts /= np.maximum(before[ends] - before[starts], 1)
         steps = np.bincount(starts, parts, size + 1) - np.bincount(ends, parts, size + 1)
         sums = np.append(0, (steps.cumsum()[:-1] * filled).cumsum())
