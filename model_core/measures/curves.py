@@ -23,7 +23,11 @@ def draw_curves(
         travel += np.maximum.accumulate(1 - hits / (hits + alarms))
         marks = np.linspace(travel[0], travel[-1], _MOST_POINTS - 1)
         thresholds = thresholds[np.unique(travel.searchsorted(marks))]
-    if own is not None and own <= thresholds[0]:
+    # Thousandths where the points are far enough apart, since adjusting to those is exact.
+    rounded = np.minimum(np.floor(thresholds * 1000) / 1000, thresholds)
+    is_reached = own is not None and own <= thresholds[0]
+    thresholds = np.where(rounded > np.append(thresholds[1:], 0), rounded, thresholds)
+    if own is not None and is_reached:
         thresholds = np.union1d(thresholds, [own])[::-1]
     hits, alarms = members.hits_at(thresholds), others.hits_at(thresholds)
     rows, summed, observed = reliability[:, reliability[0] > 0]

@@ -11,10 +11,11 @@ const here = new URL("..", import.meta.url);
 export const ROOT = here.origin + here.pathname;
 
 export class ApiError extends Error {
-  constructor(code, detail, status = null) {
+  constructor(code, detail, status = null, errors = []) {
     super(detail);
     this.code = code;
     this.status = status;
+    this.errors = errors;
   }
 }
 
@@ -108,6 +109,6 @@ async function errorOf(answer) {
     const detail = `Something between this page and the service answered ${answer.status}.`;
     return new ApiError("unreachable", detail);
   }
-  const { code, detail } = JSON.parse(await answer.response.text());
-  return new ApiError(code, detail, answer.status);
+  const { code, detail, errors } = JSON.parse(await answer.response.text());
+  return new ApiError(code, detail, answer.status, errors);
 }

@@ -42,10 +42,12 @@ export function amount(value) {
   return (plain ? significant.format(value) : value.toExponential(2)).replace("-", "−");
 }
 
+export const isThousandths = (value) => Number(value.toFixed(3)) === value;
+
 /** A cut-off, with more digits near 1. Rounding it down keeps the row that it came from. */
 export function cutOff(probability) {
   const nearest = Math.min(probability, 1 - probability);
-  if (nearest < 1e-12) return String(probability);
+  if (nearest < 1e-12 || isThousandths(probability)) return String(probability);
   const digits = 3 - Math.floor(Math.log10(nearest));
   return String(Number((Math.floor(probability * 10 ** digits) / 10 ** digits).toFixed(digits)));
 }

@@ -61,7 +61,7 @@ def latest_version(connection: Connection, name: str) -> int:
     query = select(versions.c.model).distinct().order_by(versions.c.model).limit(SHOWN + 1)
     known = list(connection.scalars(query))
     way_out = (
-        f"Set `model` to one of: {abridge(known, SHOWN)}; or train it"
+        f"The models are: {abridge(known, SHOWN)}. Name one in `model`, or train it"
         if known
         else "Train one first"
     )

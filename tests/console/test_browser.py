@@ -143,4 +143,5 @@ def test_errors_show_the_servers_sentence_and_have_a_way_out(console, http, name
     assert (trained["classes"], trained["feature_names"]) == (["EU", "NA"], ["a", "b"])
 
     console.page.goto(f"{console.url}#/models/absent")
-    expect(alert).to_contain_text("There is no model 'absent'. Choose one of: ")
+    expect(alert).to_contain_text("There is no model 'absent'. The models are: ")
+    expect(alert).to_contain_text("Choose one of them, or train it.")

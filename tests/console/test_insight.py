@@ -120,7 +120,7 @@ def test_the_slider_saves_its_threshold_as_a_version(tab, http, name):
         model, later = download(http, name, version), customers(500, 1)
         said = model.predict(later) == "yes"
         assert (said == (download(http, name).predict_proba(later)[:, 1] >= threshold)).all()
-        assert abs(int(console.fact("Found").split()[0]) - int(found)) <= 1
+        assert (console.fact("Found").split()[0], round(threshold, 3)) == (found, threshold)
         assert http.get(f"/models/{name}").json()["aliases"]["live"] == (3 if is_live else 1)
 
 

@@ -68,3 +68,10 @@ def test_a_row_starts_as_a_possible_one_and_is_sent_as_it_is_typed(console, http
         console.button("Predict").click()
     assert answer.value.request.post_data_json["features"]["price"] == "22,5"
     assert not answer.value.ok or answer.value.json()["probabilities"] == expected["probabilities"]
+
+    console.field("price").fill("Dear. Very")
+    console.button("Predict").click()
+    alert = console.page.get_by_role("alert")
+    expect(alert.locator("code")).to_contain_text(["price"])
+    expect(alert).to_contain_text("Correct it, or leave its field empty.")
+    expect(alert.locator("button.inline")).to_have_count(0)

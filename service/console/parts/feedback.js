@@ -6,7 +6,7 @@ import { sentence } from "./option-names.js";
 const latest = new WeakMap();
 
 export const failure = (error, ...actions) =>
-  h("div.notice.error", { role: "alert" }, h("p", sentence(error.message)), actions);
+  h("div.notice.error", { role: "alert" }, h("p", sentence(error.message, error.code)), actions);
 
 /** `action` as a handler that runs once at a time, and whose error goes into `region`. */
 export function reporting(region, action) {
@@ -24,7 +24,7 @@ export const warnings = (notices) =>
   h(
     "ul.notice.warning",
     { "aria-label": "Warnings" },
-    notices.map(({ message }) => h("li", sentence(message))),
+    notices.map(({ message, code }) => h("li", sentence(message, code))),
   );
 
 export const empty = (...children) => h("div.empty", children);

@@ -46,37 +46,65 @@ export const USES = {
   weight: "Weight of the row",
 };
 
-const REWORDINGS = [
-  [/ If it was sent with `curl -d`.*/, ""],
-  [/, and send its bytes as they are \(.*?\)/, ""],
-  [/,? or (send `labels`( as text)?|`standardize=true`)/, ""],
-  [/name the target in `categorical` too/, "tick `all_classes`"],
-  [/Name it in (`keep`) to use it/, "To use it, choose $1"],
-  [/Set `model` to one of/, "Choose one of"],
-  [/read `metrics.test` of its training/, "see its Result"],
-  [/`like=live`/, "the same options"],
-  [/ (to )?true( if| or)/, " $1Yes$2"],
-  [/ (to|or) false\b/, " $1 No"],
-];
+/** By code, and by a name that the page has no control for: what to say in its sentence's place. */
+const ADVICE = {
+  column_left_out: { keep: "To use it, choose `keep`." },
+  diverged: { standardize: "Use a smaller `learning_rate`." },
+  invalid_labels: { categorical: "If each value is a class, tick `all_classes`." },
+  missing_target: { labels: "Add their column, or name it in `target`." },
+  model_not_found: { model: "Choose one of them, or train it." },
+  policy_dropped: { like: "To keep them, train with the same options." },
+  training_rows: { "metrics.test": "Evaluate on other rows, or see its Result." },
+};
+/** The same, under any code. */
+const FOR_CURL = { "curl -d": "", "--data-binary": "It may be damaged: save it again." };
 const GOALS = ["min_recall", "min_precision", "costs"];
+const YES_OR_NO = ["header", "day_first", "case_sensitive"];
 const VALUES = { true: "Yes", false: "No" };
-// Columns are quoted as options are. One of these names is an option only where it is advised.
-const ALSO_COLUMNS = /^(target|model|loss|balance|text|group|weight|header|sheet|seed|terms|threshold)$/;
-const ADVISING = /\b(set|check|option|another in|it in|together with|`header` or) $|; $/i;
+// Columns are quoted as options are, so these names are options only under certain codes.
+const ALSO_COLUMNS = /^(target|model|loss|balance|text|group|weight|header|seed|terms|threshold)$/;
+const ADVISED = {
+  column_mismatch: "header",
+  copied_rows: "group",
+  missing_target: "target",
+  unknown_labels: "target",
+};
+
+/** A full stop between backticks is the user's own, and ends nothing. */
+export const sentencesOf = (message) => message.match(/(`[^`]*`|[^.]|\.(?! ))+\.? ?/g) ?? [];
+
+const quotedIn = (text) => text.split(/`([^`]+)`/).filter((_, place) => place % 2);
 
 /** A message of the server's, in which each option is a button that leads to its control. */
-export function sentence(message) {
-  const text = REWORDINGS.reduce((text, rule) => text.replace(...rule), message);
-  const parts = text.split(/`([^`]+)`/);
-  const quoted = parts.filter((_, place) => place % 2);
-  return parts.map((part, place) => {
-    if (place % 2 === 0) return part;
+export function sentence(message, code = null) {
+  const advice = new Map(Object.entries({ ...FOR_CURL, ...ADVICE[code] }));
+  // The first sentence names the cause in the user's own words, and the others the way out.
+  const [cause = "", ...others] = sentencesOf(message);
+  const waysOut = others.map((text) => {
+    const name = quotedIn(text)
+      .map((quoted) => quoted.split("=")[0])
+      .find((name) => advice.has(name));
+    return name ? `${advice.get(name)} ` : text;
+  });
+  const isOption = (name, isCause) =>
+    !ALSO_COLUMNS.test(name) || code === "invalid_option" || (!isCause && ADVISED[code] === name);
+  const columns = quotedIn(message);
+  return [cause, ...waysOut].flatMap((text, place) =>
+    withButtons(text, (name) => isOption(name, place === 0), columns),
+  );
+}
+
+function withButtons(text, isOption, columns) {
+  return text.split(/`([^`]+)`/).map((part, place, parts) => {
+    if (place % 2 === 0) {
+      const follows = YES_OR_NO.includes(parts[place - 1]);
+      return follows ? part.replace(/\b(true|false)\b/g, (word) => VALUES[word]) : part;
+    }
     const [name, value] = part.split("=");
     const words = [LABELS, USES].find((names) => Object.hasOwn(names, name))?.[name];
-    const isOption = value || !ALSO_COLUMNS.test(name) || ADVISING.test(parts[place - 1]);
-    if (!words || !isOption) return h("code", part);
+    if (!words || !(value || isOption(name))) return h("code", part);
     const setting = value ? `: ${VALUES[value] ?? value}` : "";
-    const onclick = () => reveal(name, quoted);
+    const onclick = () => reveal(name, columns);
     return h("button.inline", { type: "button", onclick }, `“${words}${setting}”`);
   });
 }

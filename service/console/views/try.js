@@ -1,6 +1,6 @@
 // One row: its prediction, the reasons for it, and the same call as a command.
 
-import { post } from "../api.js";
+import { ApiError, post } from "../api.js";
 import { card, h } from "../dom.js";
 import { percent } from "../format.js";
 import { bars, largest } from "../parts/bars.js";
@@ -9,6 +9,7 @@ import { explanation, WITH_REASONS } from "../parts/explanation.js";
 import { featuresOf, usualRow } from "../parts/features.js";
 import { empty, load, warnings } from "../parts/feedback.js";
 import { field, form } from "../parts/fields.js";
+import { sentencesOf } from "../parts/option-names.js";
 import { controlFor } from "../parts/row-controls.js";
 import { rowsOf, trainingSample } from "../parts/sample.js";
 
@@ -37,7 +38,7 @@ export function tryTab(version) {
     await load(answer, async () => {
       const truth = button?.value === "take" ? await takeRow() : undefined;
       const row = features.map(({ name }, place) => [name, controls[place].read()]);
-      return predict(version, Object.fromEntries(row), truth, flip);
+      return predict(version, Object.fromEntries(row), truth, flip).catch(aboutField);
     });
     answer.firstChild.scrollIntoView({ block: "nearest" });
   }
@@ -60,6 +61,13 @@ export function tryTab(version) {
     sample && h("button", { value: "take", formNoValidate: true }, "Take a row from the file");
   const row = form(submit, fields, h("div.actions", h("button.primary", "Predict"), take));
   return h("div.halves.top-aligned", card("A row", lead, row), answer);
+}
+
+/** The service's way out of a bad cell is an option for files. Here the cell can be changed. */
+function aboutField(error) {
+  if (!error.errors?.[0]?.column) throw error;
+  const cause = sentencesOf(error.errors[0].detail)[0].trim();
+  throw new ApiError(error.code, `${cause} Correct it, or leave its field empty.`, error.status);
 }
 
 async function predict(details, features, truth, onFlip) {

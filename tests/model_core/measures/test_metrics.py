@@ -54,6 +54,8 @@ def test_each_curve_point_is_what_its_threshold_gives():
     said = shares >= np.array(curves.thresholds)[:, None]
     assert 50 < len(said) <= 200
     assert model.threshold in curves.thresholds
+    others = set(curves.thresholds) - {model.threshold}
+    assert {int(cut * 1000 + 1e-9) / 1000 for cut in others} - {0} <= others
     np.testing.assert_allclose(curves.recall, said[:, y == 1].mean(axis=1))
     np.testing.assert_allclose(curves.false_positive_rate, said[:, y == 0].mean(axis=1))
     np.testing.assert_allclose(curves.precision, (said & (y == 1)).sum(axis=1) / said.sum(axis=1))
