@@ -30,7 +30,6 @@ def read_json(
     body = _decoded(body, charset)
     if len(body) > _SMALL and (shortcut := read_matrix(body)):
         matrix, fields = shortcut
-        fields["features"] = []
         _check_depth(fields, limits)
     else:
         matrix, fields = None, _read_fields(body, limits)

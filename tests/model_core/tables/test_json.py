@@ -14,6 +14,8 @@ from model_core.options import Limits, TrainOptions
 from model_core.tables import json_body
 from model_core.tables.formats import read_options
 from model_core.tables.json_matrix import read_matrix
+from model_core.tables.json_rows import Rows
+from model_core.tables.storage import Nested
 from tests.model_core.tables.helpers import (
     LIMITS,
     learn,
@@ -277,3 +279,21 @@ def test_nesting_is_limited_beside_the_rows(features, key, depth):
 def test_a_key_of_the_split_form_is_no_option():
     with refused("invalid_option", "`index`"):
         read_options(b'{"index": [1]}', TrainOptions, {}, None, LIMITS)
+
+
+@pytest.mark.parametrize("cell", [[2], [], {"a": 1}])
+def test_pydantic_marks_a_cell_that_is_no_single_value(cell):
+    single = [1.5, 2**70, "2", True, None]
+    (plain, marked) = Rows.parse_rows({"features": [single, [*single, cell]]}).features
+    assert list(map(type, plain)) == [float, int, str, bool, type(None)]
+    assert marked[:-1] == plain == single
+    assert type(marked[-1]) is Nested
+    assert type(Rows.parse_rows({"features": {"x": cell}}).features["x"]) is Nested
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_a_nested_cell_is_refused_only_where_it_is_used(model, rows):
+    body = {"features": [[1, 9, [0]]] * rows, "feature_names": ["width", "age", "more"]}
+    assert model.score(body) == [[1, 9]] * rows
+    with refused("invalid_value", "Row 1, column `age`"):
+        model.score(body | {"feature_names": ["width", "more", "age"]})
