@@ -1,12 +1,16 @@
 """Tables put together: small files one below another, and a file beside its partition's values."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from contextlib import suppress
+from itertools import accumulate, groupby, takewhile
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from model_core.arrays import Floats
 from model_core.sources.listing import Partition
+from model_core.tables.arrow_table import ArrowColumn
 from model_core.tables.storage import CodedColumn, Column, Distinct, ListColumn
 from model_core.tables.table import Table
 
@@ -19,7 +23,7 @@ def with_partition(table: Table, partition: Partition) -> Table:
         return table
     columns = [table.column(place) for place in range(table.width)]
     columns += [CodedColumn(np.zeros(len(table), np.int32), [value]) for value in added.values()]
-    wider = _like(table, columns, [*names, *added])
+    wider = table.with_columns(columns, [*names, *added])
     wider.labels, wider.fault, wider.hint = table.labels, table.fault, table.hint
     return wider
 
@@ -31,8 +35,8 @@ def stack(tables: Sequence[Table]) -> Iterator[Table]:
         if not rest:
             yield first
             continue
-        columns = [_StackedColumn([t.column(p) for t in run]) for p in range(first.width)]
-        stacked = _like(first, columns, first.names)
+        columns = [_stacked([t.column(p) for t in run]) for p in range(first.width)]
+        stacked = first.with_columns(columns, first.names)
         stacked.notices = list(dict.fromkeys(notice for table in run for notice in table.notices))
         yield stacked
 
@@ -40,44 +44,39 @@ def stack(tables: Sequence[Table]) -> Iterator[Table]:
 def _layout(table: Table) -> object:
     if table.fault or table.labels is not None:
         return table
-    return (
-        table.names,
-        table.width,
-        table.form,
-        table.decimal,
-        table.doubtful_decimal,
-        table.indexed,
-    )
+    marks = table.decimal, table.doubtful_decimal
+    return table.names, table.width, table.form, table.indexed, marks
 
 
-def _like(table: Table, columns: Sequence[Column], names: list[str] | None) -> Table:
-    made = Table(columns, names, table.form)
-    made.decimal, made.indexed, made.notices = table.decimal, table.indexed, table.notices
-    made.doubtful_decimal = table.doubtful_decimal
-    return made
+def _stacked(columns: Sequence[Column]) -> Column:
+    """One array where Arrow can join them, since each call on a small array costs as on a large."""
+    own = [column for column in columns if type(column) is ArrowColumn]
+    if len(own) == len(columns) and len({column.array.type for column in own}) == 1:
+        with suppress(pa.ArrowException):
+            joined = pa.concat_arrays([chunk for column in own for chunk in column.array.chunks])
+            return ArrowColumn(pa.chunked_array([joined]), own[0].decimal)
+    return _StackedColumn(columns)
 
 
 class _StackedColumn(Column):
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = columns
 
-    def seconds(self) -> Floats | None:
-        parts = [seconds for column in self._columns if (seconds := column.seconds()) is not None]
-        return np.concatenate(parts) if len(parts) == len(self._columns) else None
-
-    def written(self, most: int) -> list[str]:
-        return self._columns[0].written(most)
-
     def __len__(self) -> int:
         return sum(map(len, self._columns))
 
     def numbers(self) -> Floats | None:
-        parts = []
-        for column in self._columns:
-            if (numbers := column.numbers()) is None:
-                return None
-            parts.append(numbers)
-        return np.concatenate(parts)
+        return self._joined(column.numbers() for column in self._columns)
+
+    def seconds(self) -> Floats | None:
+        return self._joined(column.seconds() for column in self._columns)
+
+    def _joined(self, parts: Iterator[Any]) -> Floats | None:
+        found = list(takewhile(lambda part: part is not None, parts))
+        return np.concatenate(found) if len(found) == len(self._columns) else None
+
+    def written(self, most: int) -> list[str]:
+        return self._columns[0].written(most)
 
     def distinct(self) -> Distinct:
         parts = [column.distinct() for column in self._columns]

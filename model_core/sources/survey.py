@@ -57,10 +57,7 @@ def _table(first: Table, columns: dict[str, list[Any]], found: dict[str, list[An
     names = first.column_names()
     rows = max(map(len, [columns[names[0]], *found.values()]))
     filled = [_cycle(found.get(name) or columns[name], rows) for name in names]
-    table = Table(list(map(ListColumn, filled)), first.names, first.form)
-    table.decimal, table.notices = first.decimal, first.notices
-    table.doubtful_decimal = first.doubtful_decimal
-    return table
+    return first.with_columns(list(map(ListColumn, filled)), first.names)
 
 
 def _head(shards: Sequence[Shard]) -> tuple[Table, dict[str, list[Any]]]:

@@ -82,7 +82,7 @@ _MONTH_NAME = re.compile("|".join(_MONTHS_ABROAD), re.IGNORECASE)
 _TWO_DIGITS = re.compile(r"\d\d")
 _YEAR_LAST = re.compile(r"(?:[A-Za-z.,]+ )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?\d\d")
 _NO_DATE = "0000-00-00"  # MySQL's.
-_LONGEST = 80
+_SHORTEST, _LONGEST = 4, 80
 
 
 def _westernise(text: str) -> str:
@@ -94,7 +94,7 @@ def _westernise(text: str) -> str:
 
 def looks_like_date(text: str) -> bool:
     """Whether `text` has the shape of a date or a time. A month's name alone has not."""
-    if len(text) > _LONGEST or not _TWO_DIGITS.search(text):
+    if not _SHORTEST <= len(text) <= _LONGEST or not _TWO_DIGITS.search(text):
         return False
     return bool(_DATE.fullmatch(text) or _DATE.fullmatch(_westernise(text)))
 

@@ -11,7 +11,7 @@ DecimalFallback = Literal[".", "ask"]
 
 _PLAIN = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
 _ONLY_WITH_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))", re.ASCII)
-_WORD = re.compile(r"(?!inf)[a-z]{4}", re.IGNORECASE | re.ASCII)
+_WORD = re.compile(r"(?!inf)(?:[a-z]{4}|[a-z]++\Z)", re.IGNORECASE | re.ASCII)
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
 _MONEY = (
     r"(?:US|[ACR])?[$]|[€£¥₩₹₽₺₪₫฿₱₦₴円元원]|zł|Kč"
@@ -74,9 +74,11 @@ def is_number(text: str) -> bool:
     """Whether trimmed `text` is a number with either decimal mark."""
     if parse_number(text, ".") is not None:
         return True
-    return ("," in text or "." in text or not text.isascii()) and parse_number(
-        text, ","
-    ) is not None
+    return _may_have_mark(text) and parse_number(text, ",") is not None
+
+
+def _may_have_mark(text: str) -> bool:
+    return "," in text or "." in text or not text.isascii()
 
 
 def weigh_marks(texts: Iterable[str]) -> tuple[DecimalMark | None, list[str]]:
@@ -86,7 +88,7 @@ def weigh_marks(texts: Iterable[str]) -> tuple[DecimalMark | None, list[str]]:
     for text in texts:
         if _ONLY_WITH_POINT.fullmatch(text):
             lead += 1
-        elif "," in text or "." in text or not text.isascii():
+        elif _may_have_mark(text):
             point, comma = parse_number(text, "."), parse_number(text, ",")
             lead += (comma is None) - (point is None)
             if point is not None and comma is not None and point != comma:

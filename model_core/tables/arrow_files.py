@@ -14,6 +14,7 @@ from model_core.tables.table import Table, check_size
 _LZ4_FRAME, _ZSTD_FRAME = 0x184D2204, 0xFD2FB528
 _VIEWS = (pa.string_view().id, pa.binary_view().id)
 _BATCH_CELLS = 2**20
+_CELLS_FOR_ONE_CORE = 2**15
 
 
 def read_arrow(body: bytes, limits: Limits) -> Table:
@@ -107,6 +108,7 @@ def parquet_batches(file: Any, groups: Sequence[int], cells: int, limits: Limits
     rows = cells // max(file.metadata.num_columns, row_bytes(file) // 8, 1)
     # One delta-encoded cell can be as long as its whole chunk.
     rows = min(rows, 8 * limits.max_bytes // max(sum(_delta_sizes(file.metadata).values()), 1))
-    for batch in file.iter_batches(max(rows, 1), groups) if groups else ():
+    threaded = file.metadata.num_rows * file.metadata.num_columns > _CELLS_FOR_ONE_CORE
+    for batch in file.iter_batches(max(rows, 1), groups, use_threads=threaded) if groups else ():
         batch.validate(full=True)
         yield batch

@@ -19,7 +19,15 @@ from model_core.arrays import Floats
 from model_core.errors import InputError
 from model_core.spelling.numbers import DecimalMark
 from model_core.spelling.words import PADDING, quote, spell_all
-from model_core.tables.storage import ArrayColumn, Column, Distinct, Nested, scalar
+from model_core.tables.storage import (
+    FEW_ROWS,
+    ArrayColumn,
+    Column,
+    Distinct,
+    ListColumn,
+    Nested,
+    scalar,
+)
 from model_core.tables.table import Form, Table
 from model_core.threads import in_parallel
 
@@ -64,7 +72,7 @@ class ArrowColumn(Column):
 
     def __init__(self, array: Any, decimal: DecimalMark | None = None) -> None:
         self.array = array
-        self._decimal = decimal
+        self.decimal = decimal
 
     def __len__(self) -> int:
         return len(self.array)
@@ -102,7 +110,7 @@ class ArrowColumn(Column):
         chunks = []
         for text in texts:
             text = pc.ascii_trim_whitespace(text)
-            if self._decimal == ",":
+            if self.decimal == ",":
                 if pc.any(pc.match_substring(text, ".")).as_py():
                     return None
                 text = pc.replace_substring(text, ",", ".")
@@ -132,6 +140,8 @@ class ArrowColumn(Column):
         if not len(array) or types.is_null(array.type) or types.is_nested(array.type):
             cell = Nested("[...]") if types.is_nested(array.type) else None
             return Distinct(np.zeros(len(array), np.int32), [cell][: len(array)])
+        if len(array) <= FEW_ROWS and _is_text(getattr(array.type, "value_type", array.type)):
+            return ListColumn(array.to_pylist()).distinct()
         if array.type.id in _NUMBERS and not array.null_count:
             return ArrayColumn(np.concatenate([_values(c) for c in array.chunks])).distinct()
         try:

@@ -232,6 +232,8 @@ def _has_line_ends(array: Any) -> bool:
 
 def _empty_rows(arrow: Any) -> NDArray[np.bool_]:
     """Flags the rows with no text. Among parsed numbers, a mark such as `NA` counts as none."""
+    if any(array.type == pa.float64() and not array.null_count for array in arrow.itercolumns()):
+        return np.zeros(len(arrow), bool)
     empty = np.ones(len(arrow), bool)
     for array in arrow.itercolumns():
         empty &= empty_cells(array)

@@ -16,6 +16,7 @@ _DELIMITERS = "\t;,| "
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "pipe": "|"}
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 _SNIFFED = 2**16
+_UNTIDY = re.compile('[\t;|,"]')
 _STRAY_QUOTE = re.compile(r'"(?<![^\t\r\n]")(?!(?:[^"\t\r\n]++|"")*+" *+(?![^\t\r\n]))')
 # A label, then `index:value` pairs that are not all times of day.
 _LIBSVM = re.compile(
@@ -96,8 +97,9 @@ def sniff_delimiter(text: str) -> str:
             "Parquet, for example with scikit-learn's `load_svmlight_file`.",
         )
     best, chosen = (0.0, 0.0), ","
-    for delimiter in _DELIMITERS:
-        if delimiter not in text or (delimiter == " " and best[0]):
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in text]
+    for delimiter in present if present != [chosen] else ():
+        if delimiter == " " and best[0]:
             continue
         rows: list[Row] = []
         quote = quote_character(text, delimiter)
@@ -112,7 +114,7 @@ def sniff_delimiter(text: str) -> str:
             continue
         if delimiter == " " and '" "' not in text and sum(map(is_number, cells)) * 2 < len(cells):
             continue  # More likely one column of text.
-        tidy = sum(is_number(c) or not any(d in c for d in '\t;|,"') for c in cells) / len(cells)
+        tidy = sum(not _UNTIDY.search(c) or is_number(c) for c in cells) / len(cells)
         score = (len(even) / len(rows) + tidy, tidy)
         if score > best:
             best, chosen = score, delimiter

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
-from itertools import chain
+from functools import reduce
+from operator import ior, itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model_core.errors import InputError
-from model_core.spelling.words import clean, loose_key, quote, spell
+from model_core.spelling.words import clean, loose_key, quote, spell, spell_all
 from model_core.tables.bad_rows import Fault
 from model_core.tables.sparse import SparseTable
-from model_core.tables.storage import CodedColumn, Column, ListColumn, array_column
+from model_core.tables.storage import FEW_ROWS, CodedColumn, Column, ListColumn, array_column
 from model_core.tables.table import MatrixTable, RecordTable, RowTable, Table
 
 
@@ -68,7 +70,7 @@ def _from_object(X: Any) -> Table:
     if isinstance(X, Mapping):
         if X and all(map(_is_row, X.values())):
             return _from_columns(list(X), [as_column(cells) for cells in X.values()])
-        return RecordTable([X], list(X))
+        return _from_records([X])
     if hasattr(X, "iloc"):
         return _from_pandas(X)
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
@@ -135,13 +137,15 @@ def _check_each(rows: Sequence[Any], fits: Callable[[Any], bool], kind: str) -> 
 
 
 def _from_records(records: Sequence[Any]) -> Table:
+    keys = list(records[0])
+    if len(records) == 1:
+        return RowTable([list(records[0].values())], spell_all(keys), "records")
     if set(map(type, records)) != {dict}:
         _check_each(records, lambda record: isinstance(record, Mapping), "an object")
-    if len(records) == 1:
-        return RecordTable(records, list(records[0]))
-    if min(map(len, records)) == len(set().union(*records)):
-        return RecordTable(records, list(records[0]))
-    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    elif len(keys) > 1 and set(map(len, records)) == {len(keys)}:
+        with suppress(KeyError):
+            return RowTable(list(map(itemgetter(*keys), records)), spell_all(keys), "records")
+    keys = list(reduce(ior, records, dict[Any, Any]()))
     # `Age` in some records and `age` in the others are one column.
     first: dict[str, Any] = {}
     usual = {key: first.setdefault(loose_key(spell(key)), key) for key in keys}
@@ -172,19 +176,23 @@ def _from_columns(names: Sequence[Any], columns: list[Column]) -> Table:
                 f"The column {quote(name)} has {len(column):,} values, but {quote(names[0])} has "
                 f"{len(columns[0]):,}. Give every column one value for each row.",
             )
-    return Table(columns, list(map(spell, names)))
+    return Table(columns, spell_all(names))
 
 
 def _from_pandas(frame: Any) -> Table:
     if frame.ndim == 1:
         named = all(isinstance(name, str) for name in frame.index)
         return _from_object(frame.to_dict() if named else frame.tolist())
-    types = set(frame.dtypes)
-    if len(types) == 1 and isinstance(dtype := types.pop(), np.dtype) and dtype.kind in "fiu":
-        table: Table = MatrixTable(frame.to_numpy(), list(map(spell, frame.columns)), "frame")
+    names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
+    table: Table
+    if all(isinstance(d, np.dtype) and d.kind in "fiu" for d in dtypes) and len(set(dtypes)) == 1:
+        table = MatrixTable(frame.to_numpy(), spell_all(names), "frame")
+    elif 0 < len(frame) <= FEW_ROWS and all(d.kind in "iubOM" or d == "float64" for d in dtypes):
+        # pandas is slow to make a series of each column. As an object, a float32 would gain digits.
+        table = RowTable(frame.to_numpy(object).tolist(), spell_all(names), "frame")
     else:
-        table = _from_columns(frame.columns, [as_column(cells) for _, cells in frame.items()])
-    if list(frame.columns) == list(range(table.width)):
+        table = _from_columns(names, [as_column(cells) for _, cells in frame.items()])
+    if names == list(range(table.width)):
         table.names, table.form = None, "vectors"
     return table
 

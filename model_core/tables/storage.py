@@ -1,9 +1,12 @@
 """Columns as they were sent. Each gives numbers, or its distinct cells, when asked."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +16,11 @@ from model_core.arrays import Codes, Floats
 
 NUMBER_TYPES = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
 _NUMBER_OR_NULL = NUMBER_TYPES | {type(None)}
-_PLAIN_TYPES = frozenset({str, type(None), int, float})
-_PLAIN_TYPES_WITH_BOOL = frozenset({str, type(None), bool})
+_TEXT_TYPES = frozenset({str, type(None)})
+_PLAIN_TYPES = _TEXT_TYPES | {int, float}
 _LONGEST_INTEGER = 1000
+FEW_ROWS = 16
+"""Up to this many are read fastest as Python's own values."""
 
 
 class Nested(str):
@@ -86,13 +91,21 @@ class ListColumn(Column):
         cells = self.cells
         if len(cells) == 1:
             return Distinct(np.zeros(1, np.int32), [scalar(cells[0])])
-        types = set(map(type, cells))
-        plain = types <= _PLAIN_TYPES or types <= _PLAIN_TYPES_WITH_BOOL
+        with suppress(TypeError, ValueError):  # A list cannot be a key.
+            codes, found = _factorize(cells)
+            # Text equals only text, so the types of its repeats need no look.
+            if _TEXT_TYPES.issuperset(map(type, found)):
+                return Distinct(codes, found)
+            if (types := set(map(type, cells))) <= _PLAIN_TYPES or types <= _TEXT_TYPES | {bool}:
+                return Distinct(codes, list(map(scalar, found)))
         # With the type in the key, `true` is not taken for 1.
-        keys = cells if plain else [(type(cell), cell) for cell in map(scalar, cells)]
-        places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-        codes = np.fromiter(map(places.__getitem__, keys), np.int32, len(keys))
-        return Distinct(codes, [scalar(key) if plain else key[1] for key in places])
+        codes, found = _factorize([(type(cell), cell) for cell in map(scalar, cells)])
+        return Distinct(codes, [cell for _, cell in found])
+
+
+def _factorize(keys: Sequence[Any]) -> tuple[Codes, list[Any]]:
+    places: dict[Any, int] = defaultdict(count().__next__)
+    return np.fromiter(map(places.__getitem__, keys), np.int32, len(keys)), list(places)
 
 
 class CodedColumn(Column):
@@ -128,18 +141,15 @@ class ArrayColumn(Column):
         return self.array.astype(np.float64, copy=False) if self.array.dtype.kind in "fiu" else None
 
     def seconds(self) -> Floats | None:
-        return seconds_of(self.array) if self.array.dtype.kind == "M" else None
+        if self.array.dtype.kind != "M":
+            return None
+        moments = self.array.astype("M8[us]")  # As fine as Python's own dates are.
+        return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
 
     def distinct(self) -> Distinct:
         values, codes = _count_out(self.array) or np.unique(self.array, return_inverse=True)
         cells = values.tolist() if values.dtype.kind in "iubU" else list(map(scalar, values))
         return Distinct(codes.astype(np.int32, copy=False), cells)
-
-
-def seconds_of(moments: NDArray[np.datetime64]) -> Floats:
-    """To the microsecond, as Python's own dates are."""
-    seconds: Floats = (moments.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-    return seconds
 
 
 def array_column(array: NDArray[Any]) -> Column:
@@ -169,7 +179,7 @@ def plain_numbers(cells: Sequence[Any]) -> Floats | None:
     if not _NUMBER_OR_NULL.issuperset(map(type, cells)):
         return None
     try:
-        return np.array(cells, np.float64)
+        return np.fromiter(cells, np.float64, len(cells))
     except OverflowError:
         return None
 

@@ -1,6 +1,8 @@
 """Rows as they were sent, in which every format and every caller's objects meet."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -73,6 +75,13 @@ class Table:
     def release(self) -> None:
         """Give back whatever memory holds cells that could be read again."""
 
+    def with_columns(self, columns: Sequence[Column], names: list[str] | None) -> "Table":
+        """A table of other cells that are written as these are."""
+        made = Table(columns, names, self.form)
+        made.decimal, made.doubtful_decimal = self.decimal, self.doubtful_decimal
+        made.indexed, made.notices = self.indexed, self.notices
+        return made
+
     def explain(self, error: InputError) -> InputError:
         """`error`, with what the reader knows of its likely cause."""
         detail = f"{error.detail} {self.hint}"
@@ -116,11 +125,19 @@ class RowTable(Table):
         self.form = form
 
     def column(self, place: int) -> Column:
-        return ListColumn([row[place] for row in self._rows])
+        return ListColumn(self._by_column[place])
+
+    @cached_property
+    def _by_column(self) -> list[Sequence[Any]]:
+        return list(zip(*self._rows, strict=True)) or [()] * self.width
 
     def numbers(self, places: Sequence[int]) -> Floats | None:
-        numbers = plain_numbers([row[place] for row in self._rows for place in places])
-        return None if numbers is None else numbers.reshape(self.rows, len(places))
+        whole = places == range(self.width)
+        lines = self._rows if whole else map(self._by_column.__getitem__, places)
+        if (numbers := plain_numbers(list(chain.from_iterable(lines)))) is None:
+            return None
+        shaped = numbers.reshape((self.rows, len(places)), order="C" if whole else "F")
+        return np.ascontiguousarray(shaped)
 
     def lone_vector(self) -> Sequence[float] | None:
         if self.rows != 1 or self.names is not None or self.form == "sheet":
@@ -129,23 +146,16 @@ class RowTable(Table):
 
 
 class RecordTable(Table):
-    """Mappings, which need not all have every key."""
+    """Mappings of which some lack a key. Only the columns that are asked for are filled in."""
 
     def __init__(self, records: Sequence[Mapping[Any, Any]], keys: list[Any]) -> None:
-        self._records = records
-        self._keys = keys
+        self._records, self._keys = records, keys
         self.rows, self.width = len(records), len(keys)
-        self.names = spell_all(keys)
-        self.form = "records"
+        self.names, self.form = spell_all(keys), "records"
 
     def column(self, place: int) -> Column:
         key = self._keys[place]
         return ListColumn([record.get(key) for record in self._records])
-
-    def numbers(self, places: Sequence[int]) -> Floats | None:
-        keys = [self._keys[place] for place in places]
-        numbers = plain_numbers([record.get(key) for record in self._records for key in keys])
-        return None if numbers is None else numbers.reshape(self.rows, len(places))
 
 
 def check_size(rows: int, width: int, limits: Limits) -> None:

@@ -12,6 +12,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from model_core.columns.schema import read_features
+from model_core.options import ReadOptions
 from model_core.tables.objects import as_table
 from tests.model_core.tables.helpers import (
     ROOT,
@@ -28,6 +30,7 @@ from tests.model_core.tables.helpers import (
     learn,
     read,
     refused,
+    rows_of,
 )
 
 COLUMNS = {
@@ -284,3 +287,26 @@ def test_parquet_text_in_any_encoding(encoding):
 )
 def test_rare_arrow_types(array, kind):
     assert learn(as_arrow({"it": array, "x": [1, 2], "y": [0, 1]}), target="y").kinds["it"] == kind
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, pa.Table.from_pandas])
+def test_a_row_of_a_frame_reads_alone_as_among_many(convert):
+    columns = {
+        "x": [0.1, np.nan, 3.0],
+        "count": pd.array([1, None, 2**40], "Int64"),
+        "flag": [True, False, True],
+        "town": ["Oslo", None, "Rome"],
+        "code": pd.Categorical([7, None, 12]),
+        "day": pd.to_datetime(["2024-01-31 10:00:00.5", None, "2024-03-01 00:00:00.0"]),
+    }
+    frame = pd.concat([pd.DataFrame(columns)] * 10, ignore_index=True)
+    schema = learn(as_table(frame, [0, 1] * 15), categorical=["code"]).schema
+
+    def first_rows(count):
+        features = read_features(as_table(convert(frame[:count])), schema, ReadOptions())[0]
+        return rows_of(features), np.nan_to_num(features.dates[0]).tolist()
+
+    rows, days = first_rows(30)
+    assert rows[0] == [0.1, 1, 1, "Oslo", "7"]
+    for count in (1, 3):
+        assert first_rows(count) == (rows[:count], days[:count])
