@@ -84,8 +84,8 @@ class Metrics(Answer):
 
     rows: int
     effective_rows: int
-    """What the intervals rest on: fewer than `rows` under `weight`, or where the rows of a `group`
-    err together."""
+    """What the intervals rest on: fewer than `rows` under `weight`, or where the rows of a `group`,
+    or neighbours under `order_by`, err together."""
     accuracy: float
     precision: float
     """Of the positive label with two classes, else the macro average; so are recall and F1."""

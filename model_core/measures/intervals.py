@@ -1,8 +1,10 @@
 """95% intervals from a confusion matrix, in closed form."""
 
+import math
+
 import numpy as np
 
-from model_core.arrays import Floats, Hashes
+from model_core.arrays import Floats, Hashes, Indices
 from model_core.measures.counts import Counts, ratio
 from model_core.reports import Interval, Intervals
 
@@ -20,12 +22,26 @@ def wilson(hits: Floats, trials: Floats, z: float = Z) -> Floats:
     return np.stack([np.where(hits > 0, ends[0], 0), np.where(hits < trials, ends[1], 1)])
 
 
-def variance_of_sum(values: Floats, weights: Floats | None, groups: Hashes | None = None) -> float:
-    """Of Σ weight · value, cluster-robust where rows come in `groups`."""
+def runs_in_time(order: Floats) -> Indices:
+    """Each row's run, of about √n. Neighbours may err together, but long runs hardly do: this is
+    the method of batch means."""
+    return order.argsort(kind="stable").argsort() * math.isqrt(len(order)) // len(order)
+
+
+def clusters_of(groups: Hashes | None, order: Floats | None) -> Indices | None:
+    """Numbers the sets of rows that may err together, if there are any."""
+    if groups is not None:
+        return np.unique(groups, return_inverse=True)[1]
+    return None if order is None else runs_in_time(order)
+
+
+def variance_of_sum(
+    values: Floats, weights: Floats | None, clusters: Indices | None = None
+) -> float:
+    """Of Σ weight · value, cluster-robust where rows come in `clusters`."""
     residuals = values - np.average(values, weights=weights)
     sums = residuals if weights is None else residuals * weights
-    if groups is not None:
-        sums = np.bincount(np.unique(groups, return_inverse=True)[1], sums).astype(np.float64)
+    sums = sums if clusters is None else np.bincount(clusters, sums).astype(np.float64)
     return float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
 
 

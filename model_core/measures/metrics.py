@@ -12,7 +12,7 @@ from model_core.arrays import Floats, Indices, chunk_slices
 from model_core.columns.examples import Labelled
 from model_core.measures.counts import Counts, confusion_matrix, plain_counts
 from model_core.measures.curves import draw_curves
-from model_core.measures.intervals import intervals, variance_of_sum
+from model_core.measures.intervals import clusters_of, intervals, variance_of_sum
 from model_core.measures.ranking import Binned, Exact
 from model_core.model.layer import Layer
 from model_core.model.score_counts import bin_ends
@@ -48,8 +48,8 @@ class Tally:
     log_loss: float
     """Summed over the rows."""
     evidence: Exact | Binned
-    group_variance: float = 0.0
-    """The variance of the number of errors, judged group by group; 0 with no groups."""
+    cluster_variance: float = 0.0
+    """The variance of the number of errors, judged cluster by cluster; 0 with none."""
     squares: Floats | None = None
     """`confusion` under the squares of the weights, if rows have weights."""
     by_score: Floats | None = None
@@ -65,7 +65,7 @@ class Tally:
         """The effective number of rows for each unit of weight."""
         mass, right = float(self.confusion.sum()), float(self.confusion.trace())
         kish = 1 if self.squares is None else mass / float(self.squares.sum())
-        variance = self.group_variance
+        variance = self.cluster_variance
         return min(right * (1 - right / mass) / variance, kish) if variance else kish
 
 
@@ -102,9 +102,9 @@ def tally_verdicts(block: Labelled, verdicts: Verdicts, classes: int) -> Tally:
     tally = Tally(len(block), count(weights), log_loss, evidence)
     if weights is not None:
         tally.squares = count(weights**2)
-    if block.groups is not None and len(block):
+    if len(block) and (clusters := clusters_of(block.groups, block.order)) is not None:
         wrong = (labels != verdicts.predicted).astype(np.float64)
-        tally.group_variance = variance_of_sum(wrong, weights, block.groups)
+        tally.cluster_variance = variance_of_sum(wrong, weights, clusters)
     return tally
 
 

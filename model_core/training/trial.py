@@ -10,7 +10,7 @@ from model_core.columns.dataset import Source, for_model
 from model_core.columns.examples import Examples
 from model_core.columns.known_rows import KnownRows, row_keys
 from model_core.errors import InputError
-from model_core.measures.intervals import variance_of_sum
+from model_core.measures.intervals import clusters_of, variance_of_sum
 from model_core.measures.metrics import judge
 from model_core.model.contents import Contents
 from model_core.model.layer import Layer
@@ -59,7 +59,7 @@ class Incumbent:
     def against(self, layer: Layer, split: Split[Examples]) -> Trial | None:
         """`layer` was fitted without the split's test rows. None if too few of them are fresh."""
         parts = split.marked.total(partial(_on_test_rows, layer))
-        tested, losses, wrong, labels, weights, groups = map(
+        tested, losses, wrong, labels, weights, groups, order = map(
             np.concatenate, zip(*parts, strict=True)
         )
         if len(tested) != len(self.losses):
@@ -69,8 +69,10 @@ class Incumbent:
         if layer.costs is not None:  # Both pay the new model's prices.
             prices = layer.costs[labels[fresh]]
             ours, theirs = prices * wrong[fresh], prices * self.wrong[tested][fresh]
-        clusters = groups[fresh] if len(groups) else None
-        if len(ours) < FEWEST_ROWS or (clusters is not None and len(np.unique(clusters)) < 2):
+        if len(ours) < FEWEST_ROWS:
+            return None
+        clusters = clusters_of(*(keys[fresh] if len(keys) else None for keys in (groups, order)))
+        if clusters is not None and not clusters.any():
             return None
         return Trial(
             metric="log_loss" if layer.costs is None else "cost",
@@ -91,18 +93,19 @@ def _judge_rows(layer: Layer, examples: Examples) -> tuple[Floats, Mask]:
 
 def _on_test_rows(
     layer: Layer, marked: tuple[Examples, Mask, Mask]
-) -> list[tuple[Mask, Floats, Mask, Indices, Floats, Hashes]]:
+) -> list[tuple[Mask, Floats, Mask, Indices, Floats, Hashes, Floats]]:
     examples, _, tested = marked
     test = examples.take(np.flatnonzero(tested))
     groups = np.empty(0, np.uint64) if test.groups is None else test.groups
-    return [(tested, *_judge_rows(layer, test), test.labels, test.row_weights(), groups)]
+    order = np.empty(0) if test.order is None else test.order
+    return [(tested, *_judge_rows(layer, test), test.labels, test.row_weights(), groups, order)]
 
 
-def _mean_difference(differences: Floats, weights: Floats, groups: Hashes | None) -> Difference:
-    """Student's interval, with a cluster-robust standard error where rows come in groups."""
+def _mean_difference(differences: Floats, weights: Floats, clusters: Indices | None) -> Difference:
+    """Student's interval, with a cluster-robust standard error where rows come in clusters."""
     from scipy.special import stdtrit
 
     mean = np.average(differences, weights=weights)
-    error = np.sqrt(variance_of_sum(differences, weights, groups)) / weights.sum()
-    margin = stdtrit(len(differences if groups is None else np.unique(groups)) - 1, 0.975) * error
+    error = np.sqrt(variance_of_sum(differences, weights, clusters)) / weights.sum()
+    margin = stdtrit(len(differences) - 1 if clusters is None else clusters.max(), 0.975) * error
     return Difference(value=mean, interval=(mean - margin, mean + margin))

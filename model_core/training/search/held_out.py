@@ -1,6 +1,5 @@
 """Compare and blend models by their log loss on the same held-out rows."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from model_core.arrays import Floats
 from model_core.columns.examples import Labelled
+from model_core.measures.intervals import clusters_of, runs_in_time, variance_of_sum
 from model_core.solvers.losses import softmax
 
 # A gain counts if it is this many standard errors, and this share of the class rates' loss.
@@ -85,17 +85,10 @@ class HeldOut:
 
     def _gains(self, differences: Floats, deviations: float, least: float) -> bool:
         """Whether these rows' gains add up to more than chance would give, and than `least`."""
-        groups, order, count = self.rows.groups, self.rows.order, len(differences)
-        # A group's rows err together.
-        clusters = np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]
-        margins = [least, deviations * _error_of_sum(np.bincount(clusters, differences))]
-        if order is not None:
-            # So may neighbours in time. Long runs of them are nearly independent (batch means).
-            runs = order.argsort(kind="stable").argsort() * math.isqrt(count) // count
-            error = _error_of_sum(np.bincount(runs, differences), ddof=1)
-            margins.append(min(deviations, _DEVIATIONS_IN_TIME) * error)
+        clusters = clusters_of(self.rows.groups, None)
+        sums = differences if clusters is None else np.bincount(clusters, differences)
+        margins = [least, deviations * sums.std() * np.sqrt(len(sums))]
+        if self.rows.order is not None:
+            variance = variance_of_sum(differences, None, runs_in_time(self.rows.order))
+            margins.append(min(deviations, _DEVIATIONS_IN_TIME) * np.sqrt(variance))
         return bool(differences.sum() > max(margins))
-
-
-def _error_of_sum(terms: np.ndarray, ddof: int = 0) -> float:
-    return float(terms.std(ddof=ddof) * np.sqrt(len(terms)))

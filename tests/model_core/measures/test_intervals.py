@@ -2,7 +2,9 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
+import model_core
 from model_core.measures.counts import Counts
 from model_core.measures.intervals import intervals
 
@@ -54,3 +56,15 @@ def test_an_interval_holds_its_figure_whatever_the_counts():
         figures = Counts.of(confusion).headline(None)
         for name, (low, high) in intervals(confusion, None):
             assert 0 <= low <= figures[name] + 1e-12 and figures[name] - 1e-12 <= high <= 1
+
+
+def test_under_order_by_intervals_allow_for_neighbours_that_err_together():
+    def covers(seed):
+        noise = np.random.default_rng(seed).standard_normal((2, 5000))
+        seen, hidden = lfilter([1], [1, -0.9], noise)  # The best rule is right 3 times in 4.
+        table, y = {"x": seen, "t": np.arange(5000)}, seen + hidden > 0
+        model = model_core.train(table, y, terms="linear", order_by="t", refit=False)
+        low, high = model.report.metrics.test.intervals.accuracy
+        return low <= 0.75 <= high
+
+    assert np.mean([covers(seed) for seed in range(60)]) >= 0.85

@@ -44,7 +44,8 @@ def test_the_interval_is_of_the_held_out_rows_that_live_never_saw(http, name):
         for version in (1, 2)
     )
     own = np.arange(100), np.array(truth, int)
-    paired = stats.ttest_rel(-np.log(new[own]), -np.log(old[own]))
+    # Under `order_by`, each run of 10 neighbours counts once.
+    paired = stats.ttest_rel(*(-np.log(p[own]).reshape(10, 10).mean(axis=1) for p in (new, old)))
     comparison = found["comparison"]
     assert (found["reason"], found["baseline"], found["tested"]) == ("better", 1, 200)
     assert (comparison["rows"], comparison["only_fresh_rows"]) == (100, True)
