@@ -4,10 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
 import model_core
 import model_core.library  # Imported once, before the contenders' processes fork.
@@ -96,13 +98,14 @@ def hard_shape(
     else:
         X, y = data.generated(2 * rows, columns, run.seed)
 
-    def race(fit: Callable[[Array, Array], model_core.Perceptron]) -> tuple[float, float]:
+    def race(fit: Callable[[Array, Array], Any], threads: int | None = None) -> tuple[float, float]:
+        threadpool_limits(threads)
         seconds, model = timed(partial(fit, X[:rows], y[:rows]), run.size(0.5, 0))
         return seconds, np.mean(model.predict(X[rows:]) == y[rows:])
 
     peer = on_numbers(logistic() if loss == "logistic" else LinearSVC(loss="hinge"))
     seconds, ours = apart(race, partial(model_core.train, terms="linear", loss=loss))
-    peer_seconds, theirs = apart(race, peer.fit)
+    peer_seconds, theirs = min(apart(race, peer.fit, threads) for threads in (1, 2))
     row = Row(name, "s", seconds, {"scikit-learn, one fit": peer_seconds}, times=1)
     row.note = f"accuracy on unseen rows: {ours:.3f} to {theirs:.3f}"
     row.fault = "" if ours >= theirs - 0.03 else "our model is worse"

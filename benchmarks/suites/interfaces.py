@@ -189,7 +189,8 @@ def on_rows(
     if feature.job:
         peer, call = interface.theirs(feature, inputs[0])
         row.peers[peer], answer = clock(run, interface, call, loaded=loaded)
-        gap = np.abs(ours - np.array(feature.gist(plain(answer)), float)).mean()
+        lead = ours - np.array(feature.gist(plain(answer)), float)
+        gap = -lead if feature.trains else np.abs(lead).mean()  # Our model may be the better one.
         row.times = 2
         row.fault = "" if gap <= feature.tolerance else f"the answers differ by {gap:.3g}"
     elif not ours.any():
