@@ -12,10 +12,7 @@ from model_core.model.scoring import Scored
 from model_core.model.shares import DenseShares
 from model_core.reports import Answer, Parameters
 from service.records import Loaded
-from service.schemas import (
-    LISTED_TERMS,
-    PredictRequest,
-)
+from service.schemas import LISTED_TERMS, PredictRequest
 
 Json = dict[str, Any]
 
@@ -65,15 +62,6 @@ def decide(loaded: Loaded, scored: Scored) -> Json:
         "scores": scored.with_gaps(scored.decision()),
     }
     return _with_remarks(answer, scored)
-
-
-def explained(loaded: Loaded, fields: Json) -> Json:
-    """The answer, from what `Perceptron.attribute` gives."""
-    answer = {"model": loaded.name, "version": loaded.version, **fields}
-    answer["warnings"] = plain_warnings(fields["warnings"])
-    if "errors" in fields:
-        answer["errors"] = plain_errors(fields["errors"])
-    return answer
 
 
 def describe(loaded: Loaded, weights: bool | None = None) -> Json:

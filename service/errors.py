@@ -43,33 +43,23 @@ ServiceCode = Literal[
 ]
 Code = ErrorCode | ServiceCode
 
-STATUSES: dict[Code, int] = {
-    "bad_request": 400,
-    "unauthorized": 401,
-    "forbidden": 403,
-    "not_found": 404,
-    "model_not_found": 404,
-    "version_not_found": 404,
-    "job_not_found": 404,
-    "method_not_allowed": 405,
-    "request_timeout": 408,
-    "conflict": 409,
-    "read_only": 409,
-    "job_cancelled": 409,
-    "out_of_memory": 413,
-    "timed_out": 422,
-    "idempotency_key_reused": 422,
-    "busy": 429,
-    "headers_too_large": 431,
-    "internal_error": 500,
-    "job_failed": 500,
-    "job_lost": 503,
-    "shutting_down": 503,
-    "unreadable_model": 503,
-    "store_unavailable": 503,
-    "store_too_new": 503,
-    "store_full": 507,
+_CODES: dict[int, list[Code]] = {
+    400: ["bad_request"],
+    401: ["unauthorized"],
+    403: ["forbidden"],
+    404: ["not_found", "model_not_found", "version_not_found", "job_not_found"],
+    405: ["method_not_allowed"],
+    408: ["request_timeout"],
+    409: ["conflict", "read_only", "job_cancelled"],
+    413: ["out_of_memory"],
+    429: ["busy"],
+    431: ["headers_too_large"],
+    500: ["internal_error", "job_failed"],
+    503: ["job_lost", "shutting_down", "unreadable_model", "store_unavailable", "store_too_new"],
+    507: ["store_full"],
 }
+STATUSES = {code: status for status, codes in _CODES.items() for code in codes}
+"""Any other code is answered with 422."""
 RETRY_SECONDS: dict[Code, int] = {
     "busy": 2,
     "job_lost": 1,
@@ -121,3 +111,8 @@ def unavailable(reason: str) -> ServiceError:
         f"The store cannot be used: {reason.rstrip('.')}. Check that PERCEPTRON_STORE can be "
         "reached and written, and that no other program has locked it; then try again.",
     )
+
+
+def job_failed(exception_name: str) -> ServiceError:
+    detail = f"The job met a fault of the server ({exception_name}). The server's log has it."
+    return ServiceError("job_failed", detail)

@@ -12,7 +12,7 @@ from model_core.tables.body import Body, bytes_of
 from model_core.tables.table import Table
 from model_core.training.policy import with_inherited
 from service import schemas
-from service.answers import Json, explained, signed
+from service.answers import Json, plain_errors, plain_warnings, signed
 from service.records import LIVE, Candidate, Loaded, ModelFile, Outcome, Reference
 from service.uploads import Reader, Upload
 
@@ -69,7 +69,12 @@ def check_model_file(file: Body, limits: Limits) -> ModelFile:
 
 
 def explain(loaded: Loaded, table: Table, options: schemas.ExplainRequest, limits: Limits) -> Json:
-    return explained(loaded, loaded.model.attribute(table, options, limits))
+    fields = loaded.model.attribute(table, options, limits)
+    answer = {"model": loaded.name, "version": loaded.version, **fields}
+    answer["warnings"] = plain_warnings(fields["warnings"])
+    if "errors" in fields:
+        answer["errors"] = plain_errors(fields["errors"])
+    return answer
 
 
 def evaluate(

@@ -35,14 +35,18 @@ PromotionReason = Literal[
 Item = TypeVar("Item")
 
 
-def check_name(name: str) -> None:
-    """Refuse a model name that would not be safe in a URL, a header or a file name."""
-    if not re.fullmatch(NAME_PATTERN, name):
+def is_name(text: str) -> bool:
+    """Whether it is safe in a URL, a header, a file name and any database."""
+    return re.fullmatch(NAME_PATTERN, text) is not None
+
+
+def check_name(name: str) -> str:
+    if not is_name(name):
         raise InputError("invalid_option", _misnamed(name, "a model name", "a letter or digit"))
+    return name
 
 
 def check_alias(alias: str) -> None:
-    """Refuse what is no alias."""
     if not re.fullmatch(ALIAS_PATTERN, alias):
         raise InputError("invalid_option", _misnamed(alias, "an alias", "a letter"))
 
@@ -125,9 +129,8 @@ class ModelFile:
         return cls(dumps(model), Summary.of(model.report))
 
     def rated(self, beats_baseline: bool | None) -> Self:
-        return replace(
-            self, summary=self.summary.model_copy(update={"beats_baseline": beats_baseline})
-        )
+        summary = self.summary.model_copy(update={"beats_baseline": beats_baseline})
+        return replace(self, summary=summary)
 
 
 class Promotion(Answer):

@@ -1,7 +1,6 @@
 """Turns a model name and a version or alias into a loaded model, almost always from memory."""
 
 import itertools
-import logging
 import threading
 import weakref
 from collections import defaultdict
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 from anyio import to_thread
 
 from service.errors import ServiceError
+from service.logs import logger
 from service.records import LIVE, Loaded, Reference
 from service.store import Store
 from service.store.files import open_version
@@ -20,8 +20,6 @@ from service.store.stamps import slot_of
 
 if TYPE_CHECKING:
     from model_core.perceptron import Perceptron
-
-logger = logging.getLogger("perceptron")
 
 WATCH_SECONDS = 0.2
 # A loaded model's memory is estimated from the size of its file.

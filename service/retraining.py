@@ -47,11 +47,8 @@ def train(
     model = train_model(
         rows, options, limits=limits, progress=progress, base=start, live=schema, on_fit=on_fit
     )
-    if (
-        live
-        and options.like is None
-        and (lost := dropped_policy(live.model.contents, model.contents))
-    ):
+    if live and options.like is None:
+        lost = dropped_policy(live.model.contents, model.contents)
         warnings = [*model.report.warnings, *lost]
         model = Perceptron(model.contents, model.report.model_copy(update={"warnings": warnings}))
     file = ModelFile.of(model)

@@ -46,21 +46,15 @@ from service.records import (
 )
 
 
-def _checked_name(name: str) -> str:
-    check_name(name)
-    return name
-
-
 def _as_number(reference: Any) -> Any:
     is_number = isinstance(reference, str) and reference.isascii() and reference.isdigit()
     return int(reference) if is_number and len(reference) < 20 else reference
 
 
 Name = Annotated[
-    str, AfterValidator(_checked_name), Field(json_schema_extra={"pattern": NAME_PATTERN})
+    str, AfterValidator(check_name), Field(json_schema_extra={"pattern": NAME_PATTERN})
 ]
 Version = Annotated[StrictInt | str, BeforeValidator(_as_number)]
-Ids = list[Label | float | None]
 
 
 class OfModel(Options):
@@ -187,7 +181,17 @@ class TrainAnswer(AdjustAnswer):
     metrics: TrainingMetrics
 
 
-class PredictAnswer(VersionAnswer):
+class RowsAnswer(VersionAnswer):
+    """What goes with an answer for each row."""
+
+    ids: list[Label | float | None] | None = None
+    """The values of the id column, as sent."""
+    errors: list[BadRow] | None = None
+    """With `on_error=skip`: the rows that were skipped."""
+    warnings: list[Notice]
+
+
+class PredictAnswer(RowsAnswer):
     """A label for each row, in the rows' order."""
 
     predictions: list[Label | None]
@@ -196,25 +200,15 @@ class PredictAnswer(VersionAnswer):
     """With `probabilities=true`: the order of each row's probabilities."""
     probabilities: list[list[float] | None] | None = None
     """With `probabilities=true`: rows × classes, calibrated to the true class rates."""
-    ids: Ids | None = None
-    """The values of the id column, as sent."""
-    errors: list[BadRow] | None = None
-    """With `on_error=skip`: the rows that were skipped."""
-    warnings: list[Notice]
 
 
-class DecisionAnswer(VersionAnswer):
+class DecisionAnswer(RowsAnswer):
     """The perceptron's scores."""
 
     classes: list[Label]
     positive_label: Label | None
     scores: list[float | None] | list[list[float] | None]
     """Two classes: one a row, above zero for the positive label. More: rows × classes."""
-    ids: Ids | None = None
-    """The values of the id column, as sent."""
-    errors: list[BadRow] | None = None
-    """With `on_error=skip`: the rows that were skipped."""
-    warnings: list[Notice]
 
 
 class EvaluateAnswer(Evaluation, VersionAnswer):

@@ -7,9 +7,9 @@ from itertools import count
 from typing import Any
 
 from model_core.columns.examples import Features
-from model_core.options import ReadOptions
+from model_core.options import Limits, ReadOptions
 from model_core.tables.formats import AnyOptions
-from service.answers import Json
+from model_core.tables.table import Table
 from service.api import tasks
 from service.api.http.metrics import Meters
 from service.api.http.replies import Reply
@@ -38,7 +38,7 @@ class Service:
         """What may be worked on without leaving the event loop."""
         self.lighter_limits = tightened(self.light_limits, max_cells=10_000)
         """The same, for an answer that makes a Python object of each cell."""
-        self.formats_met: set[str] = set()
+        self._formats_met: set[str] = set()
         self.reader = Reader(self.limits, settings.data_root, settings.dask_scheduler)
         self.meters = Meters()
         self.request_log = RequestLog()
@@ -48,11 +48,7 @@ class Service:
         self.registry = Registry(self.store, settings.cache_size)
         self.traffic = Traffic(self.store, settings.keep_days)
         self.recorder = Recorder(self.store)
-        preload = [
-            "service.api.tasks",
-            "service.operations",
-            *([] if file else ["service.retraining"]),
-        ]
+        preload = ["service.api.tasks", *([] if file else ["service.retraining"])]
         self.runner = Runner(self.store, settings, preload=preload, on_finish=self._job_ended)
         self.request_ids = map(f"{os.urandom(6).hex()}-%x".encode().__mod__, count(1))
 
@@ -81,6 +77,16 @@ class Service:
         if features is not None and reply.rows and self.settings.count_traffic:
             self.traffic.add(loaded, reply.rows, reply.predicted, features, first)
 
+    async def read_light(
+        self, upload: Upload, kind: str, request: type[AnyOptions], limits: Limits
+    ) -> tuple[Table, AnyOptions]:
+        if kind in self._formats_met:
+            return upload.read(request, limits)
+        # The first body of a format imports its reader, which is slow.
+        read = await asyncio.to_thread(upload.read, request, limits)
+        self._formats_met.add(kind)
+        return read
+
     async def read_options(self, upload: Upload, options_type: type[AnyOptions]) -> AnyOptions:
         """All of a request's options. Some may be in its body, however large that is."""
         if not upload.may_hold_options() or upload.light_format():
@@ -99,7 +105,7 @@ class Service:
             raise
 
     async def answer(
-        self, operation: Callable[..., Json], upload: Upload, request: type[ReadOptions]
+        self, operation: tasks.Operation, upload: Upload, request: type[ReadOptions]
     ) -> Reply:
         """The reply of `operation(rows, options, limits)`. A `source` may take as long as a job."""
         arguments = operation, self.reader, upload, request

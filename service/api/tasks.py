@@ -6,24 +6,23 @@ from typing import Any
 
 from model_core.columns.inspection import InspectOptions, inspect_table
 from model_core.model.scoring import Scored
-from model_core.options import Limits, ReadOptions
-from model_core.perceptron import Perceptron
+from model_core.options import Limits, ReadOptions, ScoreOptions
 from model_core.tables.table import Table
+from service import operations
 from service.answers import Json, to_json
 from service.api.http.replies import Reply
 from service.errors import disk_errors
 from service.monitoring.recording import decisions_of
 from service.monitoring.traffic import portable_sample
 from service.records import Loaded
-from service.schemas import (
-    PredictRequest,
-)
+from service.schemas import ExplainRequest, PredictRequest
 from service.store.decisions import Recording
 from service.uploads import IN_MEMORY, Reader, Upload
 
-Scorer = Callable[[Perceptron, Table, Any, Limits], Any]
-Renderer = Callable[[Loaded, Any, Any], Reply]
-"""Given what a `Scorer` found, and the options."""
+Operation = Callable[..., Reply | Json]
+"""Given the rows, the options and the limits."""
+Renderer = Callable[[Loaded, Scored, Any], Reply]
+"""Given the scores and the options."""
 
 
 def spooled(path: Path, task: Callable[..., Reply], *args: Any) -> Reply:
@@ -36,32 +35,34 @@ def spooled(path: Path, task: Callable[..., Reply], *args: Any) -> Reply:
     return reply
 
 
+def answer(
+    operation: Operation, reader: Reader, upload: Upload, request: type[ReadOptions]
+) -> Reply:
+    with reader.read(upload, request) as (rows, options):
+        found = operation(rows, options, reader.limits)
+    return found if isinstance(found, Reply) else Reply(to_json(found))
+
+
 def score(
-    scorer: Scorer,
     render: Renderer,
     loaded: Loaded,
     shadow: Loaded | None,
-    upload: Upload,
-    options: ReadOptions,
+    table: Table,
+    options: ScoreOptions,
     limits: Limits,
 ) -> Reply:
-    table = upload.read(type(options), limits)[0]
-    found = scorer(loaded.model, table, options, limits)
+    scored = loaded.model.score(table, options, limits)
     recordings: list[Recording] = []
     if isinstance(options, PredictRequest) and options.record:
-        found, recordings = decisions_of(loaded, shadow, table, found, options, limits)
-    reply = render(loaded, found, options)
-    reply.recordings = recordings
-    if isinstance(found, Scored):
-        reply.sample = portable_sample(found)
+        scored, recordings = decisions_of(loaded, shadow, table, scored, options, limits)
+    reply = render(loaded, scored, options)
+    reply.recordings, reply.sample = recordings, portable_sample(scored)
     return reply
 
 
-def answer(
-    operation: Callable[..., Json], reader: Reader, upload: Upload, request: type[ReadOptions]
-) -> Reply:
-    with reader.read(upload, request) as (rows, options):
-        return Reply(to_json(operation(rows, options, reader.limits)))
+def explain(loaded: Loaded, table: Table, options: ExplainRequest, limits: Limits) -> Reply:
+    found = operations.explain(loaded, table, options, limits)
+    return Reply(to_json(found), model=loaded.name, version=loaded.version, rows=len(found["base"]))
 
 
 def inspect(table: Table, options: InspectOptions, limits: Limits) -> Json:

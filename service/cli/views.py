@@ -20,8 +20,7 @@ def training(answer: Json) -> str:
     features = len(answer["feature_names"]) - left_out
     rows = answer["rows"]["train"] + answer["rows"]["test"]
     heading = (
-        f"Trained {_named(answer)} in {answer['seconds']:.2f} s. "
-        f"It is {'now' if answer['promoted'] else 'not'} live.{_why(answer)}\n"
+        f"Trained {_named(answer)} in {answer['seconds']:.2f} s. {_liveness(answer)}\n"
         f"{counted(rows, 'row')}, {counted(features, 'feature')}, "
         f"{counted(len(answer['classes']), 'class')}, {answer['options']['loss']} loss."
     )
@@ -29,11 +28,12 @@ def training(answer: Json) -> str:
 
 
 def adjustment(answer: Json) -> str:
-    heading = (
-        f"Made {_named(answer)}, with the same weights. "
-        f"It is {'now' if answer['promoted'] else 'not'} live.{_why(answer)}"
-    )
+    heading = f"Made {_named(answer)}, with the same weights. {_liveness(answer)}"
     return _new_version(heading, answer)
+
+
+def _liveness(answer: Json) -> str:
+    return f"It is {'now' if answer['promoted'] else 'not'} live.{_why(answer)}"
 
 
 def _new_version(heading: str, answer: Json) -> str:
@@ -142,12 +142,11 @@ def effects(answer: Json) -> str:
     found, terms = answer["effects"], counted(answer["term_count"], "term")
     columns = [[each["column"], each["importance"]] for each in found["columns"]]
     pairs = [[" × ".join(each["columns"]), each["strength"]] for each in found["pairs"]]
-    parts = [
+    return _blocks(
         f"Version {answer['version']} is {answer['options']['terms']}, with {terms}.",
         table([["column", "importance"], *columns]),
         *([table([["pair", "strength"], *pairs])] if pairs else []),
-    ]
-    return "\n\n".join(parts)
+    )
 
 
 def stored(version: Json) -> str:

@@ -1,18 +1,17 @@
 """The paths and query strings of calls."""
 
 import json
-import re
 from typing import Any
 
 from model_core.options import Options
 from service.client.errors import ApiError, as_api_errors
-from service.records import NAME_PATTERN
+from service.records import is_name
 
 
 def path_of(*parts: object) -> str:
     """A path whose parts stay parts: deleting the version `..` must not delete the model."""
     for part in map(str, parts):
-        if not re.fullmatch(NAME_PATTERN, part):
+        if not is_name(part):
             detail = (
                 f"{part[:120]!r} is no name, version or id. Use ASCII letters, digits, dots, "
                 "dashes and underscores, starting with a letter or digit."

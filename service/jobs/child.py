@@ -1,6 +1,5 @@
 """One child process, as its parent sees it."""
 
-import logging
 import os
 import pickle
 import queue
@@ -11,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from typing import IO, Any
 
@@ -18,12 +18,11 @@ import psutil
 
 from model_core.reports import Progress
 from model_core.threads import CORES
-from service.errors import ServiceError
+from service.errors import ServiceError, job_failed
 from service.jobs.memory import MemoryCap
 from service.jobs.worker import receive, send
+from service.logs import logger
 from service.records import Running
-
-logger = logging.getLogger("perceptron")
 
 CHECK_SECONDS = 0.02
 
@@ -35,9 +34,18 @@ class Work:
     task: Callable[[Callable[[Progress], None]], Any]
     running: Running | None = None
     stopped: ServiceError | None = None
-    """Set from any thread, to end the work with this error."""
     woken: threading.Event = field(default_factory=threading.Event)
     """Set when its turn has come, or it is stopped."""
+
+    def await_turn(self) -> None:
+        self.woken.wait()
+        if self.stopped:
+            raise self.stopped
+
+    def stop(self, error: ServiceError) -> None:
+        """End the work with `error`, from any thread."""
+        self.stopped = self.stopped or copy(error)
+        self.woken.set()
 
 
 @dataclass(frozen=True)
@@ -84,8 +92,7 @@ class Child:
                 raise budget.memory.exceeded()
             if kind == "crash":
                 logger.error("A job raised %s:\n%s", *value)
-                detail = f"The job met a fault of the server ({value[0]}). The server's log has it."
-                raise ServiceError("job_failed", detail)
+                raise job_failed(value[0])
         except BaseException:
             self.kill()
             raise

@@ -3,7 +3,6 @@
 import threading
 import time
 import weakref
-from collections.abc import Callable
 from contextlib import suppress
 
 from service.audit import Origin
@@ -21,9 +20,8 @@ PATIENCE_SECONDS = 20.0
 class Ledger:
     """Its thread runs only while there is something to tell."""
 
-    def __init__(self, jobs: Jobs, stop: Callable[[Work, ServiceError], None]) -> None:
+    def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
-        self._stop = stop
         self._active: dict[str, Work] = {}
         self._unrecorded: dict[str, ServiceError] = {}
         self._lock = threading.Lock()
@@ -82,7 +80,7 @@ class Ledger:
         if active := self._active.copy():
             standing = self._jobs.report({id: work.running for id, work in active.items()})
             for id in active.keys() - standing:
-                self._stop(active[id], CANCELLED)
+                active[id].stop(CANCELLED)
 
 
 def _abandon(jobs: Jobs, active: dict[str, Work]) -> None:

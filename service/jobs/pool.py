@@ -42,15 +42,6 @@ class Lane:
             self._line.append(work)
             self._admit()
 
-    def await_turn(self, work: Work) -> None:
-        work.woken.wait()
-        if work.stopped:
-            raise work.stopped
-
-    def stop(self, work: Work, error: ServiceError) -> None:
-        work.stopped = work.stopped or copy(error)
-        work.woken.set()
-
     def leave(self, work: Work) -> None:
         with self._moved:
             self._line.remove(work)
@@ -66,7 +57,7 @@ class Lane:
         with self._moved:
             self._moved.wait_for(lambda: not self._line, seconds)
             for work in self._line:
-                self.stop(work, SHUTTING_DOWN)
+                work.stop(SHUTTING_DOWN)
 
     def _admit(self) -> None:
         for work in self._line[: self._width]:
@@ -95,9 +86,8 @@ class Pool:
         try:
             return child.run(work, self._budget)
         finally:
-            if child.is_alive and child.memory() < min(
-                RETIRE_BYTES, self._budget.memory.each * 0.75
-            ):
+            most = min(RETIRE_BYTES, self._budget.memory.each * 0.75)
+            if child.is_alive and child.memory() < most:
                 self._keep(child)
             else:
                 child.kill()

@@ -1,7 +1,6 @@
 """Runs heavy work in child processes, for callers on an event loop."""
 
 import asyncio
-import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -15,19 +14,18 @@ from anyio import to_thread
 
 from model_core.reports import Progress
 from service.audit import UNKNOWN, Origin
-from service.errors import ServiceError
+from service.errors import ServiceError, job_failed
 from service.jobs.abandonment import if_abandoned
 from service.jobs.child import Budget, Work
 from service.jobs.ledger import BEAT_SECONDS, Ledger
 from service.jobs.memory import MemoryCap
 from service.jobs.pool import Lane, Pool
 from service.jobs.worker import without_progress
+from service.logs import logger
 from service.records import ACTIVE, Failure, Idempotency, Job, JobKind, Outcome
 from service.settings import Settings
 from service.store import Store
 from service.store.jobs import CANCELLED
-
-logger = logging.getLogger("perceptron")
 
 Value = TypeVar("Value")
 Task = Callable[[Callable[[Progress], None]], Outcome]
@@ -57,7 +55,7 @@ class Runner:
         # Two lanes, so that scoring never waits behind trainings.
         self._jobs = Lane("jobs", settings.job_processes, settings.job_queue)
         self._calls = Lane("large requests", settings.job_processes, CALLS * settings.job_queue)
-        self._ledger = Ledger(store.jobs, self._jobs.stop)
+        self._ledger = Ledger(store.jobs)
 
     def warm(self) -> None:
         """Start a child now, so that the first task does not wait for its imports."""
@@ -76,14 +74,14 @@ class Runner:
         def drop() -> None:
             # Short work that has started is left to finish: replacing its child costs more.
             if is_long or not work.woken.is_set():
-                lane.stop(work, CANCELLED)
+                work.stop(CANCELLED)
 
         lane.enter(work)
         try:
             with if_abandoned(drop):
                 value: Value = await in_thread(self._call, lane, work)
         except asyncio.CancelledError:
-            lane.stop(work, CANCELLED)
+            work.stop(CANCELLED)
             raise
         return value
 
@@ -139,7 +137,7 @@ class Runner:
 
     def _call(self, lane: Lane, work: Work) -> Any:
         try:
-            lane.await_turn(work)
+            work.await_turn()
             return self._pool.run(work)
         finally:
             lane.leave(work)
@@ -170,7 +168,7 @@ class Runner:
     def _run(self, job: Job, work: Work, origin: Origin, held: ExitStack) -> Job:
         with held:
             try:
-                self._jobs.await_turn(work)
+                work.await_turn()
                 job = self._ledger.succeed(job.id, self._pool.run(work), origin)
             except Exception as fault:
                 error = _explained(fault)
@@ -192,8 +190,7 @@ def _explained(fault: Exception) -> ServiceError:
     if isinstance(fault, ServiceError):
         return fault
     logger.error("A job could not be run.", exc_info=fault)
-    detail = f"The job met a fault of the server ({type(fault).__name__}). The server's log has it."
-    return ServiceError("job_failed", detail)
+    return job_failed(type(fault).__name__)
 
 
 async def in_thread(function: Callable[..., Value], *arguments: Any) -> Value:

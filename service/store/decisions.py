@@ -4,7 +4,6 @@ import math
 import time
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -79,9 +78,8 @@ class Decisions:
             query = select(decisions).filter_by(model=name, id=id if is_id(id) else "")
             # The sum keeps the planner from the index by time, which would scan every decision.
             query = query.where((decisions.c.version + 0).in_(summaries))
-            query, total = paged(
-                connection, query.order_by(decisions.c.number.desc()), limit, offset
-            )
+            query = query.order_by(decisions.c.number.desc())
+            query, total = paged(connection, query, limit, offset)
             rows = connection.execute(query)
             items = [_decision(row, summaries[row.version].classes) for row in rows]
         return DecisionPage(items=items, total=total)
@@ -140,7 +138,7 @@ def _decision(row: Row[Any], classes: list[Label]) -> Decision:
         )
     return Decision(
         id=row.id,
-        time=datetime.fromtimestamp(row.time, UTC),
+        time=row.time,
         version=row.version,
         prediction=classes[row.prediction],
         probability=row.probability,

@@ -1,7 +1,6 @@
 """Each model's audit trail. An event is written in the transaction of its change, and is kept."""
 
 import json
-import re
 import uuid
 from typing import Any
 
@@ -9,7 +8,7 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, func, insert, select
 
 from service.audit import Action, Event, Origin
-from service.records import NAME_PATTERN, Page
+from service.records import Page, is_name
 from service.store.database import Database, now, paged
 from service.store.lookups import latest_version
 from service.store.tables import events
@@ -21,7 +20,7 @@ class History:
 
     def page(self, name: str, limit: int = 100, offset: int = 0) -> Page[Event]:
         """A model's events, newest first, also once it has been deleted."""
-        query = select(events).filter_by(model=name if re.fullmatch(NAME_PATTERN, name) else "")
+        query = select(events).filter_by(model=name if is_name(name) else "")
         with self._database.read() as connection:
             query, total = paged(connection, query.order_by(events.c.number.desc()), limit, offset)
             if not total:

@@ -30,7 +30,6 @@ from service.audit import UNKNOWN, Origin
 from service.errors import ServiceError
 from service.records import (
     ACTIVE,
-    NAME_PATTERN,
     Failure,
     Idempotency,
     Job,
@@ -40,6 +39,7 @@ from service.records import (
     Page,
     Running,
     check_name,
+    is_name,
 )
 from service.store.database import Database, now, paged
 from service.store.tables import jobs, versions
@@ -84,7 +84,7 @@ class Jobs:
         if status is not None:
             query = query.where(jobs.c.status == status)
         if model is not None:
-            query = query.filter_by(model=model if re.fullmatch(NAME_PATTERN, model) else "")
+            query = query.filter_by(model=model if is_name(model) else "")
         self.fail_lost()
         with self._database.read() as connection:
             query, total = paged(connection, query, limit, offset)

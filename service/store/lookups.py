@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from model_core.spelling.words import abridge
 from service.errors import ServiceError
-from service.records import ALIAS_PATTERN, LIVE, NAME_PATTERN, Reference
+from service.records import ALIAS_PATTERN, LIVE, Reference, is_name
 from service.store.tables import aliases, models, versions
 
 SHOWN = 10
@@ -42,7 +42,7 @@ def find_all(
 ) -> dict[Reference, Pointer]:
     """Those of `references` that mean a version."""
     # What is not well formed never reaches the database, which may refuse its type or its bytes.
-    if not re.fullmatch(NAME_PATTERN, name):
+    if not is_name(name):
         return {}
     numbers = {ref: int(ref) for ref in references if re.fullmatch("[0-9]{1,9}", str(ref))}
     if named := [ref for ref in references if re.fullmatch(ALIAS_PATTERN, str(ref))]:
@@ -54,7 +54,7 @@ def find_all(
 
 def latest_version(connection: Connection, name: str) -> int:
     """The model's highest version. A model with none does not exist."""
-    if re.fullmatch(NAME_PATTERN, name):
+    if is_name(name):
         query = select(func.max(versions.c.version)).where(versions.c.model == name)
         if latest := connection.scalar(query):
             return int(latest)

@@ -1,11 +1,9 @@
 """Models, their immutable versions, and the aliases that point at those."""
 
-import re
 from collections import defaultdict
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from pydantic_core import from_json
 from sqlalchemy import Connection, LargeBinary, delete, func, select
@@ -14,7 +12,6 @@ from service.audit import UNKNOWN, Action, Origin
 from service.errors import ServiceError
 from service.records import (
     LIVE,
-    NAME_PATTERN,
     Candidate,
     Loaded,
     ModelFile,
@@ -26,6 +23,7 @@ from service.records import (
     Reference,
     VersionInfo,
     check_alias,
+    is_name,
 )
 from service.store.database import Database, Query, mark_changed, paged
 from service.store.days import delete_days
@@ -90,7 +88,7 @@ class Models:
 
     def version(self, name: str, reference: Reference = LIVE) -> VersionInfo:
         with self._database.read() as connection:
-            return _version(connection, name, find(connection, name, reference).version)
+            return _version(connection, name, reference)
 
     def artifact(self, name: str, reference: Reference = LIVE) -> tuple[int, bytes]:
         """A version's number and its model file."""
@@ -128,7 +126,7 @@ class Models:
 
     def delete_version(self, name: str, reference: Reference, origin: Origin = UNKNOWN) -> None:
         with self._database.write() as connection:
-            found = _version(connection, name, find(connection, name, reference).version)
+            found = _version(connection, name, reference)
             if found.aliases:
                 raise ServiceError(
                     "conflict",
@@ -144,14 +142,12 @@ class Models:
     def delete(self, name: str, origin: Origin = UNKNOWN) -> None:
         """Remove a model's versions and aliases, and end its jobs. Its numbers stay used."""
         with self._database.write() as connection:
-            is_name = re.fullmatch(NAME_PATTERN, name)
             # A model whose first training is under way has no version yet.
-            if not (is_name and end_jobs(connection, jobs.c.model == name, DELETED)):
+            if not (is_name(name) and end_jobs(connection, jobs.c.model == name, DELETED)):
                 latest_version(connection, name)
             move = move_alias(connection, name, LIVE, None)
-            record(
-                connection, name, "delete_model", origin, **move if move["previous_version"] else {}
-            )
+            details = move if move["previous_version"] else {}
+            record(connection, name, "delete_model", origin, **details)
             connection.execute(delete(aliases).filter_by(model=name))
             connection.execute(delete(versions).filter_by(model=name))
             delete_days(connection, model=name)
@@ -195,7 +191,8 @@ def _aliases(connection: Connection, names: set[str]) -> dict[str, dict[str, int
     return found
 
 
-def _version(connection: Connection, name: str, version: int) -> VersionInfo:
+def _version(connection: Connection, name: str, reference: Reference) -> VersionInfo:
+    version = find(connection, name, reference).version
     return _versions(connection, DESCRIBED.filter_by(model=name, version=version))[0]
 
 
@@ -204,12 +201,8 @@ def _versions(connection: Connection, query: Query) -> list[VersionInfo]:
     pointing = _aliases(connection, {row.model for row in rows})
     return [
         VersionInfo(
-            model=row.model,
-            version=row.version,
             aliases=[alias for alias, to in pointing[row.model].items() if to == row.version],
-            created_at=datetime.fromtimestamp(row.created_at, UTC),
-            sha256=row.sha256,
-            size=row.size,
+            **row._asdict(),
             **from_json(row.summary),
         )
         for row in rows

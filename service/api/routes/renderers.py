@@ -9,7 +9,7 @@ from service.answers import Json, to_json
 from service.api.http.replies import Reply, predicted
 from service.csv_answer import predictions_csv
 from service.records import Loaded
-from service.schemas import ExplainRequest, PredictRequest, ScoreRequest
+from service.schemas import PredictRequest, ScoreRequest
 
 # Proxies refuse an answer whose headers pass 4 KiB.
 MAX_WARNINGS_HEADER = 3000
@@ -41,13 +41,6 @@ def scores(loaded: Loaded, scored: Scored, options: ScoreRequest) -> Reply:
     answer = answers.decide(loaded, scored)
     return Reply(
         to_json(answer), model=loaded.name, version=loaded.version, rows=len(answer["scores"])
-    )
-
-
-def explanations(loaded: Loaded, fields: Json, options: ExplainRequest) -> Reply:
-    answer = answers.explained(loaded, fields)
-    return Reply(
-        to_json(answer), model=loaded.name, version=loaded.version, rows=len(answer["base"])
     )
 
 

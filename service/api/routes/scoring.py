@@ -1,13 +1,12 @@
 """The read-only calls that score rows with a stored version."""
 
-import asyncio
 from collections.abc import Awaitable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 from model_core.errors import TooLargeError
 from model_core.options import Limits
-from model_core.perceptron import Perceptron
 from service import operations
 from service.api import tasks
 from service.api.http import batching
@@ -30,7 +29,7 @@ from service.schemas import (
 )
 from service.uploads import Upload
 
-Scoring = TypeVar("Scoring", ExplainRequest, PredictRequest, ScoreRequest)
+Scoring = TypeVar("Scoring", PredictRequest, ScoreRequest)
 
 
 def predict(call: Call) -> Awaitable[Reply]:
@@ -49,13 +48,22 @@ def decision_function(call: Call) -> Awaitable[Reply]:
     return score(call, ScoreRequest, renderers.scores, call.service.light_limits)
 
 
-def explain(call: Call) -> Awaitable[Reply]:
+async def explain(call: Call) -> Reply:
     """Split each row's score into a base and one share for each input column.
 
     `top` adds the reasons for each row's class, and `flips=true` what would change it.
     """
-    limits = call.service.lighter_limits
-    return score(call, ExplainRequest, renderers.explanations, limits, Perceptron.attribute)
+    service, upload = call.service, await receive_upload(call, ExplainRequest)
+    if kind := upload.light_format():
+        with suppress(TooLargeError):
+            limits = service.lighter_limits
+            table, options = await service.read_light(upload, kind, ExplainRequest, limits)
+            if not options.flips:  # That search scores each row many times.
+                loaded = await service.load(options.model, options.version)
+                return tasks.explain(loaded, table, options, limits)
+    options = await service.read_options(upload, ExplainRequest)
+    loaded = await service.load(options.model, options.version)
+    return await service.answer(partial(tasks.explain, loaded), upload, ExplainRequest)
 
 
 async def evaluate(call: Call) -> Reply:
@@ -81,22 +89,13 @@ async def score(
     options_type: type[Scoring],
     render: tasks.Renderer,
     limits: Limits,
-    scorer: tasks.Scorer = Perceptron.score,
     upload: Upload | None = None,
 ) -> Reply:
     service, upload = call.service, upload or await receive_upload(call, options_type)
     if kind := upload.light_format():
         try:
-            if kind in service.formats_met:
-                table, options = upload.read(options_type, limits)
-            else:  # The first body of a format imports its reader, which is slow.
-                table, options = await asyncio.to_thread(upload.read, options_type, limits)
-                service.formats_met.add(kind)
-            if isinstance(options, ExplainRequest) and options.flips:
-                raise TooLargeError("too_many_cells", "The search scores each row many times.")
+            table, options = await service.read_light(upload, kind, options_type, limits)
             loaded = await service.load(options.model, options.version)
-            if scorer is not Perceptron.score:
-                return render(loaded, scorer(loaded.model, table, options, limits), options)
             scored = await batching.score(loaded.model, table, options, limits)
             if type(options) is PredictRequest and options.record:
                 await batching.next_turn()
@@ -104,7 +103,7 @@ async def score(
                 scored, recordings = decisions_of(loaded, shadow, table, scored, options, limits)
                 await service.recorder.record(recordings)
             reply = render(loaded, scored, options)
-            if _is_traffic(options):
+            if options.count_traffic:
                 service.count_traffic(loaded, reply, scored.features, scored.first)
             await batching.next_turn()
             return reply
@@ -114,22 +113,15 @@ async def score(
     loaded = await service.load(options.model, options.version)
     records = isinstance(options, PredictRequest) and options.record
     shadow = await _shadow(service, loaded) if records else None
-    reply = await service.reply_from_child(
-        tasks.score, scorer, render, loaded, shadow, upload, options, service.limits
-    )
+    reply = await service.answer(partial(tasks.score, render, loaded, shadow), upload, options_type)
     try:
         await service.recorder.record(reply.recordings)
     except BaseException:
         discard(reply.body)
         raise
-    if _is_traffic(options):
+    if options.count_traffic:
         service.count_traffic(loaded, reply, reply.sample)
     return reply
-
-
-def _is_traffic(options: ExplainRequest | PredictRequest | ScoreRequest) -> bool:
-    # Not `isinstance`, which is slow on pydantic's classes.
-    return getattr(options, "count_traffic", False)
 
 
 async def _shadow(service: Service, loaded: Loaded) -> Loaded | None:
