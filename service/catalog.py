@@ -15,17 +15,8 @@ from service.errors import ServiceError
 from service.monitoring.feedback import model_named, read_feedback, save_feedback
 from service.monitoring.report import monitor
 from service.monitoring.schemas import DecisionPage, FeedbackAnswer, Monitor, MonitorRequest
-from service.records import (
-    LIVE,
-    Loaded,
-    ModelInfo,
-    NewVersion,
-    Outcome,
-    Page,
-    Reference,
-    VersionInfo,
-    check_alias,
-)
+from service.names import LIVE, Reference, check_alias
+from service.records import Loaded, ModelInfo, NewVersion, Outcome, Page, VersionInfo
 from service.store import Store
 from service.store.files import refusing_unreadable
 from service.uploads import Upload

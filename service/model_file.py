@@ -4,7 +4,8 @@ from pathlib import Path
 
 from model_core.artifact import loads
 from model_core.errors import ModelFileError
-from service.records import ModelFile, Summary, check_name
+from service.names import check_name
+from service.records import ModelFile, Summary
 from service.settings import Settings
 from service.store import Store
 from service.store.backends import in_memory

@@ -13,7 +13,8 @@ from model_core.tables.table import Table
 from model_core.training.policy import with_inherited
 from service import schemas
 from service.answers import Json, plain_errors, plain_warnings, signed
-from service.records import LIVE, Candidate, Loaded, ModelFile, Outcome, Reference
+from service.names import LIVE, Reference
+from service.records import Candidate, Loaded, ModelFile, Outcome
 from service.uploads import Reader, Upload
 
 

@@ -1,13 +1,11 @@
 """The plain data that goes into the store and comes out of it."""
 
-import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, get_args
 
 from pydantic import Field
 
-from model_core.errors import InputError
 from model_core.options import Label, Loss
 from model_core.reports import Answer, ClassScores, Metrics, Progress, Report, Trial
 from service.errors import Code, ServiceError
@@ -15,14 +13,6 @@ from service.errors import Code, ServiceError
 if TYPE_CHECKING:
     from model_core.perceptron import Perceptron
 
-LIVE = "live"
-DEFAULT_MODEL = "default"
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
-# An alias starts with a letter, so that it is never taken for a version number.
-ALIAS_PATTERN = r"^[A-Za-z][A-Za-z0-9._-]{0,99}$"
-
-Reference = int | str
-"""A version number, as a number or as text, or an alias."""
 JobKind = Literal["train", "cross_validate"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE = ("queued", "running")
@@ -33,29 +23,6 @@ PromotionReason = Literal[
     Promoted, "not_asked", "no_better_than_baseline", "not_better", "not_compared"
 ]
 Item = TypeVar("Item")
-
-
-def is_name(text: str) -> bool:
-    """Whether it is safe in a URL, a header, a file name and any database."""
-    return re.fullmatch(NAME_PATTERN, text) is not None
-
-
-def check_name(name: str) -> str:
-    if not is_name(name):
-        raise InputError("invalid_option", _misnamed(name, "a model name", "a letter or digit"))
-    return name
-
-
-def check_alias(alias: str) -> None:
-    if not re.fullmatch(ALIAS_PATTERN, alias):
-        raise InputError("invalid_option", _misnamed(alias, "an alias", "a letter"))
-
-
-def _misnamed(text: str, kind: str, start: str) -> str:
-    return (
-        f"{text[:120]!r} is not {kind}. Use up to 100 ASCII letters, digits, dots, dashes and "
-        f"underscores, starting with {start}."
-    )
 
 
 class Headline(Answer):

@@ -12,7 +12,8 @@ from anyio import to_thread
 
 from service.errors import ServiceError
 from service.logs import logger
-from service.records import LIVE, Loaded, Reference
+from service.names import LIVE, Reference
+from service.records import Loaded
 from service.store import Store
 from service.store.files import open_version
 from service.store.lookups import Pointer

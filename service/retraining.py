@@ -17,7 +17,8 @@ from model_core.training.policy import dropped_policy
 from model_core.training.splits import Split
 from model_core.training.train import train_model
 from model_core.training.trial import FEWEST_ROWS, Incumbent
-from service.records import LIVE, Candidate, Loaded, ModelFile, Outcome, Promotion, PromotionReason
+from service.names import LIVE
+from service.records import Candidate, Loaded, ModelFile, Outcome, Promotion, PromotionReason
 from service.schemas import TrainRequest
 
 # On fewer test rows, a useful model often cannot be told from the baseline.

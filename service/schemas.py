@@ -31,19 +31,8 @@ from model_core.reports import (
 )
 from service.audit import MAX_NOTE, Event
 from service.errors import Code
-from service.records import (
-    DEFAULT_MODEL,
-    LIVE,
-    NAME_PATTERN,
-    Job,
-    ModelInfo,
-    Page,
-    Promote,
-    PromoteTrained,
-    Promotion,
-    VersionInfo,
-    check_name,
-)
+from service.names import DEFAULT_MODEL, LIVE, NAME_PATTERN, check_name
+from service.records import Job, ModelInfo, Page, Promote, PromoteTrained, Promotion, VersionInfo
 
 
 def _as_number(reference: Any) -> Any:

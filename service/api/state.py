@@ -21,7 +21,8 @@ from service.jobs.runner import Runner
 from service.logs import RequestLog, logger
 from service.model_file import store_of_file
 from service.monitoring.traffic import Traffic
-from service.records import DEFAULT_MODEL, Job, Loaded, Reference
+from service.names import DEFAULT_MODEL, Reference
+from service.records import Job, Loaded
 from service.registry import Registry
 from service.settings import Settings
 from service.store import Store

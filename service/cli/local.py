@@ -15,7 +15,8 @@ from service.csv_answer import predictions_csv
 from service.errors import ServiceError
 from service.monitoring.recording import decisions_of
 from service.monitoring.schemas import SHADOW
-from service.records import JobKind, Loaded, Reference
+from service.names import Reference
+from service.records import JobKind, Loaded
 from service.settings import Settings
 from service.store import Store
 from service.store.decisions import give_way

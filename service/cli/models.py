@@ -18,7 +18,7 @@ from service.cli.output import format_named
 from service.cli.places import open_backend
 from service.cli.streams import Json, answer_with, plain, read_input, write_bytes
 from service.cli.text import printable
-from service.records import LIVE, check_alias, check_name
+from service.names import LIVE, check_alias, check_name
 from service.schemas import AdjustRequest, ImportRequest, Noted, OfModel, OfVersion
 
 PAGE = 1000

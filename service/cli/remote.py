@@ -7,7 +7,8 @@ from model_core.reports import Answer, Progress, Report
 from service.cli.streams import Json
 from service.client import Client
 from service.client.bodies import Listener
-from service.records import JobKind, Reference
+from service.names import Reference
+from service.records import JobKind
 
 
 class Remote:

@@ -13,7 +13,8 @@ from service.client.bodies import Body, file_body
 from service.client.connection import Connection
 from service.client.paths import path_of, query_of
 from service.monitoring.schemas import DecisionPage, Monitor, MonitorRequest
-from service.records import LIVE, ModelInfo, NewVersion, Page, Reference, VersionInfo
+from service.names import LIVE, Reference
+from service.records import ModelInfo, NewVersion, Page, VersionInfo
 from service.schemas import (
     AdjustAnswer,
     AdjustRequest,

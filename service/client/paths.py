@@ -5,7 +5,7 @@ from typing import Any
 
 from model_core.options import Options
 from service.client.errors import ApiError, as_api_errors
-from service.records import is_name
+from service.names import is_name
 
 
 def path_of(*parts: object) -> str:

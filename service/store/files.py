@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from model_core.errors import PerceptronError
 from service.errors import ServiceError
-from service.records import Reference
+from service.names import Reference
 from service.store.lookups import Pointer, find
 from service.store.tables import versions
 

@@ -8,7 +8,8 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, func, insert, select
 
 from service.audit import Action, Event, Origin
-from service.records import Page, is_name
+from service.names import is_name
+from service.records import Page
 from service.store.database import Database, now, paged
 from service.store.lookups import latest_version
 from service.store.tables import events

@@ -28,6 +28,7 @@ from sqlalchemy import (
 from model_core.reports import Progress
 from service.audit import UNKNOWN, Origin
 from service.errors import ServiceError
+from service.names import check_name, is_name
 from service.records import (
     ACTIVE,
     Failure,
@@ -38,8 +39,6 @@ from service.records import (
     Outcome,
     Page,
     Running,
-    check_name,
-    is_name,
 )
 from service.store.database import Database, now, paged
 from service.store.tables import jobs, versions

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from model_core.spelling.words import abridge
 from service.errors import ServiceError
-from service.records import ALIAS_PATTERN, LIVE, Reference, is_name
+from service.names import ALIAS_PATTERN, LIVE, Reference, is_name
 from service.store.tables import aliases, models, versions
 
 SHOWN = 10

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, LargeBinary, delete, func, select
 
 from service.audit import UNKNOWN, Action, Origin
 from service.errors import ServiceError
+from service.names import LIVE, Reference, check_alias, is_name
 from service.records import (
-    LIVE,
     Candidate,
     Loaded,
     ModelFile,
@@ -20,10 +20,7 @@ from service.records import (
     Page,
     Promote,
     Promotion,
-    Reference,
     VersionInfo,
-    check_alias,
-    is_name,
 )
 from service.store.database import Database, Query, mark_changed, paged
 from service.store.days import delete_days

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Row, Table, delete, insert, select, tuple_, u
 
 from service.audit import UNKNOWN
 from service.errors import ServiceError, disk_errors
-from service.records import LIVE
+from service.names import LIVE
 from service.store import Store, history
 from service.store.backends import DATABASE_FILE
 from service.store.database import Query, execute_many, mark_changed

@@ -10,7 +10,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from service.audit import Action, Origin
 from service.errors import ServiceError
-from service.records import LIVE, Candidate, Promotion, Summary, check_name
+from service.names import LIVE, check_name
+from service.records import Candidate, Promotion, Summary
 from service.store import history
 from service.store.database import mark_changed, now
 from service.store.promotion import decide

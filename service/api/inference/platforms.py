@@ -13,7 +13,7 @@ from service.api.inference import invocations
 from service.api.routes import renderers, scoring
 from service.api.uploads.receiving import receive_upload
 from service.errors import ServiceError
-from service.records import DEFAULT_MODEL, LIVE
+from service.names import DEFAULT_MODEL, LIVE
 from service.schemas import PredictRequest
 from service.uploads import Upload
 

@@ -22,7 +22,7 @@ from service.api.inference.schemas import (
 )
 from service.api.routes.parameters import ModelName, VersionOrAlias
 from service.api.uploads.receiving import GZIP, receive_upload
-from service.records import LIVE
+from service.names import LIVE
 from service.uploads import LIGHT_VALUES, is_intricate
 
 INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")

@@ -6,7 +6,8 @@ from fastapi import APIRouter, Path, Query, Response
 
 from service.api.http.call import ThisService
 from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, Offset
-from service.records import NAME_PATTERN, Job, JobStatus, Page
+from service.names import NAME_PATTERN
+from service.records import Job, JobStatus, Page
 from service.schemas import JobAnswer, JobPage
 
 JobId = Annotated[str, Path(description="The `id` that `wait=false` answered with.")]

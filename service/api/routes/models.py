@@ -14,7 +14,8 @@ from service.api.routes.parameters import NO_STRAY_OPTIONS, Limit, ModelName, Of
 from service.api.uploads.receiving import receive_upload
 from service.audit import MAX_NOTE, Event
 from service.jobs.runner import in_thread
-from service.records import ModelInfo, NewVersion, Page, VersionInfo, check_name
+from service.names import check_name
+from service.records import ModelInfo, NewVersion, Page, VersionInfo
 from service.schemas import (
     AdjustAnswer,
     AdjustRequest,
