@@ -62,7 +62,7 @@ def test_what_is_missing_says_what_there_is(store):
     with refused("model_not_found", "Train one first"):
         store.models.version("default")
     store.models.add("spam", model_file(), promote=False)
-    with refused("model_not_found", "one of: spam"):
+    with refused("model_not_found", "The models are: spam"):
         store.models.version("default")
     with refused("version_not_found", "promoted to `live`.* latest is 1"):
         store.models.version("spam")
