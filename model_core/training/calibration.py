@@ -12,7 +12,7 @@ from model_core.solvers.losses import Criterion, SmoothLoss, Softmax
 # Per standard deviation of the score. A flat or falling map would undo the threshold's meaning.
 _LEAST_SLOPE = 1e-3
 # Keep the map finite where the rows are separable or a class has none; worth far less than a row.
-_HOLD = 0.02
+_RIDGE = 0.02
 
 
 def calibrate(
@@ -26,15 +26,15 @@ def calibrate(
     loss = _log_loss(positive)
     anchor = np.repeat([1.0, 0.0], units)
     # A start at the class rates saves a third of the steps where a class is rare.
-    masses = np.bincount(labels, weights, max(units, 2)) + _HOLD
+    masses = np.bincount(labels, weights, max(units, 2)) + _RIDGE
     rates = masses[slice(None) if positive is None else [positive]] / masses.sum()
     start = np.append(np.full(units, 2.0), np.log(rates / (1 - rates)))
     fit = partial(_fit_lines, loss, standard, labels, weights, anchor)
-    lines = fit(np.full(2 * units, _HOLD), start)
+    lines = fit(np.full(2 * units, _RIDGE), start)
     if (flat := lines[:units] < _LEAST_SLOPE).any():
         anchor[:units][flat] = _LEAST_SLOPE
-        hold = np.append(np.where(flat, 1e6 * weights.sum(), _HOLD), np.full(units, _HOLD))
-        lines = fit(hold, anchor)
+        ridge = np.append(np.where(flat, 1e6 * weights.sum(), _RIDGE), np.full(units, _RIDGE))
+        lines = fit(ridge, anchor)
     slope = np.maximum(lines[:units], _LEAST_SLOPE) / spread
     return Calibration(slope=slope, intercept=lines[units:] - slope * centre)
 
@@ -60,7 +60,7 @@ def _fit_lines(
     labels: Indices,
     weights: Floats,
     anchor: Floats,
-    hold: Floats,
+    ridge: Floats,
     start: Floats,
 ) -> Floats:
     """The slopes, then the intercepts."""
@@ -80,15 +80,15 @@ def _fit_lines(
                 np.multiply(loss.probabilities(slopes, labels), roots, out=both[units:])
                 np.multiply(both[units:], scores, out=both[:units])
                 whole -= both @ both.T
-            bends = loss.curvature(slopes, labels)
-            plain, mixed = bends @ weights, np.vecdot(bends, weighted)
-            bends *= scores
-            np.fill_diagonal(whole, np.concatenate([np.vecdot(bends, weighted), plain]) + hold)
+            second = loss.curvature(slopes, labels)
+            plain, mixed = second @ weights, np.vecdot(second, weighted)
+            second *= scores
+            np.fill_diagonal(whole, np.concatenate([np.vecdot(second, weighted), plain]) + ridge)
             np.fill_diagonal(whole[units:], mixed)
             np.fill_diagonal(whole[:, units:], mixed)
             return Hessian(whole[None], units // 10)
 
-        value = float(values @ weights + hold @ offset**2 / 2)
-        return Point(lines, value, gradient + hold * offset, hessian)
+        value = float(values @ weights + ridge @ offset**2 / 2)
+        return Point(lines, value, gradient + ridge * offset, hessian)
 
     return descend(evaluate, evaluate(start), tolerance=1e-5).point.theta

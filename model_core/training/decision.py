@@ -20,7 +20,7 @@ from model_core.threads import in_parallel
 from model_core.training.calibration import calibrate, temper
 from model_core.training.continuation import Base
 from model_core.training.learner import Learner, Task
-from model_core.training.splits import Fold, inner_folds
+from model_core.training.splits import Fold, inner_folds, tested_rows
 from model_core.training.threshold import choose_cut
 
 Threshold = Literal["auto", "none", "f1"] | float
@@ -160,48 +160,47 @@ def _flatters(learner: Learner) -> bool:
     return bool(10 <= learner.seen.sum() - learner.seen.max() < enough)
 
 
-def _in_canonical_order(sample: Block, scores: Floats) -> tuple[Indices, Block]:
+def _in_canonical_order(sample: Block, scores: Floats) -> tuple[Indices, Labelled]:
     """The rows' places and the rows, in a form that gives the same folds in whatever order they
     came, and whether they were repeated or had whole weights."""
     places, weights = np.lexsort((scores, sample.labels)), sample.weights
     if weights is None or (weights % 1).any() or weights.sum() > _MOST_REPEATED:
-        return places, sample.take(places)
+        return places, Labelled(**sample.carried(places))
     places = places.repeat(weights[places].astype(np.intp))
-    return places, replace(sample.take(places), weights=None)
+    return places, replace(Labelled(**sample.carried(places)), weights=None)
 
 
 def _honest_scores(learner: Learner, learned: Solution, sample: Block, flatters: bool) -> Honest:
     """Of these training rows, out of fold if they would flatter; and of any rehearsal."""
     sample = learner.encoding.block_with_crosses(sample)
-    scores = sample.matrix.scores(learned.weights, learned.bias)
-    if flatters:
-        scores, sample = _out_of_fold(learner, learned, sample, scores)
-    if learner.prior and (rehearsal := learner.prior.rehearsal):
-        rehearsed = rehearsal.matrix.scores(learned.weights, learned.bias)
-        scores, sample = np.hstack([scores, rehearsed]), sample + rehearsal
-    return Honest(scores, sample)
+    honest = Honest(sample.matrix.scores(learned.weights, learned.bias, use_scipy=True), sample)
+    honest = _out_of_fold(learner, learned, sample, honest.scores) if flatters else honest
+    if not (learner.prior and (rehearsal := learner.prior.rehearsal)):
+        return honest
+    scores = np.hstack([honest.scores, rehearsal.matrix.scores(learned.weights, learned.bias)])
+    weights = np.append(honest.rows.row_weights(), rehearsal.row_weights())
+    labels = np.append(honest.rows.labels, rehearsal.labels)
+    return Honest(scores, Labelled(labels=labels, weights=weights))
 
 
-def _out_of_fold(
-    learner: Learner, learned: Solution, sample: Block, scores: Floats
-) -> tuple[Floats, Block]:
-    """Scores from fits that did not see the rows, and those rows, if folds can be made."""
-    places, sample = _in_canonical_order(sample, scores[0])
-    scores, counts = scores[:, places], np.bincount(sample.labels)
-    share = max(_ENOUGH_TESTED, 30 * len(counts)) / max(len(sample) - counts.max(), 1)
-    folds = inner_folds(sample, _FOLDS, math.ceil(_FOLDS * share), learner.task.options)
-    tests = [sample.take(fold.test) for fold in folds]
-    if not tests or len(np.unique((tested := Block.join(tests)).labels)) < 2:
-        return scores, sample
+def _out_of_fold(learner: Learner, learned: Solution, sample: Block, scores: Floats) -> Honest:
+    """From fits that did not see the rows, if folds can be made."""
+    places, rows = _in_canonical_order(sample, scores[0])
+    scores, counts = scores[:, places], np.bincount(rows.labels)
+    share = max(_ENOUGH_TESTED, 30 * len(counts)) / max(len(rows) - counts.max(), 1)
+    folds = inner_folds(rows, _FOLDS, math.ceil(_FOLDS * share), learner.task.options)
+    if len(np.unique((tested := tested_rows(rows, folds)).labels)) < 2:
+        return Honest(scores, rows)
     centre, spread = scores.mean(axis=1, keepdims=True), scores.std(axis=1, keepdims=True)
 
     def score_fold(fold: Fold) -> Floats:
-        own = replace(learner, l2=learner.l2 * len(sample) / len(fold.train))
-        fit = own.learn_roughly(sample.take(fold.train), learned.theta)
+        train = Block(sample.matrix.take(places[fold.train]), **rows.carried(fold.train))
+        own = replace(learner, l2=learner.l2 * len(rows) / len(train))
+        fit = own.learn_roughly(train, learned.theta)
         # The size of a fit's scores varies, so bring each to that of the final weights.
-        found = sample.matrix.scores(fit.weights, fit.bias)
+        found = sample.matrix.scores(fit.weights, fit.bias, use_scipy=True)[:, places]
         factor = spread / np.maximum(found.std(axis=1, keepdims=True), 1e-100)
         return np.asarray(centre + (found[:, fold.test] - found.mean(axis=1)[:, None]) * factor)
 
     many = len(sample.matrix.chunk_slices(len(scores))) > 1
-    return np.hstack(in_parallel(score_fold, folds, many)), tested
+    return Honest(np.hstack(in_parallel(score_fold, folds, many)), tested)

@@ -1,6 +1,6 @@
 """Hold-outs and folds: stratified and shuffled, or governed by groups and by time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Hashes, Indices, Mask
-from model_core.columns.examples import Examples
+from model_core.columns.examples import Examples, Labelled
 from model_core.columns.fingerprint import scramble
 from model_core.options import TrainOptions
 from model_core.parts import InMemory, Parts
-from model_core.terms.matrix import Block
 
-Rows = TypeVar("Rows", Examples, Block)
+Rows = TypeVar("Rows", bound=Labelled)
 Shares = NDArray[Any]
 
 _TIMES_PER_PART = 2000
@@ -37,7 +36,7 @@ class Split(Generic[Rows]):
 
 @dataclass(frozen=True)
 class Fold:
-    """A split of one block, as the places of its rows."""
+    """A split of rows in memory, as their places."""
 
     train: Indices
     test: Indices
@@ -50,37 +49,42 @@ class Fold:
 def hold_out(parts: Parts[Rows], share: float, options: TrainOptions) -> Split[Rows]:
     if options.order_by is not None:
         return _in_time(parts, [1 - share, 1], options.seed)[0]
-    whole = parts.held is not None
+    in_memory = parts.held is not None
 
     def by_turn(turns: Indices, strata: Indices) -> Mask:
         train: Mask = np.floor((turns + 1) * share + 0.5) == np.floor(turns * share + 0.5)
-        if whole:
+        if in_memory:
             # Every class keeps a row to train on.
             lost = (np.bincount(strata, train) == 0)[strata]
             train[np.flatnonzero(lost)[np.unique(strata[lost], return_index=True)[1]]] = True
         return train
 
-    dealt = parts.map(partial(_share_out, whole, options.seed, [0, share, 1], by_turn))
+    dealt = parts.map(partial(_share_out, in_memory, options.seed, [0, share, 1], by_turn))
     return Split(dealt.map(partial(_testing_on, 0)))
 
 
 def folds(parts: Parts[Rows], count: int, options: TrainOptions) -> list[Split[Rows]]:
     if options.order_by is not None:
         return _in_time(parts, [(i + 1) / (count + 1) for i in range(count + 1)], options.seed)
-    whole, edges = parts.held is not None, np.linspace(0, 1, count + 1).tolist()
-    dealt = parts.map(partial(_share_out, whole, options.seed, edges, lambda at, _: at % count))
+    in_memory, edges = parts.held is not None, np.linspace(0, 1, count + 1).tolist()
+    dealt = parts.map(partial(_share_out, in_memory, options.seed, edges, lambda at, _: at % count))
     return [Split(dealt.map(partial(_testing_on, number))) for number in range(count)]
 
 
-def inner_folds(block: Block, count: int, last: int, options: TrainOptions) -> list[Fold]:
+def inner_folds(rows: Labelled, count: int, last: int, options: TrainOptions) -> list[Fold]:
     """The `last` of `count` folds within the training rows."""
-    return as_folds(folds(InMemory(block), count, options)[-last:])
+    return as_folds(folds(InMemory(rows), count, options)[-last:])
 
 
-def as_folds(splits: list[Split[Block]]) -> list[Fold]:
-    """Of one block, less any with an empty side."""
+def as_folds(splits: list[Split[Rows]]) -> list[Fold]:
+    """Of rows in memory, less any with an empty side."""
     sides = (split.marked.total(lambda part: part[1:]) for split in splits)
     return [Fold(*map(np.flatnonzero, side)) for side in sides if all(map(np.any, side))]
+
+
+def tested_rows(rows: Labelled, folds: Sequence[Fold]) -> Labelled:
+    """Each fold's test rows, one fold after another."""
+    return Labelled(**rows.carried(np.concatenate([np.arange(0), *(fold.test for fold in folds)])))
 
 
 def _testing_on(number: int, dealt: tuple[Rows, Shares]) -> tuple[Rows, Mask, Mask]:
@@ -89,7 +93,7 @@ def _testing_on(number: int, dealt: tuple[Rows, Shares]) -> tuple[Rows, Mask, Ma
 
 
 def _share_out(
-    whole: bool,
+    in_memory: bool,
     seed: int,
     edges: list[float],
     by_turn: Callable[[Indices, Indices], Shares],
@@ -97,31 +101,25 @@ def _share_out(
 ) -> tuple[Rows, Shares]:
     """Each row's share. Groups are spread between `edges`, and lone rows take turns."""
     # Parts that are alike must not all favour the same share.
-    random = np.random.default_rng([seed, 0 if whole else int(rows.labels.cumsum().sum())])
+    random = np.random.default_rng([seed, 0 if in_memory else int(rows.labels.cumsum().sum())])
     # Rarest first, so that rounding treats the rare classes best.
     strata = np.bincount(rows.labels).argsort(kind="stable").argsort()[rows.labels]
     if rows.groups is None:
-        turns = _deal(strata, random) + (0 if whole else random.integers(10**6))
-        return rows, by_turn(turns, strata)
-    if whole:
+        turns = np.empty(len(strata), np.intp)
+        turns[_stratified_shuffle(strata, random)] = np.arange(len(strata))
+        return rows, by_turn(turns + (0 if in_memory else random.integers(10**6)), strata)
+    if in_memory:
         return rows, _share_groups(rows.groups, strata, edges, random)
     # A group may lie in several parts, so its side must follow from its value alone.
-    return rows, np.searchsorted(edges, _luck(rows.groups, seed), "right") - 1
+    return rows, np.searchsorted(edges, _uniform_hash(rows.groups, seed), "right") - 1
 
 
-def _line_up(strata: Indices, random: np.random.Generator) -> Indices:
+def _stratified_shuffle(strata: Indices, random: np.random.Generator) -> Indices:
     """Shuffled, and then sorted by stratum."""
     line = random.permutation(len(strata))
     # Narrow integers sort in linear time.
-    return line[
-        strata.astype(np.min_scalar_type(strata.max(initial=0)))[line].argsort(kind="stable")
-    ]
-
-
-def _deal(strata: Indices, random: np.random.Generator) -> Indices:
-    turns = np.empty(len(strata), np.intp)
-    turns[_line_up(strata, random)] = np.arange(len(strata))
-    return turns
+    narrow = strata.astype(np.min_scalar_type(strata.max(initial=0)))
+    return line[narrow[line].argsort(kind="stable")]
 
 
 def _share_groups(
@@ -132,7 +130,7 @@ def _share_groups(
     # A group counts as the rarest class among its rows.
     strata = np.full(len(sizes), row_strata.max())
     np.minimum.at(strata, member_of, row_strata)
-    line, totals = _line_up(strata, random), np.bincount(strata, sizes)
+    line, totals = _stratified_shuffle(strata, random), np.bincount(strata, sizes)
     places = np.empty(len(sizes))
     places[line] = np.cumsum(sizes[line]) - sizes[line] / 2
     places = (places - (np.cumsum(totals) - totals)[strata]) / totals[strata]
@@ -145,17 +143,17 @@ def _share_groups(
     return np.asarray(shares[member_of])
 
 
-def _luck(groups: Hashes, seed: int) -> Floats:
+def _uniform_hash(groups: Hashes, seed: int) -> Floats:
     return scramble(scramble(groups ^ np.uint64(seed))) / 2.0**64
 
 
 def _in_time(parts: Parts[Rows], shares: list[float], seed: int) -> list[Split[Rows]]:
     """For each pair of neighbouring shares: train up to the first, and test up to the second."""
-    whole = parts.held is not None
+    in_memory = parts.held is not None
 
     def thinned(rows: Rows) -> list[tuple[Floats, Floats]]:
         assert rows.order is not None
-        step = 1 if whole else max(len(rows) // _TIMES_PER_PART, 1)
+        step = 1 if in_memory else max(len(rows) // _TIMES_PER_PART, 1)
         times = np.sort(rows.order)[step - 1 :: step].copy()
         return [(times, np.full(len(times), float(step)))]
 
@@ -169,16 +167,18 @@ def _in_time(parts: Parts[Rows], shares: list[float], seed: int) -> list[Split[R
     for i in range(1, len(places)):
         places[i] = min(max(places[i], places[i - 1] + 1), len(distinct) - 1)
     cuts = np.append(distinct[places[:-1]], np.inf)
-    return [Split(parts.map(partial(_by_time, whole, seed, *ends))) for ends in pairwise(cuts)]
+    return [Split(parts.map(partial(_by_time, in_memory, seed, *ends))) for ends in pairwise(cuts)]
 
 
-def _by_time(whole: bool, seed: int, cut: float, end: float, rows: Rows) -> tuple[Rows, Mask, Mask]:
+def _by_time(
+    in_memory: bool, seed: int, cut: float, end: float, rows: Rows
+) -> tuple[Rows, Mask, Mask]:
     assert rows.order is not None
     train, test = rows.order <= cut, (rows.order > cut) & (rows.order <= end)
     if rows.groups is None:
         return rows, train, test
     # A group that spans the cut goes to one side, and its rows on the other side are not used.
     spans = np.isin(rows.groups, np.intersect1d(rows.groups[train], rows.groups[test]))
-    spans |= not whole
-    tested = _luck(rows.groups, seed) < _SPANNING_TESTED
+    spans |= not in_memory
+    tested = _uniform_hash(rows.groups, seed) < _SPANNING_TESTED
     return rows, train & ~(spans & tested), test & ~(spans & ~tested)

@@ -11,7 +11,6 @@ from functools import cache, partial
 import numpy as np
 
 from model_core.arrays import Floats, Indices
-from model_core.columns.examples import Labelled
 from model_core.model.layer import Calibration
 from model_core.parts import InMemory, Parts
 from model_core.terms.encoding import Encoding
@@ -22,7 +21,7 @@ from model_core.threads import in_parallel
 from model_core.training.calibration import calibrate
 from model_core.training.decision import Honest
 from model_core.training.learner import Learner
-from model_core.training.splits import Fold, as_folds, hold_out, inner_folds
+from model_core.training.splits import Fold, as_folds, hold_out, inner_folds, tested_rows
 
 _PENALTIES = (1 / 32, 1 / 4, 2, 16, 128)
 _USUAL = 1 / 16
@@ -120,10 +119,8 @@ def _choose_folds(learner: Learner, rows: Block) -> list[Fold]:
 
 
 def _honest(rows: Block, folds: list[Fold], scores: list[Floats]) -> Honest | None:
-    tested = np.concatenate([fold.test for fold in folds] or [np.arange(0)])
-    if len(np.unique(rows.labels[tested])) < 2:
-        return None
-    return Honest(np.hstack(scores), Labelled(**rows.carried(tested)))
+    tested = tested_rows(rows, folds)
+    return Honest(np.hstack(scores), tested) if len(np.unique(tested.labels)) > 1 else None
 
 
 def _score_fold(learner: Learner, rows: Block, fold: Fold) -> Floats:

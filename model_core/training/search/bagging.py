@@ -7,14 +7,13 @@ from functools import cache, cached_property
 import numpy as np
 
 from model_core.arrays import Floats
-from model_core.columns.examples import Labelled
 from model_core.solvers.problem import Solution
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Block
 from model_core.threads import in_parallel
 from model_core.training.learner import Learner, default_l2, scaling_of
 from model_core.training.search.held_out import HeldOut
-from model_core.training.splits import Fold
+from model_core.training.splits import Fold, tested_rows
 
 _MOST_TUNING_STEPS = 5
 # Of the solver. With many classes or categories its last digits would cost more than the crosses.
@@ -30,9 +29,9 @@ class BaggedFit:
     sample: Block
     fits: list[Solution]
     losses: Floats
-    """Of each held-out row, once the scores are scaled by `trust`: a model is not to win by being
+    """Of each held-out row, once the scores are scaled by `slope`: a model is not to win by being
     less sure of itself, which calibration would mend."""
-    trust: float
+    slope: float
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,7 @@ class Bagging:
         sample, classes = self.sample, len(self.learner.task.classes)
         logits = np.log(np.bincount(sample.labels, sample.row_weights(), classes) + 0.5)
         prior = np.diff(logits) if classes == 2 else logits - logits.mean()
-        tested = np.concatenate([bag.test for bag in self.bags])
-        return HeldOut(Labelled(**sample.carried(tested)), prior[:, None])
+        return HeldOut(tested_rows(sample, self.bags), prior[:, None])
 
     @cached_property
     def _usual(self) -> list[Solution]:
@@ -87,8 +85,8 @@ class Bagging:
                 l2 *= factor
         _, fits, scores = attempt(l2)
         learner = replace(self.learner, encoding=encoding, l2=l2)
-        (trust,), losses = self.held_out.blend(scores - self.held_out.prior)
-        return BaggedFit(learner, sample, fits, losses, trust)
+        (slope,), losses = self.held_out.blend(scores - self.held_out.prior)
+        return BaggedFit(learner, sample, fits, losses, slope)
 
     def fit(
         self, learner: Learner, sample: Block, bags: list[Fold], starts: list[Floats] | None = None

@@ -73,7 +73,7 @@ def boost(
         return None
     labels, weights = sample.labels[bag.rows], sample.row_weights()[bag.rows]
     rows = (odds_of(start), labels.astype(np.int32), weights.astype(np.float32))
-    state, won = random.integers(2**63, size=1, dtype=np.uint64), np.zeros(len(binned.operands))
+    state, gains = random.integers(2**63, size=1, dtype=np.uint64), np.zeros(len(binned.operands))
     rounds = max(-(-(length or effort.crosses) // ROUND), 1)
     tests = np.empty((rounds, ROUND, effort.depth, 2), np.intp)
     steps = np.empty((rounds, ROUND, 2**effort.depth, units), np.float32)
@@ -82,18 +82,18 @@ def boost(
         if turn == 1:
             known = probabilities_of(additive[:, :trained])
             lanes = residual_lanes(known, labels[:trained], weights[:trained])
-            binned += candidates.number_pairs(bag, lanes, won, effort.pairs, random)
+            binned += candidates.number_pairs(bag, lanes, gains, effort.pairs, random)
             binned += candidates.category_pairs(bag, lanes, 2 * effort.pairs, random)
-            won = np.append(won, np.full(len(binned.operands) - len(won), won.max() / 2))
+            gains = np.append(gains, np.full(len(binned.operands) - len(gains), gains.max() / 2))
         if turn < 2:
             sizes = np.array([len(cuts) + 1 for cuts in binned.cuts])
             bins = (np.ascontiguousarray(binned.bins[:, :trained].T), binned.bins, sizes)
             count = min(max(-(-len(sizes) // 2), 4), len(sizes), _MOST_OFFERED * (8 - 7 * turn))
             room = (2 ** (effort.depth - 1), 2 if units == 1 else 4, np.sort(sizes)[-count:].sum())
             sums = np.empty(room, np.float32)
-        offers = (_offer(won, count, random), _random_axes(units, random))
+        offers = (_offer(gains, count, random), _random_axes(units, random))
         rate = effort.rate * (1 + 3 * min(turn * ROUND / max(effort.crosses, 1), 1))
-        results = (tests[turn], steps[turn], losses[turn], won)
+        results = (tests[turn], steps[turn], losses[turn], gains)
         kernels.grow(*bins, *rows, *offers, rate, cell_l2(units), state, sums, *results)
         tell((turn + 1) / rounds)
         done = (turn + 1) * ROUND
@@ -107,10 +107,10 @@ def boost(
     )
 
 
-def _offer(won: Floats, count: int, random: np.random.Generator) -> Indices:
+def _offer(gains: Floats, count: int, random: np.random.Generator) -> Indices:
     """A random few operands for each cross of a round, favouring those that have gained most."""
-    chances = 1 + np.sqrt(won / (won.mean() + 1e-30))
-    waits = random.exponential(size=(ROUND, len(won))) / chances
+    chances = 1 + np.sqrt(gains / (gains.mean() + 1e-30))
+    waits = random.exponential(size=(ROUND, len(gains))) / chances
     return np.sort(waits.argsort(axis=1)[:, :count], axis=1)
 
 

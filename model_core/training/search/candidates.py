@@ -48,11 +48,11 @@ class Candidates:
         return Binned.of([operands[place] for place in kept], values[kept], len(lanes))
 
     def number_pairs(
-        self, bag: Fold, lanes: Lanes, won: Floats, most: int, random: np.random.Generator
+        self, bag: Fold, lanes: Lanes, gained: Floats, most: int, random: np.random.Generator
     ) -> Binned:
-        """Likewise for sums, products and ratios, of the `singles` that have `won` most."""
+        """Likewise for sums, products and ratios, of the `singles` that have `gained` most."""
         plain = self._plain
-        ranked = np.argsort(-won[: len(plain.cuts)], kind="stable")
+        ranked = np.argsort(-gained[: len(plain.cuts)], kind="stable")
         varied = [plain.operands[place] for place in ranked if len(plain.cuts[place]) > 3]
         # Rows are drawn by the size of their gradients, and weighted back.
         sizes = np.abs(lanes).sum(axis=1) + 1e-20

@@ -14,8 +14,8 @@ from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
 from model_core.training.crossed import Crossed
 from model_core.training.learner import Learner, Task
+from model_core.training.search.additive import add_additive_terms
 from model_core.training.search.bagging import Bagging
-from model_core.training.search.bends import bend
 from model_core.training.search.effort import Effort
 from model_core.training.search.ensemble import cross
 from model_core.training.search.refinement import refine
@@ -76,7 +76,7 @@ def _search_sample(
         if asked in ("auto", "linear"):
             return Found("linear", encoding, learner.l2)
         bags = [Fold(np.arange(len(sample)), np.arange(0))]
-    bagging = Bagging(_stand_in(learner), sample, bags, rows, lambda: tell(0))
+    bagging = Bagging(_under_log_loss(learner), sample, bags, rows, lambda: tell(0))
 
     found, losses = list[Found](), []
     if asked in ("auto", "linear"):
@@ -87,10 +87,10 @@ def _search_sample(
     held = len(sample) if blocks.held is None else rows
     room = task.limits.max_cells // held - encoding.cells
     room = room if asked == "additive" else min(room, max(_SEGMENT_CELLS // held, 24))
-    bent, sample = bend(encoding, sample, classes, room, task.directions)
-    if bent.width > encoding.width or not found:
-        fit = bagging.best(bent, sample)
-    found, losses = [*found, Found("additive", bent, fit.learner.l2)], [*losses, fit.losses]
+    additive, sample = add_additive_terms(encoding, sample, classes, room, task.directions)
+    if additive.width > encoding.width or not found:
+        fit = bagging.best(additive, sample)
+    found, losses = [*found, Found("additive", additive, fit.learner.l2)], [*losses, fit.losses]
     tell(0.3)
     if asked == "additive":
         return found[-1]
@@ -109,7 +109,7 @@ def _evenly_weighted(sample: Block) -> Block:
     return replace(sample, weights=sample.weights / lightest)
 
 
-def _stand_in(learner: Learner) -> Learner:
+def _under_log_loss(learner: Learner) -> Learner:
     """Terms are sought under the plain log loss, whatever then learns their weights."""
     task = learner.task
     kept = task.options.model_dump(include={"l2", "standardize", "tune", "order_by", "seed"})

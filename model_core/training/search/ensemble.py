@@ -47,7 +47,7 @@ def cross(
 
     def grow(bags: list[Fold], fits: list[Solution], length: int | None, at: int) -> _Member | None:
         narrow, wide = _split(encoding, fits[at], prior)
-        narrow *= min(additive.trust, 1)  # A fit to many columns may be mostly noise.
+        narrow *= min(additive.slope, 1)  # A fit to many columns may be mostly noise.
         scores = _scores(sample, narrow)[:, bags[at].rows]
         random = np.random.default_rng([options.seed, at])
         starts = (prior + scores, prior + _START * scores)

@@ -14,13 +14,13 @@ from model_core.terms.matrix import Block
 from model_core.terms.term import Source, Term
 from model_core.training.search.binning import Lanes, best_gains, quantile_cuts, residual_lanes
 
-_SEGMENTS, _MOST_BENT = 6, 40
+_SEGMENTS, _MOST_SEGMENTED = 6, 40
 _MOST_CODED, _MOST_CODES, _FEWEST_ROWS = 20, 5000, 3
 # These choices see the rows that later judge them, so they take evidence that noise does not give.
 _SURE_GAIN, _SURE_DEVIATIONS = 25, 5
 
 
-def bend(
+def add_additive_terms(
     encoding: Encoding, sample: Block, classes: int, room: int, monotone: Container[str]
 ) -> tuple[Encoding, Block]:
     """With the further terms, which take at most `room` more cells a row.
@@ -38,11 +38,12 @@ def bend(
     )
     terms: list[Term] = [codes for codes in found if codes]
     del terms[max(min(_MOST_CODED, room), 0) :]
-    most, bent = max(min(_MOST_BENT, (room - len(terms)) // _SEGMENTS), 0), np.arange(len(sources))
+    most = max(min(_MOST_SEGMENTED, (room - len(terms)) // _SEGMENTS), 0)
+    segmented = np.arange(len(sources))
     if len(sources) > most:
         gains = best_gains(columns, lanes)
-        bent = np.sort(np.argsort(-gains)[: min(most, int((gains > _SURE_GAIN).sum()))])
-    ranges = [(sources[place], *ends) for place in bent for ends in _ranges(columns[place])]
+        segmented = np.sort(np.argsort(-gains)[: min(most, int((gains > _SURE_GAIN).sum()))])
+    ranges = [(sources[place], *ends) for place in segmented for ends in _ranges(columns[place])]
     if ranges:
         terms.append(Segments.of(ranges, inputs.numbers))
     if not terms:
