@@ -52,10 +52,12 @@ def judge_drift(contents: Contents, counts: DriftCounts, histograms: bool = True
             contents, summary, counts.scores / total, effective, any_column, histograms
         )
         notices = [_SPARSE] if contents.columns.sparse_width else []
+    # Rounded, so that columns with no shift keep their order however the rows were summed.
+    columns.sort(key=lambda column: (not column.drifted, -round(abs(column.score_shift), 9)))
     return Drift(
         rows=round(rows),
         drifted=any(shift.drifted for shift in (*columns, scores) if shift),
-        columns=sorted(columns, key=lambda column: (not column.drifted, -abs(column.score_shift))),
+        columns=columns,
         scores=scores,
         expected=Expected.model_validate(implied),
         warnings=notices,

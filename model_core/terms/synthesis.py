@@ -14,7 +14,7 @@ def synthesize_rows(
     numbers: Floats,
     means: list[Floats],
     latent: dict[int, Floats],
-    random: np.random.Generator,
+    random: "np.random.Generator",
 ) -> Matrix:
     """Rows with these dense terms, and the others drawn by `means`, one for each `Term`.
 
@@ -37,7 +37,7 @@ def synthesize_rows(
 
 
 def _choices(
-    means: Floats, latent: dict[int, Floats], rows: int, random: np.random.Generator
+    means: Floats, latent: dict[int, Floats], rows: int, random: "np.random.Generator"
 ) -> Indices:
     chosen, free, rest = np.empty(rows, np.intp), np.arange(rows), np.abs(means) + 1e-12
     for term, values in latent.items():
@@ -47,7 +47,7 @@ def _choices(
     return chosen
 
 
-def _entries(means: Floats, magnitude: Floats, rows: int, random: np.random.Generator) -> Entries:
+def _entries(means: Floats, magnitude: Floats, rows: int, random: "np.random.Generator") -> Entries:
     sizes, width = np.copysign(magnitude, means), len(means)
     terms = np.repeat(np.arange(width), random.poisson(rows * (means / sizes).clip(max=1)))
     cells = random.integers(rows, size=len(terms)) * width + terms
