@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from model_core.arrays import Floats
+from model_core.arrays import Codes, Floats
 from model_core.columns.examples import Categories, Dates, Texts
 from model_core.columns.notation import TRUTH, Notation
 from model_core.columns.number_cells import NumberCells, Parsed
@@ -58,6 +57,11 @@ class Cells:
         self.known_texts: dict[int, Texts] = {}
         self.notices: dict[int, Notice] = {}
 
+    @property
+    def bare(self) -> bool:
+        """Whether these are vectors with no names, in which numbers are never dates or ids."""
+        return self.table.names is None and self.table.form != "sheet"
+
     def reject(self, fault: Fault) -> None:
         if self.faults is None:
             raise fault.error()
@@ -95,9 +99,8 @@ class Cells:
     def merged_categories(self, place: int, case_sensitive: bool | None) -> Categories:
         """A column's categories, with each in its commonest spelling."""
         column = self.categories(place)
-        counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
         where = f"The column {quote(self.names[place])}"
-        usual = usual_spellings(column.values, counts, case_sensitive, where)
+        usual = usual_spellings(column.values, column.counts().tolist(), case_sensitive, where)
         return column if usual == column.values else recode(column.codes, [*usual, None])
 
     def as_sent(self, place: int) -> list[Any]:
@@ -119,8 +122,7 @@ class Cells:
     def numbers(self, place: int) -> Floats:
         if place in self.known_numbers:
             return self.known_numbers.pop(place)
-        numbers = self.plain_numbers(place)
-        if numbers is not None:
+        if (numbers := self.plain_numbers(place)) is not None:
             return numbers
         distinct = self.table.column(place).distinct()
         notation = self.learned.get(place) or self.notations.get(place, _UNKNOWN)
@@ -128,6 +130,10 @@ class Cells:
         if parsed.faulty.any():
             self.reject(self.not_a_number(place, distinct, parsed))
         return parsed.values[distinct.codes]
+
+    def finite_numbers(self, place: int) -> Floats:
+        """One column of `matrix`."""
+        return self.matrix([place], ())[0][:, 0]
 
     def plain_numbers(self, place: int) -> Floats | None:
         """A column that holds numbers, and needs no look at how they are written."""
@@ -212,10 +218,17 @@ def _as_json(cell: Any) -> Any:
     return spell(cell)
 
 
-def recode(codes: NDArray[np.int32], texts: Sequence[str | None]) -> Categories:
+def recode(codes: Codes, texts: Sequence[str | None]) -> Categories:
     """Categories in sorted order, from codes into `texts`, which may repeat or be None."""
     if len(texts) == 1 and texts[0] is not None:
         return Categories(codes, [texts[0]])
     values = sorted({text for text in texts if text is not None})
     places: dict[str | None, int] = {value: place for place, value in enumerate(values)}
     return Categories(np.array([places.get(text, -1) for text in texts], np.int32)[codes], values)
+
+
+def code_numbers(numbers: Floats) -> tuple[Codes, Floats]:
+    """Indices into the distinct numbers, which rise; -1 is missing."""
+    codes, known = np.full(len(numbers), -1, np.int32), ~np.isnan(numbers)
+    values, codes[known] = np.unique(numbers[known], return_inverse=True)
+    return codes, values

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,10 @@ class Categories:
 
     codes: Codes
     values: Sequence[str]
+
+    def counts(self) -> Indices:
+        """The rows of each value."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
 
 @dataclass(slots=True)
@@ -61,6 +66,19 @@ class Features:
 
     def numbers_at(self, rows: Indices | slice = slice(None)) -> Floats:
         return take_rows(self.numbers, rows if self.picked is None else self.picked[rows])
+
+    def missing(self) -> Indices:
+        """How many cells have no value, in each column of `Schema.used`."""
+        if self.moments is not None:
+            gaps = len(self) - self.moments.count
+        else:
+            gaps = np.isnan(self.numbers_at(slice(0 if self.complete else None))).sum(axis=0)
+        masks = chain(
+            (column.codes < 0 for column in self.categories),
+            map(np.isnan, self.dates),
+            (column == "" for column in self.texts),
+        )
+        return np.append(gaps, [*map(np.count_nonzero, masks)]).astype(np.intp)
 
     def take(self, rows: Indices | slice, copy: bool = True) -> Self:
         categories = [Categories(column.codes[rows], column.values) for column in self.categories]

@@ -20,12 +20,12 @@ Hash = Annotated[int, Field(ge=0, lt=2**64)]
 _SKETCH = 256
 _FEWEST_SKETCHED = 20
 _MOST_ASKED = 50_000
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 def scramble(values: Hashes) -> Hashes:
     """Let every bit of each value reach every other."""
-    mixed = (values ^ (values >> np.uint64(32))) * _GOLDEN
+    mixed = (values ^ (values >> np.uint64(32))) * GOLDEN
     mixed ^= mixed >> np.uint64(29)
     return mixed
 
@@ -47,11 +47,12 @@ def row_hashes(features: Features) -> Hashes:
     multipliers = _multipliers(count + len(features.categories) + len(features.dates))
 
     def of_chunk(rows: slice) -> Hashes:
-        numbers = features.numbers[rows]
+        numbers = features.numbers_at(rows)
         if not features.complete:
             numbers = np.where(np.isnan(numbers), np.inf, numbers)
         # Round numbers differ only in their high bytes, and a product carries only upwards.
-        hashes: Hashes = np.einsum("ij,j->i", numbers.view(">u8"), multipliers[:count])
+        swapped = numbers.view(">u8").astype(np.uint64)
+        hashes: Hashes = np.einsum("ij,j->i", swapped, multipliers[:count])
         return hashes
 
     hashes = np.concatenate(in_parallel(of_chunk, chunk_slices(len(features), count)))
@@ -69,7 +70,7 @@ def row_hashes(features: Features) -> Hashes:
 
 
 def _entry_hashes(entries: Entries) -> Hashes:
-    multipliers = scramble(entries.indices.astype(np.uint64) + _GOLDEN) | np.uint64(1)
+    multipliers = scramble(entries.indices.astype(np.uint64) + GOLDEN) | np.uint64(1)
     totals = np.cumsum(np.append(np.uint64(0), entries.values.view(">u8") * multipliers))
     return np.asarray(np.diff(totals[entries.indptr]))
 

@@ -1,11 +1,14 @@
 """Work out a schema from a training table, and read its rows."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
+from model_core.columns.auxiliary import add_splitting
 from model_core.columns.cells import Cells
 from model_core.columns.dates import late_dates
-from model_core.columns.examples import Examples, Features
-from model_core.columns.facts import category_facts, date_facts, number_facts, text_facts
+from model_core.columns.examples import Categories, Examples, Features
 from model_core.columns.identity import (
     SMALL_TABLE,
     identifying_columns,
@@ -13,19 +16,16 @@ from model_core.columns.identity import (
     read_identities,
 )
 from model_core.columns.matching import filled_width
-from model_core.columns.moments import moments_of
+from model_core.columns.moments import Moments, moments_of
 from model_core.columns.names import Names
+from model_core.columns.notation import Notation, category_notation
 from model_core.columns.roles import dated_order, given_uses, judge_features, known_column
 from model_core.columns.schema import Schema, require_rows
 from model_core.columns.sparse import stays_sparse
-from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
-from model_core.columns.weights import add_weights, with_any_weight
+from model_core.columns.weights import add_weights
 from model_core.errors import InputError, Notice
-from model_core.options import (
-    Limits,
-    TrainOptions,
-)
+from model_core.options import Limits, TrainOptions
 from model_core.tables.sparse import SparseTable
 from model_core.tables.table import Table, check_size
 
@@ -50,10 +50,9 @@ def _read_sparse_training(
     cells = Cells(table, Names(table.names or []).names, None, None)
     labels, classes = Labels(cells, None).learn(options.case_sensitive, False, limits)
     features = Features(np.empty((table.rows, 0)), sparse=table.entries)
+    names = table.column_names() if table.width <= limits.max_columns else table.names or []
     schema = Schema.model_construct(
-        feature_names=table.column_names()
-        if table.width <= limits.max_columns
-        else table.names or [],
+        feature_names=names,
         target=None,
         columns=[],
         numeric=[],
@@ -102,11 +101,15 @@ def _read_training(
     day_first = add_splitting(examples, cells, names, options, None)
     add_weights(examples, cells, names, options.weight)
 
-    facts = dict(zip(numeric, number_facts(cells, numeric, moments), strict=True))
-    facts.update(zip(categorical, map(category_facts, categories), strict=True))
-    facts.update(zip(dates, map(date_facts, dates.values()), strict=True))
-    facts.update(zip(texts, map(text_facts, features.texts), strict=True))
-    uses = {place: uses.get(place, "feature") for place in (*uses, *facts)}
+    used = [*numeric, *categorical, *dates, *texts]
+    facts = {p: {"missing": n} for p, n in zip(used, features.missing().tolist(), strict=True)}
+    for place, notation in zip(numeric, _number_notations(cells, numeric, moments), strict=True):
+        facts[place]["notation"] = notation
+    for place, column in zip(categorical, categories, strict=True):
+        facts[place].update(notation=category_notation(column.values), categories=_common(column))
+    for place in dates:
+        facts[place]["notation"] = Notation(day_first=dates[place].day_first)
+    uses = {place: uses.get(place, "feature") for place in (*uses, *used)}
     if target is not None:
         facts[target] = {"missing": int(np.count_nonzero(labels < 0))}
     columns = [
@@ -133,4 +136,17 @@ def _read_training(
         examples.identities = read_identities(cells, names, identifying)
     table.release()
     examples, dropped = labelled(examples)
-    return schema, with_any_weight(examples), [*table.notices, *notices, *dropped]
+    return schema, examples, [*table.notices, *notices, *dropped]
+
+
+def _number_notations(cells: Cells, places: list[int], moments: Moments) -> Iterator[Notation]:
+    mark = cells.decimal or cells.table.decimal
+    for place, low, high in zip(places, moments.low.tolist(), moments.high.tolist(), strict=True):
+        span, learned = None if math.isnan(low) else (low, high), cells.learned.get(place)
+        yield learned._replace(span=span) if learned else Notation(mark, span)
+
+
+def _common(column: Categories) -> list[str]:
+    counts = Categories(column.codes[:10_000], column.values).counts()
+    codes = np.argsort(-counts, kind="stable")[:32].tolist()
+    return [column.values[code] for code in codes if counts[code] > 2]

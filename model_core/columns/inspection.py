@@ -1,17 +1,19 @@
 """A table as training would read it, before a target is chosen."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from model_core.arrays import Indices
-from model_core.columns.cells import Cells
+from model_core.columns.cells import Cells, code_numbers
 from model_core.columns.dates import read_dates
+from model_core.columns.examples import Categories
 from model_core.columns.kinds import kinds_of
 from model_core.columns.matching import filled_width
 from model_core.columns.names import Names
 from model_core.columns.target import Labels
+from model_core.columns.values import plain
 from model_core.errors import InputError, Notice, PerceptronError
 from model_core.options import Label, Limits, ReadOptions
 from model_core.reports import Answer, ColumnKind
@@ -73,13 +75,6 @@ class Inspection(Answer):
     warnings: list[Notice]
 
 
-class _Reading(NamedTuple):
-    """A column as indices into its different values; -1 is missing."""
-
-    codes: Indices
-    values: Any
-
-
 def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Inspection:
     """Judge each column as training does. A fault in one column does not hide the others."""
     check_size(table.rows, table.width, limits)
@@ -98,7 +93,7 @@ def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Insp
     for place, kind in enumerate(_kinds(cells, range(len(names)))):
         column, reading = _inspect_column(cells, place, kind, options.case_sensitive, limits)
         columns.append(column)
-        samples.append([_value(reading, code) for code in reading.codes[drawn].tolist()])
+        samples.append(_values(reading, reading.codes[drawn]))
     return Inspection(
         rows=table.rows,
         named=table.names is not None,
@@ -111,15 +106,14 @@ def inspect_table(table: Table, options: InspectOptions, limits: Limits) -> Insp
 
 def _kinds(cells: Cells, places: range) -> list[ColumnKind | InputError]:
     """Each column's kind, or the fault that keeps it from having one."""
-    bare = cells.table.names is None and cells.table.form != "sheet"
     try:
-        kinds = kinds_of(cells, places, bare)  # A matrix is judged all at once.
+        kinds = kinds_of(cells, places, cells.bare)  # A matrix is judged all at once.
     except InputError as error:
         if len(places) == 1:
             return [error]
         return [kind for place in places for kind in _kinds(cells, range(place, place + 1))]
     # Training leaves no column of bare vectors out for looking like names.
-    return ["category" if bare and kind == "identifier" else kind for kind in kinds]
+    return ["category" if cells.bare and kind == "identifier" else kind for kind in kinds]
 
 
 def _inspect_column(
@@ -128,7 +122,7 @@ def _inspect_column(
     judged: ColumnKind | InputError,
     case_sensitive: bool | None,
     limits: Limits,
-) -> tuple[InspectedColumn, _Reading]:
+) -> tuple[InspectedColumn, Categories]:
     kind: ColumnKind = "text"
     problem = None
     try:
@@ -140,8 +134,9 @@ def _inspect_column(
         reading = _read(cells, place, kind, case_sensitive)
     except InputError as error:
         problem, reading = error.detail, _spellings(cells, place)
-    counts = np.bincount(reading.codes + 1, minlength=len(reading.values) + 1)
-    commonest = np.argsort(-counts[1:], kind="stable")[:MOST_VALUES].tolist()
+    counts = reading.counts()
+    commonest = np.argsort(-counts, kind="stable")[:MOST_VALUES]
+    pairs = zip(_values(reading, commonest), counts[commonest].tolist(), strict=True)
     classes = None
     # Reading labels is slow where most rows differ, and the count already rules it out.
     if kind != "identifier" and len(reading.values) <= limits.max_classes:
@@ -149,12 +144,9 @@ def _inspect_column(
     column = InspectedColumn(
         name=cells.names[place],
         kind=kind,
-        missing=int(counts[0]),
+        missing=cells.table.rows - int(counts.sum()),
         distinct=len(reading.values),
-        commonest=[
-            ValueCount(value=_value(reading, code), rows=int(counts[code + 1]))
-            for code in commonest
-        ],
+        commonest=[ValueCount(value=value, rows=rows) for value, rows in pairs],
         can_be_target=classes is not None,
         classes=classes if classes and len(classes) <= MOST_VALUES else None,
         problem=problem,
@@ -162,25 +154,24 @@ def _inspect_column(
     return column, reading
 
 
-def _read(cells: Cells, place: int, kind: ColumnKind, case_sensitive: bool | None) -> _Reading:
+def _read(cells: Cells, place: int, kind: ColumnKind, case_sensitive: bool | None) -> Categories:
+    """Any column as its different values, which here may also be booleans or numbers."""
     if kind == "category":
-        merged = cells.merged_categories(place, case_sensitive)
-        return _Reading(merged.codes.astype(np.intp), merged.values)
+        return cells.merged_categories(place, case_sensitive)
     if kind not in ("number", "boolean") and cells.table.column(place).numbers() is None:
         return _spellings(cells, place)
     numbers = cells.matrix([place], [place] if kind == "boolean" else [])[0][:, 0]
-    present = ~np.isnan(numbers)
-    codes = np.full(len(numbers), -1, np.intp)
-    values, codes[present] = np.unique(numbers[present], return_inverse=True)
-    return _Reading(codes, values.astype(bool) if kind == "boolean" else values)
+    codes, values = code_numbers(numbers)
+    shown: Any = values.astype(bool).tolist() if kind == "boolean" else values
+    return Categories(codes, shown)
 
 
-def _spellings(cells: Cells, place: int) -> _Reading:
+def _spellings(cells: Cells, place: int) -> Categories:
     """Any column as text, whatever its cells hold."""
     distinct = cells.table.column(place).distinct()
     places: dict[str, int] = {}
     codes = [-1 if t is None else places.setdefault(t, len(places)) for t in cells.texts(distinct)]
-    return _Reading(np.array(codes, np.intp)[distinct.codes], list(places))
+    return Categories(np.array(codes, np.int32)[distinct.codes], list(places))
 
 
 def _classes(
@@ -193,10 +184,7 @@ def _classes(
         return [] if error.code == "ambiguous_value" else None
 
 
-def _value(reading: _Reading, code: int) -> Any:
-    if code < 0:
-        return None
-    value = reading.values[code]
-    value = value.item() if isinstance(value, np.generic) else value
-    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return int(value) if is_whole else value
+def _values(column: Categories, codes: NDArray[np.integer]) -> list[Any]:
+    if isinstance(column.values, np.ndarray):
+        return plain(np.append(column.values, np.nan)[codes])
+    return [None if code < 0 else column.values[code] for code in codes.tolist()]

@@ -35,23 +35,21 @@ def kinds_of(cells: Cells, places: Sequence[int], bare: bool) -> list[ColumnKind
 
 
 def _kind_of(cells: Cells, place: int, bare: bool) -> ColumnKind:
-    column = cells.table.column(place)
+    column, name = cells.table.column(place), cells.names[place]
     numbers = cells.plain_numbers(place)
     if numbers is None and (seconds := column.seconds()) is not None:
         known = seconds[~np.isnan(seconds)]
         if len(known) and known.min() < known.max():
             return "date"
     if numbers is None or _are_codes(cells, column.written(_SAMPLE), bare):
-        kind = _unique_kind(column, cells.names[place]) or _written_kind(
-            cells, place, column.distinct(), bare
-        )
+        kind = _unique_kind(column, name) or _written_kind(cells, place, column.distinct(), bare)
         if kind != "number":
             return kind
         numbers = cells.known_numbers[place]
     elif isinstance(column, ListColumn):  # Python's own values are dear to convert again.
         cells.known_numbers[place] = numbers
     indexed = cells.table.indexed and place == 0
-    return numeric_kinds(numbers[:, None], [cells.names[place]], bare, indexed)[0]
+    return numeric_kinds(numbers[:, None], [name], bare, indexed)[0]
 
 
 def _are_codes(cells: Cells, texts: list[str], bare: bool) -> bool:
@@ -84,11 +82,9 @@ def _written_kind(cells: Cells, place: int, distinct: Distinct, bare: bool) -> C
         return "boolean"
     if not _are_codes(cells, values[:5000], bare) and _are_numbers(cells, place, distinct, counts):
         return "number"
-    kind = (
-        "text"
-        if nested
-        else _text_kind(cells.names[place], values, filled, len(set(values)) / filled)
-    )
+    if nested:
+        return "text"
+    kind = _text_kind(cells.names[place], values, filled, len(set(values)) / filled)
     if kind == "category":
         cells.known_categories[place] = recode(distinct.codes, texts)
     return kind

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from model_core.columns.cells import Cells
-from model_core.columns.column import KnownColumn, id_column_of
+from model_core.columns.column import KnownColumn, KnownColumns, id_column_of
 from model_core.columns.names import Names
 from model_core.columns.notation import Notation
 from model_core.entries import Entries
@@ -25,50 +25,30 @@ class Match(NamedTuple):
 
     names: Names
     """The table's columns: by their own names, or by those of the model's that they stand for."""
-    numeric: Sequence[int]
-    booleans: Sequence[int]
-    categorical: Sequence[int]
-    dates: Sequence[int]
     target: int | None
     """The place of the model's target, where only its place says that it is."""
     ids: int | None
     notations: dict[int, Notation]
+    numeric: Sequence[int] = ()
+    booleans: Sequence[int] = ()
+    categorical: Sequence[int] = ()
+    dates: Sequence[int] = ()
+    texts: Sequence[int] = ()
     sparse: Callable[[Cells], Entries] | None = None
     """Reads the features of a model that was trained on a sparse matrix."""
-    texts: Sequence[int] = ()
 
 
 class ColumnFinder:
     """Matches tables to one schema, and remembers the layouts that it has met."""
 
-    def __init__(
-        self,
-        columns: list[KnownColumn],
-        feature_names: list[str],
-        numeric: list[str],
-        categorical: list[str],
-        dates: list[str],
-        texts: list[str],
-        target: str | None,
-        named: bool,
-    ) -> None:
-        self._used = [*numeric, *categorical, *dates, *texts]
-        self._first_date = len(numeric) + len(categorical)
-        self._first_text = self._first_date + len(dates)
-        self._count = len(numeric)
-        self._booleans = {column.name for column in columns if column.kind == "boolean"}
-        self._columns = columns
-        notations = {column.name: column.notation for column in columns}
-        self._notations = [notations.get(name, Notation()) for name in self._used]
-        self.percentages = any(notation.unit == PERCENT for notation in self._notations)
-        self.plain = len(self._used) == len(numeric) and not self.percentages
-        """Whether a vector of numbers is scored as it is."""
-        self._all = [column.name for column in columns]
+    def __init__(self, schema: KnownColumns) -> None:
+        self._schema, self._used = schema, schema.used
+        self._by_name = {column.name: column for column in schema.columns}
+        self._all = list(self._by_name)
         self._known = Matcher(self._all)
-        self._features = feature_names
-        self._target = target
-        self._named = named
-        self._id = id_column_of(columns)
+        self.percentages = any(self._by_name[name].notation.unit == PERCENT for name in self._used)
+        self.plain = self._used == schema.numeric and not self.percentages
+        """Whether a vector of numbers is scored as it is."""
         self._seen: dict[object, Match] = {}
 
     def settle_header(self, table: Table) -> Table:
@@ -102,13 +82,13 @@ class ColumnFinder:
         if layout is None:
             return False
         cells = dict(zip(layout, row, strict=True))
-        if not self._count and (alone or not self._named):
+        if not self._schema.numeric and (alone or not self._schema.named):
             return True  # Nothing shows it to be a header, and a row must not be lost.
-        used = set(self._used)
-        return any(_fits(cells[c.name], c) for c in self._columns if c.name in used)
+        return any(_fits(cells[name], self._by_name[name]) for name in self._used)
 
     def _layouts(self) -> list[list[str]]:
-        return [self._features, [name for name in self._all if name != self._target], self._all]
+        unlabelled = [name for name in self._all if name != self._schema.target]
+        return [self._schema.feature_names, unlabelled, self._all]
 
     def match(self, table: Table, id_column: str | None, extras: Sequence[str] = ()) -> Match:
         """`extras` are columns that the caller wants besides, such as the target."""
@@ -125,46 +105,44 @@ class ColumnFinder:
         return match
 
     def _match(self, table: Table, id_column: str | None, extras: Sequence[str]) -> Match:
-        names = Names(table.names) if table.names else None
+        schema, names = self._schema, Names(table.names) if table.names else None
         # A model that was trained with no names has only places to go by.
-        if names and not self._named and table.form != "records":
+        if names and not schema.named and table.form != "records":
             names = names if any(names.find(name) is not None for name in self._used) else None
         target = None
         if names is None:
             names = Names(self._by_place(table, [*extras, *filter(None, [id_column])]))
-            target = None if self._target is None else names.find(self._target)
+            target = None if schema.target is None else names.find(schema.target)
         places = self._places(names)
         ids = names.require(id_column, "`id_column` names") if id_column else None
-        if ids is None and self._id is not None:
-            ids = names.find(self._id)
-        numeric: Sequence[int] = places[: self._count]
-        booleans = [p for p, name in zip(places, self._used, strict=True) if name in self._booleans]
-        if numeric == list(range(table.width)):
-            numeric = range(table.width)
-        notations = dict(zip(places, self._notations, strict=True))
-        categorical = places[self._count : self._first_date]
-        dates, texts = places[self._first_date : self._first_text], places[self._first_text :]
-        return Match(
-            names, numeric, booleans, categorical, dates, target, ids, notations, texts=texts
+        if ids is None and (own_id := id_column_of(schema.columns)) is not None:
+            ids = names.find(own_id)
+        numeric, categorical, dates, texts = (
+            [places[name] for name in kind]
+            for kind in (schema.numeric, schema.categorical, schema.dates, schema.texts)
         )
+        known = {place: self._by_name[name] for name, place in places.items()}
+        booleans = [place for place in numeric if known[place].kind == "boolean"]
+        notations = {place: column.notation for place, column in known.items()}
+        run = range(table.width) if numeric == list(range(table.width)) else numeric
+        return Match(names, target, ids, notations, run, booleans, categorical, dates, texts)
 
-    def _places(self, names: Names) -> list[int]:
-        places, absent = [], []
-        for name in self._used:
-            place = names.find(name)
+    def _places(self, names: Names) -> dict[str, int]:
+        places = {
+            name: place
+            for name in self._used
+            if (place := names.find(name)) is not None
             # `a` does not stand in for `A` where the model knows both.
-            if place is None or self._known.find(names.names[place]) != self._known.find(name):
-                absent.append(name)
-            else:
-                places.append(place)
-        if absent:
+            and self._known.find(names.names[place]) == self._known.find(name)
+        }
+        if absent := [name for name in self._used if name not in places]:
             raise names.missing(absent, "The model uses")
         return places
 
     def _by_place(self, table: Table, wanted: list[str]) -> list[str]:
         """The model's name for each column of the table."""
         is_file = table.form in ("sheet", "array file", "frame")
-        layouts = self._layouts() if is_file or wanted else [self._features]
+        layouts = self._layouts() if is_file or wanted else [self._schema.feature_names]
         for width in (table.width, filled_width(table)):
             for layout in layouts:
                 known = Matcher(layout)
@@ -179,7 +157,7 @@ class ColumnFinder:
         raise self._mismatch(table, is_file)
 
     def _mismatch(self, table: Table, is_file: bool) -> InputError:
-        count = len(self._features)
+        count = len(self._schema.feature_names)
         way_out = "Send one value for each, in that order, or name the columns."
         if table.form == "vector" and count == 1:
             cells = [table.column(place).distinct().cells[0] for place in range(table.width)[:5]]
@@ -190,7 +168,7 @@ class ColumnFinder:
         return InputError(
             "column_mismatch",
             f"Row 1 has {table.width:,} value{'s' * (table.width != 1)}, but the model takes "
-            f"{count:,}: {listing(self._features)}. {way_out}",
+            f"{count:,}: {listing(self._schema.feature_names)}. {way_out}",
         )
 
 

@@ -51,11 +51,12 @@ def moments_of(
         count = np.full(chunk.shape[1], float(len(chunk)))
         if not len(chunk):
             return Moments(count, count, count, count + np.nan, count + np.nan)
-        ends = column_ranges(chunk)
         with np.errstate(all="ignore"):
             if weights is not None:
+                ends = column_ranges(chunk)
                 return Moments(*_weighted(chunk, weights[rows], ends[0]), *ends)
             mean, squares = _about_zero(chunk, count)
+            ends = column_ranges(chunk)  # Second, as BLAS fills the cache faster.
             # That is enough unless a value is missing, or a column lies so far from zero that
             # the difference of sums loses its digits.
             if (squares >= 1e-4 * count * mean**2).all() and np.isfinite(squares).all():

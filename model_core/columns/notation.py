@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from model_core.arrays import Floats
 from model_core.spelling.codes import are_padded
 from model_core.spelling.numbers import DecimalMark
 
@@ -57,18 +54,3 @@ def _truths(categories: Sequence[str]) -> tuple[str, str] | None:
         if no in spelled and yes in spelled and (len(no) > 1 or len(categories) == 2):
             return spelled[no], spelled[yes]
     return None
-
-
-def rescale(
-    numbers: Floats, factor: float, span: tuple[float, float]
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """Each number as it is or times `factor`, whichever lies in `span`; and those left in doubt.
-
-    Where both readings do, or neither, a number follows the others if those all agree.
-    """
-    scaled = np.array([float(f"{number * factor:.15g}") for number in numbers.tolist()])
-    as_is, as_scaled = ((span[0] <= x) & (x <= span[1]) for x in (numbers, scaled))
-    keep, change = as_is & ~as_scaled, as_scaled & ~as_is
-    if keep.any() != change.any():
-        return scaled if change.any() else numbers, np.zeros(len(numbers), bool)
-    return np.where(change, scaled, numbers), as_is == as_scaled

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from model_core.arrays import Floats
-from model_core.columns.notation import TRUTH, Notation, rescale
+from model_core.arrays import Floats, Mask
+from model_core.columns.notation import TRUTH, Notation
 from model_core.spelling.missing import Marks
 from model_core.spelling.numbers import DecimalMark, ask_for_decimal, parse_number, weigh_marks
 from model_core.spelling.units import PERCENT, number_part, parse_quantity
@@ -23,7 +22,7 @@ class Parsed(NamedTuple):
 
     values: Floats
     """NaN where a cell is missing or faulty."""
-    faulty: NDArray[np.bool_]
+    faulty: Mask
     notation: Notation
 
 
@@ -73,7 +72,7 @@ class NumberCells:
         other_form = self._measured(parsed) & (self._percentages() != in_percent)
         if other_form.any():
             factor = 0.01 if in_percent else 100
-            numbers, doubtful = rescale(parsed.values[other_form], factor, notation.span)
+            numbers, doubtful = _rescale(parsed.values[other_form], factor, notation.span)
             parsed.values[other_form] = numbers
             other_form[other_form] = doubtful
             if doubtful.any():
@@ -129,17 +128,17 @@ class NumberCells:
         rows = np.flatnonzero(np.array([text in doubtful for text in texts])[codes])
         return Fault(rows, self._name, "ambiguous_value", describe)
 
-    def _percentages(self) -> NDArray[np.bool_]:
+    def _percentages(self) -> Mask:
         marked = [isinstance(c, str) and ("%" in c or "％" in c) for c in self._cells]
         return np.array(marked, bool)
 
-    def _measured(self, parsed: Parsed) -> NDArray[np.bool_]:
+    def _measured(self, parsed: Parsed) -> Mask:
         """Flags the cells whose unit matters: 0 is the same in any."""
         values = parsed.values
-        measured: NDArray[np.bool_] = np.isfinite(values) & (values != 0)
+        measured: Mask = np.isfinite(values) & (values != 0)
         return measured & ~np.isin(values, self._marks.numbers) if self._marks.numbers else measured
 
-    def _doubt(self, among: NDArray[np.bool_], what: str | Callable[[int], str]) -> Fault:
+    def _doubt(self, among: Mask, what: str | Callable[[int], str]) -> Fault:
         return cell_fault(self._name, self._distinct, among, what, "ambiguous_value")
 
 
@@ -154,3 +153,16 @@ def _ask_for_form(value: float, notation: Notation) -> str:
         f"is a percentage, but training had plain numbers, from {low:g} to {high:g}. "
         f"Write `{100 * value:g}` or `{value:g}`, whichever is meant."
     )
+
+
+def _rescale(numbers: Floats, factor: float, span: tuple[float, float]) -> tuple[Floats, Mask]:
+    """Each number as it is or times `factor`, whichever lies in `span`; and those left in doubt.
+
+    Where both readings do, or neither, a number follows the others if those all agree.
+    """
+    scaled = np.array([float(f"{number * factor:.15g}") for number in numbers.tolist()])
+    as_is, as_scaled = ((span[0] <= x) & (x <= span[1]) for x in (numbers, scaled))
+    keep, change = as_is & ~as_scaled, as_scaled & ~as_is
+    if keep.any() != change.any():
+        return scaled if change.any() else numbers, np.zeros(len(numbers), bool)
+    return np.where(change, scaled, numbers), as_is == as_scaled

@@ -70,22 +70,18 @@ def judge_features(
         detail = f"Both `text` and `categorical` name {listing(both)}. Leave it in one of them."
         raise InputError("invalid_option", detail)
     keep = {names.require(name, "`keep` names") for name in options.keep}
-    bare = cells.table.names is None and cells.table.form != "sheet"
     judged = [place for place in places if place not in categorical and place not in text]
     kinds: dict[int, ColumnKind] = {p: "text" if p in text else "category" for p in places}
-    kinds.update(zip(judged, kinds_of(cells, judged, bare), strict=True))
+    kinds.update(zip(judged, kinds_of(cells, judged, cells.bare), strict=True))
 
     unread = _unread(cells, kinds, text)
     doubtful = [place for place, kind in kinds.items() if kind == "identifier"]
-    if bare or not (keep or any(kind in _USABLE for kind in kinds.values())):
+    if cells.bare or not (keep or any(kind in _USABLE for kind in kinds.values())):
         keep.update(doubtful)
     for place in keep:
         padded = kinds.get(place) == "category" and not names_codes(names.names[place])
-        if (
-            unread.pop(place, None)
-            or kinds.get(place) == "identifier"
-            or (padded and place not in categorical)
-        ):
+        is_code = kinds.get(place) == "identifier" or (padded and place not in categorical)
+        if unread.pop(place, None) or is_code:
             kinds[place] = _as_feature(cells, place)
 
     left_out = {place: kind for place, kind in kinds.items() if kind not in _USABLE}

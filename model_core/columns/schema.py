@@ -4,60 +4,35 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
+from model_core.columns.auxiliary import add_splitting, read_by
 from model_core.columns.cells import Cells
-from model_core.columns.column import KnownColumn
+from model_core.columns.column import KnownColumns
 from model_core.columns.dates import read_dates
 from model_core.columns.examples import Examples, Features
-from model_core.columns.identity import (
-    read_identities,
-)
+from model_core.columns.identity import read_identities
 from model_core.columns.matching import ColumnFinder, Match
-from model_core.columns.segmenting import read_by
 from model_core.columns.sparse import SparseColumns
-from model_core.columns.splitting import add_splitting
 from model_core.columns.target import Labels, find_target, labelled
 from model_core.columns.texts import read_texts
-from model_core.columns.weights import add_weights, with_any_weight
+from model_core.columns.weights import add_weights
 from model_core.errors import InputError, Notice
-from model_core.options import (
-    EvaluateOptions,
-    Label,
-    LabelledOptions,
-    ReadOptions,
-    TrainOptions,
-)
+from model_core.options import EvaluateOptions, Label, LabelledOptions, ReadOptions, TrainOptions
 from model_core.spelling.words import listing, quote
 from model_core.tables.bad_rows import Fault
 from model_core.tables.table import Table
 
 
-class Schema(BaseModel):
+class Schema(KnownColumns):
     """All that is needed to read later rows as the training rows were read."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-    feature_names: list[str]
-    target: str | None
-    columns: list[KnownColumn]
-    """Every column of the training table, in its order."""
-    numeric: list[str]
-    """The columns of `Features.numbers`. A boolean is 0 or 1 there."""
-    categorical: list[str]
-    """The columns of `Features.categories`."""
-    dates: list[str] = []
-    """The columns of `Features.dates`."""
-    texts: list[str] = []
-    """The columns of `Features.texts`."""
-    identifying: list[str] = []
+    identifying: list[str] = Field(default_factory=list)
     """Columns besides the features in which rows must agree to be the same row."""
     sparse_width: int = 0
     """The columns of `Features.sparse`. They are not in `columns`."""
     case_sensitive: bool = False
-    named: bool = True
-    """Whether the training table gave its columns' names."""
-    classes: list[Label] = []
+    classes: list[Label] = Field(default_factory=list)
     positive: int | None = None
     """With two classes, the place of the positive label among them."""
     missing_values: list[str] | None = None
@@ -68,25 +43,11 @@ class Schema(BaseModel):
     def positive_label(self) -> Label | None:
         return None if self.positive is None else self.classes[self.positive]
 
-    @property
-    def used(self) -> list[str]:
-        """The columns that later rows must have."""
-        return [*self.numeric, *self.categorical, *self.dates, *self.texts]
-
     @cached_property
     def finder(self) -> ColumnFinder | SparseColumns:
         if self.sparse_width:
             return SparseColumns(self.sparse_width, self.feature_names if self.named else [])
-        return ColumnFinder(
-            self.columns,
-            self.feature_names,
-            self.numeric,
-            self.categorical,
-            self.dates,
-            self.texts,
-            self.target,
-            self.named,
-        )
+        return ColumnFinder(self)
 
 
 def read_features(
@@ -143,7 +104,6 @@ def read_examples(
             add_splitting(examples, cells, match.names, options, schema.day_first)
         add_weights(examples, cells, match.names, options.weight)
         examples, dropped = labelled(examples)
-        examples = with_any_weight(examples)
         return examples, [*cells.table.notices, *label_column.notices, *dropped]
     except InputError as error:
         raise table.explain(error) from None

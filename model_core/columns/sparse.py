@@ -42,7 +42,7 @@ class SparseColumns:
         names = Names(table.names or [])
         ids = None if id_column is None else names.require(id_column, "`id_column` names")
         read = partial(self._read, {ids, *map(names.find, extras)})
-        return Match(names, (), (), (), (), None, ids, {}, read)
+        return Match(names, None, ids, {}, sparse=read)
 
     def _read(self, others: Container[int | None], cells: Cells) -> Entries:
         """A named table may leave out columns that are 0. Those in `others` are not features."""

@@ -36,14 +36,17 @@ def find_target(table: Table, names: Names, name: str | None) -> int | None:
 
 
 def labelled(examples: Examples) -> tuple[Examples, list[Notice]]:
-    """The rows that have a label, and a warning that counts the others."""
-    if examples.labels.min() >= 0:
-        return examples, []
-    rows = np.flatnonzero(examples.labels >= 0)
-    count = len(examples) - len(rows)
-    counted = "1 row has no label and is" if count == 1 else f"{count} rows have no label and are"
-    message = f"{counted} left out. The first is row {examples.labels.argmin() + 1}."
-    return examples.take(rows), [Notice(code="missing_labels", message=message)]
+    """The rows that have a label and any weight, and a warning that counts those with no label."""
+    notices = []
+    if examples.labels.min() < 0:
+        count, first = np.count_nonzero(examples.labels < 0), examples.labels.argmin() + 1
+        rows = "1 row has no label and is" if count == 1 else f"{count} rows have no label and are"
+        message = f"{rows} left out. The first is row {first}."
+        notices.append(Notice(code="missing_labels", message=message))
+        examples = examples.take(np.flatnonzero(examples.labels >= 0))
+    if examples.weights is not None and not examples.weights.all():
+        examples = examples.take(np.flatnonzero(examples.weights))
+    return examples, notices
 
 
 class Labels:

@@ -24,19 +24,12 @@ def add_weights(examples: Examples, cells: Cells, names: Names, column: str | No
     if column is None:
         return
     place = names.require(column, "`weight` names")
-    weights = examples.weights = cells.matrix([place], ())[0][:, 0]
+    weights = examples.weights = cells.finite_numbers(place)
     if (wrong := ~are_weights(weights) & (examples.labels >= 0)).any():
         row = int(wrong.argmax())
         what = "has no value" if np.isnan(weights[row]) else f"holds {weights[row]:g}"
         detail = f"Row {row + 1}, column {quote(names.names[place])} {what}. {RULE}"
         raise InputError("invalid_value", detail)
-
-
-def with_any_weight(examples: Examples) -> Examples:
-    """Less the rows of weight 0, which are as good as absent."""
-    if examples.weights is None or examples.weights.all():
-        return examples
-    return examples.take(np.flatnonzero(examples.weights))
 
 
 def class_masses(examples: Examples) -> Floats:

@@ -38,13 +38,9 @@ class _Census:
     """The first part's warning of labels that were matched in another spelling."""
 
     def __add__(self, other: "_Census") -> "_Census":
-        unlabelled = self.unlabelled + other.unlabelled
-        return _Census(
-            self.labels + other.labels,
-            unlabelled,
-            self.missing + other.missing,
-            self.respelled or other.respelled,
-        )
+        labels, unlabelled = self.labels + other.labels, self.unlabelled + other.unlabelled
+        respelled = self.respelled or other.respelled
+        return _Census(labels, unlabelled, self.missing + other.missing, respelled)
 
 
 @dataclass(frozen=True)
@@ -112,7 +108,8 @@ class SmallSource:
         try:
             return for_training(self.table, options, limits)
         except InputError:
-            self.files.for_training(options, limits)
+            if self.table.labels is None:
+                self.files.for_training(options, limits)
             raise
 
     def for_model(
@@ -143,16 +140,12 @@ def _parse(
 
 
 def _count(limits: Limits, parsed: _Parsed) -> _Census:
-    examples, features = parsed.examples, parsed.examples.features
+    examples = parsed.examples
     if len(examples.classes) > 2 * limits.max_classes:
         detail = f"The rows have more classes than `max_classes`, {limits.max_classes:,}."
         raise TooLargeError("too_many_classes", detail)
-    numbers = features.numbers[:0] if features.complete else features.numbers
-    missing = [*np.isnan(numbers).sum(axis=0), *((c.codes < 0).sum() for c in features.categories)]
-    missing += [np.isnan(seconds).sum() for seconds in features.dates]
-    missing += [np.count_nonzero(texts == "") for texts in features.texts]
     labels = Counter(dict(zip(examples.classes, class_counts(examples).tolist(), strict=True)))
-    return _Census(+labels, parsed.unlabelled, np.array(missing), parsed.respelled)
+    return _Census(+labels, parsed.unlabelled, examples.features.missing(), parsed.respelled)
 
 
 def _in_common(classes: Sequence[Label], parsed: _Parsed) -> Examples:

@@ -43,7 +43,9 @@ def surveys(
     first, columns = _head(shards)
     names = first.column_names()
     target = find_target(first, Names(names), options.target)
-    assert target is not None
+    if target is None:
+        detail = "Labels beside the rows are read only from one small file. Make them a column."
+        raise InputError("missing_target", f"{detail} Then name it in `target`.")
     marks = marks_of(options.missing_values).texts
     dull = [name for name, cells in columns.items() if not _varies(cells, marks)]
     if not dull:

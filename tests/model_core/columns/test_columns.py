@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from model_core.columns.fingerprint import row_hashes
 from model_core.columns.schema import Schema
 from model_core.options import TrainOptions
 from model_core.tables.objects import as_table
@@ -272,3 +273,9 @@ def test_long_columns_of_codes():
         pd.DataFrame(columns).to_csv(index=False),
     ):
         assert list(learn(table, target="y").kinds.values())[:2] == ["identifier", "category"]
+
+
+def test_a_side_that_shares_its_numbers_hashes_its_own_rows():
+    features = learn("x,y\n1.5,a\n2.5,b\n3.5,a\n", target="y").examples.features
+    side = features.take(np.array([2, 1]), copy=False)
+    assert row_hashes(side).tolist() == row_hashes(features)[[2, 1]].tolist()

@@ -168,3 +168,11 @@ def test_a_failed_read_is_not_taken_for_a_damaged_file(frame, tmp_path, monkeypa
     monkeypatch.setattr(LocalFileOpener, "read", failing)
     with pytest.raises(UnavailableError, match=r"a\.parquet"):
         list(shard.tables())
+
+
+def test_labels_beside_the_rows_of_several_files_ask_for_a_target(tmp_path):
+    for name in ("a.json", "b.json"):
+        (tmp_path / name).write_text('{"features": [[1], [2]], "labels": [0, 1]}')
+    options = TrainOptions()
+    with opened(tmp_path, ".", options) as source, pytest.raises(InputError, match="`target`"):
+        train_model(source, options)

@@ -1,23 +1,28 @@
-"""The columns that govern splits: `group` and `order_by`."""
+"""Reading the columns that `group`, `order_by` and `by` name, whether or not they are features."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import blake2b
 
 import numpy as np
-from numpy.typing import NDArray
 
-from model_core.arrays import Floats
-from model_core.columns.cells import Cells
+from model_core.arrays import Floats, Hashes
+from model_core.columns.cells import Cells, code_numbers
+from model_core.columns.column import KnownColumn
 from model_core.columns.dates import read_dates
-from model_core.columns.examples import Examples
+from model_core.columns.examples import ByColumn, Examples
+from model_core.columns.fingerprint import GOLDEN
 from model_core.columns.names import Names
 from model_core.columns.notation import Notation
 from model_core.errors import InputError
 from model_core.options import TrainOptions
+from model_core.reports import ColumnKind
+from model_core.spelling.codes import are_padded
 from model_core.spelling.dates import looks_like_date
 from model_core.spelling.units import unit_of
 from model_core.spelling.words import exact_key, loose_key, quote
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+_JUDGED_ROWS = 1000
 
 
 def add_splitting(
@@ -40,7 +45,7 @@ def add_splitting(
     return day_first
 
 
-def _read_groups(cells: Cells, place: int, case_sensitive: bool) -> NDArray[np.uint64]:
+def _read_groups(cells: Cells, place: int, case_sensitive: bool) -> Hashes:
     """A hash of each row's value. A row with none is a group of its own."""
     column = cells.categories(place)
     key = exact_key if case_sensitive else loose_key
@@ -49,7 +54,7 @@ def _read_groups(cells: Cells, place: int, case_sensitive: bool) -> NDArray[np.u
     digests.append(_digest(b"".join(digests) + column.codes.tobytes()))
     groups = np.frombuffer(b"".join(digests), "<u8")[column.codes]
     alone = np.flatnonzero(column.codes < 0)
-    groups[alone] += alone.astype(np.uint64) * _ODD
+    groups[alone] += alone.astype(np.uint64) * GOLDEN
     return groups
 
 
@@ -59,14 +64,40 @@ def _digest(data: bytes) -> bytes:
 
 def _read_order(cells: Cells, place: int, day_first: bool | None) -> tuple[Floats, bool | None]:
     """Each row's number, time of day or date, and whether days come before months."""
-    column = cells.table.column(place)
     if place in cells.known_dates:
         return cells.known_dates[place].seconds, cells.known_dates[place].day_first
-    if column.numbers() is None:
-        texts = [text for text in cells.texts(column.head(1000).distinct()) if text]
+    if cells.table.column(place).numbers() is None:
+        texts = _first_texts(cells, place)
         if unit := unit_of(texts):
             cells.learned[place] = Notation(unit=unit)
         elif any(map(looks_like_date, texts)):
             dates = read_dates(cells, place, day_first)
             return dates.seconds, dates.day_first
-    return cells.matrix([place], ())[0][:, 0], day_first
+    return cells.finite_numbers(place), day_first
+
+
+def read_by(
+    cells: Cells, names: Names, by: Sequence[str], known: Sequence[KnownColumn]
+) -> list[ByColumn]:
+    kinds = {column.name: column.kind for column in known}
+    places = dict.fromkeys(names.require(name, "`by` names") for name in by)
+    return [_read_by(cells, place, kinds.get(names.names[place])) for place in places]
+
+
+def _read_by(cells: Cells, place: int, trained: ColumnKind | None) -> ByColumn:
+    """As dates or numbers if every cell is one, and training did not take them for categories."""
+    name = cells.names[place]
+    if trained not in ("category", "boolean"):
+        texts = [] if trained in ("number", "date") else _first_texts(cells, place)
+        with suppress(InputError):
+            if trained == "date" or any(map(looks_like_date, texts)):
+                return ByColumn(name, *code_numbers(read_dates(cells, place).seconds), dated=True)
+            if not are_padded(texts):
+                return ByColumn(name, *code_numbers(cells.finite_numbers(place)))
+    categories = cells.categories(place)
+    return ByColumn(name, categories.codes, np.array(categories.values, object))
+
+
+def _first_texts(cells: Cells, place: int) -> list[str]:
+    head = cells.table.column(place).head(_JUDGED_ROWS)
+    return [text for text in cells.texts(head.distinct()) if text]
