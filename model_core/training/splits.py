@@ -72,8 +72,8 @@ def folds(parts: Parts[Rows], count: int, options: TrainOptions) -> list[Split[R
 
 
 def inner_folds(rows: Labelled, count: int, last: int, options: TrainOptions) -> list[Fold]:
-    """The `last` of `count` folds within the training rows."""
-    return as_folds(folds(InMemory(rows), count, options)[-last:])
+    """The `last` usable ones of `count` folds within the training rows."""
+    return as_folds(folds(InMemory(rows), count, options))[-last:]
 
 
 def as_folds(splits: list[Split[Rows]]) -> list[Fold]:

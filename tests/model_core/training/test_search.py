@@ -161,6 +161,14 @@ def test_under_order_by_a_lucky_stretch_of_time_does_not_earn_crosses():
     assert chosen(table, waves[0] + 1.5 * waves[1] * waves[2] > 0) == "crossed"
 
 
+def test_under_order_by_a_few_distinct_times_are_enough_to_search_on():
+    X, y = checkered(3000)
+    table = {"a": X[:, 0], "b": X[:, 1], "year": np.arange(3000) // 1000}
+    model = model_core.train(table, y, test_size=0, order_by="year")
+    assert model.report.options.terms == "crossed"
+    )
+
+
 def test_under_order_by_the_latest_rows_are_learned_from_too():
     X, y = checkered(3000)
     X[:-250, 3], y[-250:] = 0, X[-250:, 3] > 0.5  # Only they show what the last column does.
