@@ -85,7 +85,6 @@ def to_explanation(fields: Json) -> Explanation:
     return explanation.model_copy(update=plain_lists)
 
 
-@_collector_paused()
 def _reasons(
     shares: Shares, chosen: Indices, positive: int | None, top: int, values: Values
 ) -> list[list[Json]]:

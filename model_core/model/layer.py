@@ -12,6 +12,7 @@ from model_core.saved_fields import Array, Saved, require
 from model_core.solvers.losses import sigmoid, softmax
 from model_core.terms.encoding import Encoding
 from model_core.terms.matrix import Matrix
+from model_core.threads import in_parallel
 
 # Converting a Python 0 costs NumPy more than comparing one row does.
 _ZERO = np.zeros(())
@@ -125,10 +126,17 @@ class Layer(Saved):
         scores, crosses = matrix.scores(weights, bias), self.encoding.crosses
         if crosses is None:
             return scores
-        for start in range(0, len(matrix), _CROSSED_ROWS):
+        if len(matrix) <= _CROSSED_ROWS:
+            scores += crosses.scores(self.encoding.inputs_of(matrix), self._cross_weights)
+            return scores
+
+        @np.errstate(all="ignore")  # Each thread has its own. Callers check for overflow.
+        def add_crosses(start: int) -> None:
             rows = slice(start, start + _CROSSED_ROWS)
-            part = matrix.take(rows) if len(matrix) > _CROSSED_ROWS else matrix
-            scores[:, rows] += crosses.scores(self.encoding.inputs_of(part), self._cross_weights)
+            inputs = self.encoding.inputs_of(matrix.take(rows))
+            scores[:, rows] += crosses.scores(inputs, self._cross_weights)
+
+        in_parallel(add_crosses, range(0, len(matrix), _CROSSED_ROWS))
         return scores
 
     @cached_property
