@@ -93,9 +93,6 @@ class Layout(Saved):
     def of_kind(self, kind: type[Kind]) -> list[tuple[Kind, slice]]:
         return [(term, span) for term, span in self.placed() if isinstance(term, kind)]
 
-    def span_of(self, term: Term) -> slice:
-        return next(span for own, span in self.placed() if own is term)
-
     @cached_property
     def numbers(self) -> Numbers:
         """The terms of the numeric columns, which come first."""

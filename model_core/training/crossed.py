@@ -72,7 +72,7 @@ def _relearn(learner: Learner, start: Solution, sample: Block, watch: Watch) -> 
     assert encoding.crosses is not None
     penalty = np.zeros_like(start.theta)
     # All the crosses could make the same move, so each is held that much more firmly.
-    penalty[:, encoding.span_of(encoding.crosses)] = 4 * encoding.crosses.count / len(sample)
+    penalty[:, encoding.cross_span] = 4 * encoding.crosses.count / len(sample)
     # SGD has no such penalty, so it takes the weights only half of the way.
     step = 0.5 if learner.task.options.by_sgd else 1
     prior = Prior(start.weights, start.bias, None, 0, penalty, step)

@@ -42,7 +42,7 @@ def _steps(
 ) -> Floats:
     crosses, units = encoding.crosses, len(bias)
     assert crosses is not None
-    table = np.ascontiguousarray(weights[:, encoding.span_of(crosses)].T)
+    table = np.ascontiguousarray(weights[:, encoding.cross_span].T)
     runs = len(block) * max(units // 8, 1) // _RUN_ROWS + 1
 
     def boost(first: int) -> Floats:
