@@ -166,7 +166,6 @@ def test_under_order_by_a_few_distinct_times_are_enough_to_search_on():
     table = {"a": X[:, 0], "b": X[:, 1], "year": np.arange(3000) // 1000}
     model = model_core.train(table, y, test_size=0, order_by="year")
     assert model.report.options.terms == "crossed"
-    )
 
 
 def test_under_order_by_the_latest_rows_are_learned_from_too():
