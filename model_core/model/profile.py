@@ -69,7 +69,7 @@ class Profile(Saved):
         sizes = (1 / np.square(members).sum(axis=1, keepdims=True).clip(1e-300)).round()
         sizes *= members.any(axis=1, keepdims=True)
         known, own = sizes >= _FEWEST_ROWS, _gaussian_terms(encoding)
-        means = np.where(known, sample.matrix.weighted_sums(members), encoding.average)
+        means = np.where(known, sample.matrix.weighted_sums(members)[:, :-1], encoding.average)
         residuals = sample.matrix.numbers - means[sample.labels, : encoding.dense]
         common = _common_terms(encoding)
         return cls(

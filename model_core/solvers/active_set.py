@@ -37,7 +37,7 @@ class ActiveSet:
     constant: float = 0.0
 
     @cached_property
-    def firm_penalty(self) -> Floats:
+    def positive_penalty(self) -> Floats:
         """A dual bound needs a penalty on each weight. The missing ones are centred on theta."""
         penalty: Floats = self.problem.penalty[0].copy()
         penalty[-1] = penalty.max()
@@ -45,7 +45,7 @@ class ActiveSet:
 
     def dual_bound(self, lagrangian: float, gradient: Floats) -> float:
         """The Lagrangian is the objective with each hinge replaced by dual × shortfall."""
-        return lagrangian - float(gradient**2 @ (0.5 / self.firm_penalty))
+        return lagrangian - float(gradient**2 @ (0.5 / self.positive_penalty))
 
     def smooth_part(self, theta: Floats) -> tuple[float, Floats]:
         """The value and gradient of the penalty and the folded rows."""
@@ -85,7 +85,7 @@ class ActiveSet:
 def row_sums(block: Block, factors: Floats) -> Floats:
     """The rows added up under these factors, then the sum of the factors."""
     sums = in_parallel(lambda run: run[0].matrix.weighted_sums(factors[None, run[1]]), _runs(block))
-    return np.append(add_up(sums), factors.sum())
+    return add_up(sums).ravel()
 
 
 def row_scores(block: Block, weights: Floats, bias: Floats) -> Floats:

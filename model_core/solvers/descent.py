@@ -2,7 +2,7 @@
 
 Each direction is L-BFGS's, built on a factored Hessian that is renewed when progress slows and
 the steps since have paid for it. Where Hessians are cheap this is Newton's method; where they are
-dear or only diagonal, it is quasi-Newton.
+expensive or only diagonal, it is quasi-Newton.
 """
 
 import math
@@ -77,8 +77,7 @@ def cholesky(block: Floats, floor: Floats) -> Floats:
     return np.eye(len(block))
 
 
-@dataclass(slots=True)
-class Descent:
+class Descent(NamedTuple):
     point: Point
     values: list[float]
     converged: bool
@@ -86,19 +85,19 @@ class Descent:
 
 def descend(
     evaluate: Callable[[Floats], Point],
-    point: Point,
-    *,
+    start: Floats,
     tolerance: float,
     hessian: Hessian | None = None,
     watch: Callable[[float], None] | None = None,
     gap: Callable[[Point], float] | None = None,
+    negligible: float = 0,
     most_steps: int = MOST_STEPS,
 ) -> Descent:
-    """Step until the gain still expected is under `tolerance`, relative to the value.
+    """Step until the gain still expected is `negligible`, or under `tolerance` × the value.
 
     That gain is an estimate. `gap` is a bound on it, which must then be as small.
     """
-    age = 0 if hessian is None else 1
+    point, age = evaluate(start), 0 if hessian is None else 1
     hessian = hessian or point.hessian()
     pairs: deque[tuple[Floats, Floats, float]] = deque(
         maxlen=min(max(_MEMORY_CELLS // len(point.theta), 2), _MEMORY)
@@ -113,7 +112,7 @@ def descend(
             curvature = _Curvature(hessian, damping)
         direction = _direction(point.gradient, pairs, curvature)
         before, expected = expected, -float(point.gradient @ direction) / 2
-        enough = tolerance * point.value + 1e-14
+        enough = max(tolerance * point.value, negligible) + 1e-14
         slow = length < 1 or (expected > _SLOW * before and expected > enough)
         if (slow and age > hessian.patience) or (hessian.guessed and expected <= enough):
             hessian, age = point.hessian(), 0
@@ -134,8 +133,8 @@ def descend(
             continue
         caution = caution / 3 if length >= 1 else min(max(caution * 4, 0.5), 10)
         step, change = reached.theta - point.theta, reached.gradient - point.gradient
-        if (bend := float(step @ change)) > 0:
-            pairs.append((step, change, 1 / bend))
+        if (product := float(step @ change)) > 0:
+            pairs.append((step, change, 1 / product))
         point, age = reached, age + 1
         values.append(point.value)
         if watch:

@@ -1,7 +1,7 @@
 """Stochastic dual coordinate ascent (Shalev-Shwartz and Zhang), for rows of text in memory.
 
 Such rows have a length of about 1 and little in common, so a few epochs reach the optimum. The bias
-and the other columns' terms are in every row, and would slow that. They get a firmer penalty that
+and the other columns' terms are in every row, and would slow that. They get a stronger penalty that
 is centred anew after each epoch: a proximal-point method, whose fixed point is the same optimum.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from model_core.parts import InMemory
 from model_core.solvers.dual_kernel import run_epoch
-from model_core.solvers.optimum import find_optimum
+from model_core.solvers.optimum import find_optimum, solve_units
 from model_core.solvers.problem import Problem, Solution, Watcher
 from model_core.terms.matrix import Block
 from model_core.terms.sampling import draw_sample
@@ -36,7 +36,7 @@ def find_dual_optimum(problem: Problem, watch: Watcher, rough: bool) -> Solution
     gap = _GAPS[problem.criterion.name][rough]
     if not rough and problem.rows * len(problem.penalty) <= _FEW_SCORES:
         gap /= 10
-    return find_optimum(problem, solver=lambda own, start, **_: _solve(own, gap, watch))
+    return solve_units(lambda own, start: _solve(own, gap, watch), problem, None)
 
 
 def _solve(problem: Problem, tolerance: float, watch: Watcher) -> Solution:
@@ -49,12 +49,16 @@ def _solve(problem: Problem, tolerance: float, watch: Watcher) -> Solution:
     penalty, anchor = (
         np.ascontiguousarray(a.T, np.float32) for a in (problem.penalty, problem.anchor)
     )
-    firm, shared = penalty.max(axis=1), np.flatnonzero(np.bincount(places.ravel()))
-    firm[shared] = firm[shared].clip(places.shape[1] / (_SHARED_REACH * problem.mass))
-    firm = firm.clip(1e-4 / problem.mass)
-    loose = np.flatnonzero(penalty.min(axis=1) < firm)
-    slack = 1 - penalty[loose] / firm[loose, None]
-    freedom, weights, centre = 1 / (np.float32(problem.mass) * firm), anchor.copy(), anchor[loose]
+    proximal, shared = penalty.max(axis=1), np.flatnonzero(np.bincount(places.ravel()))
+    proximal[shared] = proximal[shared].clip(places.shape[1] / (_SHARED_REACH * problem.mass))
+    proximal = proximal.clip(1e-4 / problem.mass)
+    loose = np.flatnonzero(penalty.min(axis=1) < proximal)
+    slack = 1 - penalty[loose] / proximal[loose, None]
+    step_sizes, weights, centre = (
+        1 / (np.float32(problem.mass) * proximal),
+        anchor.copy(),
+        anchor[loose],
+    )
 
     duals = np.eye(max(units, 2), dtype=np.float32)[labels]
     reaches, used = np.zeros(len(block)), np.flatnonzero(masses)
@@ -62,7 +66,7 @@ def _solve(problem: Problem, tolerance: float, watch: Watcher) -> Solution:
     values, converged = list[float](), False
     while not converged and len(values) < _MOST_EPOCHS:
         order = random.permutation(used)
-        loss, gap = run_epoch(order, rows, hinge, freedom, reaches, duals, weights)
+        loss, gap = run_epoch(order, rows, hinge, step_sizes, reaches, duals, weights)
         moved = weights - anchor
         values.append(loss / problem.mass + float(np.vdot(moved * penalty, moved)) / 2)
         watch(values[-1])
@@ -80,10 +84,8 @@ def _rows(problem: Problem, block: Block) -> tuple[Any, ...]:
     entries, dense = matrix.entries, matrix.numbers.shape[1]
     assert entries is not None
     places = np.empty((len(block), dense + 1 + matrix.term_indices.shape[1]), np.int32)
-    places[:, : dense + 1], places[:, dense + 1 :] = (
-        [*range(dense), matrix.width],
-        matrix.term_indices,
-    )
+    places[:, : dense + 1] = [*range(dense), matrix.width]
+    places[:, dense + 1 :] = matrix.term_indices
     cells = np.ones(places.shape, np.float32)
     cells[:, :dense] = (matrix.numbers - scaling.centre[:dense]) * scaling.factor[:dense]
     labels = block.labels if criterion.softmax else block.labels != criterion.units[0]

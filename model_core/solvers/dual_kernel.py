@@ -2,6 +2,7 @@
 
 A row's dual variables are probabilities of the classes, and the weights hold the row in proportion
 to how far those are from its label. With one unit there are two: its own class, then the rest.
+Its reach is how far it moves its own scores, for each unit by which its duals change.
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 from model_core.compiling import compiled
 
 # A row that would move its own scores by less than this counts as solved.
-_STILL = 1e-3
+_LEAST_MOVE = 1e-3
 
 
 @compiled
@@ -77,22 +78,22 @@ def _add_scores(indices: Any, values: Any, weights: Any, units: int, scores: Any
 
 
 @compiled
-def _move(indices: Any, values: Any, freedom: Any, steps: Any, weights: Any) -> None:
+def _move(indices: Any, values: Any, step_sizes: Any, steps: Any, weights: Any) -> None:
     if len(steps) == 1:
         step = steps[0]
         for at in range(len(indices)):
             term = np.uint32(indices[at])
-            weights[term, 0] += step * values[at] * freedom[term]
+            weights[term, 0] += step * values[at] * step_sizes[term]
         return
     for at in range(len(indices)):
         term = np.uint32(indices[at])
-        size = np.float32(values[at]) * freedom[term]
+        size = np.float32(values[at]) * step_sizes[term]
         for unit in range(len(steps)):
             weights[term, unit] += size * steps[unit]
 
 
 def _epoch(
-    order: Any, rows: Any, hinge: bool, freedom: Any, reaches: Any, duals: Any, weights: Any
+    order: Any, rows: Any, hinge: bool, step_sizes: Any, reaches: Any, duals: Any, weights: Any
 ) -> tuple[float, float]:
     """The sums of the rows' losses and duality gaps. `weights` are terms × units."""
     indptr, indices, values, places, cells, labels, masses = rows
@@ -103,9 +104,9 @@ def _epoch(
         own, old = slice(indptr[row], indptr[row + 1]), duals[row]
         if reaches[row] == 0:
             for at in range(own.start, own.stop):
-                reaches[row] += values[at] ** 2 * freedom[indices[at]]
+                reaches[row] += values[at] ** 2 * step_sizes[indices[at]]
             for at in range(cells.shape[1]):
-                reaches[row] += cells[row, at] ** 2 * freedom[places[row, at]]
+                reaches[row] += cells[row, at] ** 2 * step_sizes[places[row, at]]
         scores[:] = 0
         _add_scores(indices[own], values[own], weights, units, scores)
         _add_scores(places[row], cells[row], weights, units, scores)
@@ -118,12 +119,12 @@ def _epoch(
         for unit in range(units):
             steps[unit] = masses[row] * (old[unit] - new[unit])
             most = max(most, abs(old[unit] - new[unit]))
-        if most * max(reach, 10) > _STILL:
+        if most * max(reach, 10) > _LEAST_MOVE:
             gaps += masses[row] * gap
             for k in range(classes):
                 old[k] = new[k]
-            _move(indices[own], values[own], freedom, steps, weights)
-            _move(places[row], cells[row], freedom, steps, weights)
+            _move(indices[own], values[own], step_sizes, steps, weights)
+            _move(places[row], cells[row], step_sizes, steps, weights)
     return losses, gaps
 
 

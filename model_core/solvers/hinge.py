@@ -19,7 +19,7 @@ from model_core.solvers.interior_point import interior_steps
 from model_core.solvers.losses import Hinge
 from model_core.solvers.objective import Objective
 from model_core.solvers.problem import Problem, Solution, Watcher
-from model_core.solvers.start import sample_size, warm_start
+from model_core.solvers.start import class_rates, sample_size, warm_start
 from model_core.terms.matrix import Block
 
 _MOST_STAGES = 40
@@ -40,7 +40,7 @@ def solve_hinge(
     terms, signs = problem.penalty.shape[1], problem.criterion.signs()
     # A few times the error of the scores at the sample's optimum.
     width = min(10 * np.sqrt(terms / max(sample_size(problem), 1)), 1)
-    theta, hessian = warm_start(problem, Hinge(signs, width)) if start is None else (start[0], None)
+    theta, hessian = warm_start(problem, Hinge(signs, width), start)
     whole = ActiveSet(problem, np.zeros(terms))
     search = _Search(whole, tolerance, watch, max(5 * terms, 1000), width, hessian, theta)
     active, tried = whole, list[Floats]()
@@ -77,31 +77,41 @@ class _Search:
         """The optimum of these rows, or a theta at which folded rows have crossed the margin."""
         # With no penalty, interior steps put separable rows on the margin, which predicts badly.
         most = 3 * self.fewest if active.problem.penalty[0, :-1].any() else 0
-        previous, blur, narrowing = None, np.inf, _NARROWING
+        previous, error, narrowing = None, np.inf, _NARROWING
         while self.stages < _MOST_STAGES:
             self.stages += 1
             block = active.problem.blocks.held
             if block is not None and (len(block) <= most or self.width < _NARROWEST):
                 return self._finish(active, block, theta, 1 if is_retry else self.width)
             try:
-                point = self._descend(active, theta, blur / narrowing)
-            except _CrossedError as error:
-                return error.theta
+                point = self._descend(active, theta, error / narrowing)
+            except _CrossedError as crossed:
+                return crossed.theta
             theta, scored = point.theta, active.score(point.theta)
-            value, lagrangian, smoothed = _measure(active, theta, scored, self.width)
+            value, lagrangian, on_margin = _measure(active, theta, scored, self.width)
             self.bound = max(self.bound, active.dual_bound(lagrangian, point.gradient))
+            is_degenerate = 2 * on_margin >= active.problem.rows
             if active is self.whole:
                 self._record(theta, value)
+                if self.stages == 1 and is_degenerate:
+                    # Where a rare class is hard to predict, the optimum has no weights. A trace
+                    # of these is kept, to rank the rows by.
+                    null = class_rates(active.problem)[0]
+                    self.check(null + self.tolerance * (theta - null))
+                value = self.losses[-1]
             if self._is_close(value):
-                break
-            blur, narrowing = value - lagrangian, _NARROWING
-            if 2 * smoothed < active.problem.rows:
+                return self.best if active is self.whole else theta
+            error, narrowing = value - lagrangian, _NARROWING
+            if self.stages == 1 and theta is not self.best:
+                # If that is the optimum, a closer descent at this width proves it.
+                self.hessian, narrowing, error = point.hessian(), 1, 0
+            elif not is_degenerate:
                 self.hessian, previous = point.hessian(), None
                 active = active.fold(scored, 0.75 * self.width, self.fewest, self.hessian)
             else:
                 # With most rows on the margin, the optimum moves in a line as the width shrinks.
                 if previous is not None:
-                    narrowing = float(np.clip(2 * blur / (self.tolerance * value), _NARROWING, 30))
+                    narrowing = float(np.clip(2 * error / (self.tolerance * value), _NARROWING, 30))
                     theta = theta + (theta - previous[0]) * (1 - 1 / narrowing) / (previous[1] - 1)
                 self.hessian, previous = None, (point.theta, narrowing)
             self.width = max(self.width / narrowing, 1e-12)
@@ -122,8 +132,8 @@ class _Search:
     def _loss(self) -> Hinge:
         return Hinge(self.whole.problem.criterion.signs(), self.width)
 
-    def _descend(self, active: ActiveSet, theta: Floats, blur: float) -> Point:
-        """To the smoothed optimum. `blur` is about what the smoothing adds to the duality gap."""
+    def _descend(self, active: ActiveSet, theta: Floats, error: float) -> Point:
+        """To the smoothed optimum. `error` is about what the smoothing adds to the duality gap."""
         objective = Objective(active.problem, self._loss)
 
         def evaluate(theta: Floats) -> Point:
@@ -135,13 +145,11 @@ class _Search:
             return point
 
         def gap(point: Point) -> float:
-            may_be_last = blur < _NARROWING * self.tolerance * point.value
+            may_be_last = error < _NARROWING * self.tolerance * point.value
             return -active.dual_bound(0, point.gradient) if may_be_last else 0
 
-        first = evaluate(theta)
-        close = min(0.004 * self.width**2, blur / 30) / max(first.value, 1e-300)
-        tolerance = max(close, self.tolerance / 4)
-        return descend(evaluate, first, tolerance=tolerance, hessian=self.hessian, gap=gap).point
+        tolerance, least = self.tolerance / 4, min(0.004 * self.width**2, error / 30)
+        return descend(evaluate, theta, tolerance, self.hessian, gap=gap, negligible=least).point
 
     def _finish(self, active: ActiveSet, block: Block, theta: Floats, width: float) -> Floats:
         if active is self.whole:
@@ -181,5 +189,5 @@ def _sum_losses(width: float, scored: Scored) -> Floats:
     weights, shortfalls = scored.block.weights, scored.shortfalls
     weighted = shortfalls if weights is None else shortfalls * weights
     exact, corner = np.maximum(weighted, 0).sum(), np.flatnonzero(np.abs(shortfalls) < width / 2)
-    blur = np.abs(weighted[corner]) @ (0.5 - np.abs(shortfalls[corner]) / width)
-    return np.array([exact, exact - blur, len(corner)])
+    error = np.abs(weighted[corner]) @ (0.5 - np.abs(shortfalls[corner]) / width)
+    return np.array([exact, exact - error, len(corner)])

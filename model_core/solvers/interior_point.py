@@ -19,7 +19,7 @@ _MOST_STEPS = 100
 _MOST_DENSE_CELLS = 2**25
 _MOST_CG_STEPS = 300
 
-Solver = Callable[[Floats], Floats]
+Linear = Callable[[Floats], Floats]
 
 
 def interior_steps(
@@ -65,7 +65,11 @@ class _NewtonSystem:
     """
 
     def __init__(self, active: ActiveSet, block: Block) -> None:
-        self.block, self.scaling, self.penalty = block, active.problem.scaling, active.firm_penalty
+        self.block, self.scaling, self.penalty = (
+            block,
+            active.problem.scaling,
+            active.positive_penalty,
+        )
         self.signs = active.problem.criterion.signs().take(block.labels)
         rows, terms = len(block), len(self.penalty)
         self.ceiling, self.largest, self.is_slow = np.inf, np.inf, False
@@ -108,18 +112,20 @@ class _NewtonSystem:
 
         return solve
 
-    def _over_terms(self, curvatures: Floats, gap: float) -> Solver:
+    def _over_terms(self, curvatures: Floats, gap: float) -> Linear:
         if self.dense is not None:
-            scaled = self.dense * np.sqrt(curvatures)[:, None]
-            return _by_cholesky(scaled.T @ scaled, self.penalty)
+            # Single precision is twice as fast, and does while the penalty outweighs its rounding.
+            kind = np.float32 if 1e-6 * curvatures.sum() < self.penalty.min() else np.float64
+            scaled = np.multiply(self.dense, np.sqrt(curvatures)[:, None], dtype=kind)
+            return _by_cholesky(np.asarray(scaled.T @ scaled, np.float64), self.penalty)
         squares = self.block.matrix.squared_sums(self.scaling.centre, curvatures[None])[0]
         return self._by_conjugate_gradients(
             lambda step: self.penalty * step + self.sums(curvatures * self.margins(step)),
-            self.penalty + np.append(squares * self.scaling.factor**2, curvatures.sum()),
+            self.penalty + squares * np.append(self.scaling.factor, 1) ** 2,
             np.sqrt(gap * self.penalty.min()) / 3,
         )
 
-    def _over_rows(self, curvatures: Floats, gap: float) -> Solver:
+    def _over_rows(self, curvatures: Floats, gap: float) -> Linear:
         own = 1 / np.maximum(curvatures, 1e-300)
         if self.dense is not None:
             return _by_cholesky(self._gram, own)
@@ -130,8 +136,8 @@ class _NewtonSystem:
         )
 
     def _by_conjugate_gradients(
-        self, multiply: Solver, diagonal: Floats, tolerance: float
-    ) -> Solver:
+        self, multiply: Linear, diagonal: Floats, tolerance: float
+    ) -> Linear:
         from scipy.sparse.linalg import LinearOperator, cg
 
         shape, last = (len(diagonal),) * 2, np.zeros_like(diagonal)
@@ -157,6 +163,6 @@ class _NewtonSystem:
         return lengths + 1 / float(self.penalty[-1])
 
 
-def _by_cholesky(gram: Floats, diagonal: Floats) -> Solver:
+def _by_cholesky(gram: Floats, diagonal: Floats) -> Linear:
     factor = cholesky(gram, diagonal + 1e-15 * gram.diagonal())
     return lambda vector: dpotrs(factor, vector)[0]

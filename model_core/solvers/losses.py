@@ -1,7 +1,7 @@
 """Each loss's value and derivatives. Scores and slopes are units × rows."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -33,15 +33,19 @@ def _normalise(lowered: Floats) -> Floats:
     return total
 
 
-class SmoothLoss(Protocol):
+class SmoothLoss(ABC):
+    @abstractmethod
     def evaluate(self, scores: Floats, labels: Indices) -> tuple[Floats, Floats]:
         """Each row's loss, and its slope by each score. May write over `scores`."""
 
-    def curvature(self, slopes: Floats, labels: Indices) -> Floats:
-        """The second derivative by each score, at the point that gave `slopes`."""
+    def curvature(self, slopes: Floats) -> Floats:
+        """The second derivative by each score where it has these slopes: here, of a log loss."""
+        miss = np.abs(slopes)
+        miss *= 1 - miss
+        return miss
 
 
-class Softmax:
+class Softmax(SmoothLoss):
     """Cross-entropy over one unit for each class."""
 
     def evaluate(self, scores: Floats, labels: Indices) -> tuple[Floats, Floats]:
@@ -52,9 +56,6 @@ class Softmax:
         values = np.log(_normalise(scores)) - own_scores
         scores.reshape(-1)[own] -= 1
         return values, scores
-
-    def curvature(self, slopes: Floats, labels: Indices) -> Floats:
-        return _bernoulli_variance(slopes)
 
     def probabilities(self, slopes: Floats, labels: Indices) -> Floats:
         """The second derivative by two different scores is minus their probabilities' product."""
@@ -67,12 +68,6 @@ def _own_cells(labels: Indices) -> Indices:
     return labels * len(labels) + np.arange(len(labels))
 
 
-def _bernoulli_variance(slopes: Floats) -> Floats:
-    miss = np.abs(slopes)
-    miss *= 1 - miss
-    return miss
-
-
 def _softplus(scores: Floats) -> tuple[Floats, Floats]:
     """log(1 + odds), and the odds."""
     odds = np.minimum(scores, _EXP_LIMIT)
@@ -82,7 +77,7 @@ def _softplus(scores: Floats) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class Logistic:
+class Logistic(SmoothLoss):
     """log(1 + exp(-margin)) of one unit."""
 
     signs: Floats
@@ -96,12 +91,9 @@ class Logistic:
         odds *= against
         return values[0], odds
 
-    def curvature(self, slopes: Floats, labels: Indices) -> Floats:
-        return _bernoulli_variance(slopes)
-
 
 @dataclass(frozen=True)
-class Hinge:
+class Hinge(SmoothLoss):
     """max(0, 1 - margin) of one unit, with a parabola of this `width` in place of its corner."""
 
     signs: Floats
@@ -116,8 +108,8 @@ class Hinge:
         scores *= slopes * self.width
         return scores[0], slopes * against
 
-    def curvature(self, slopes: Floats, labels: Indices) -> Floats:
-        return (_bernoulli_variance(slopes) > 0) / self.width
+    def curvature(self, slopes: Floats) -> Floats:
+        return (super().curvature(slopes) > 0) / self.width
 
 
 @dataclass(frozen=True)

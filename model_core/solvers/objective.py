@@ -1,15 +1,14 @@
 """The objective, its gradient and its Hessian, as sums over blocks of rows."""
 
-from dataclasses import dataclass
-from functools import partial
-from operator import itemgetter
+from functools import partial, reduce
+from operator import iadd, itemgetter
 
 import numpy as np
 
 from model_core.arrays import Floats
-from model_core.parts import Parts, add_up
+from model_core.parts import Parts
 from model_core.solvers.descent import Hessian, Point
-from model_core.solvers.hessian import LARGEST_HESSIAN, Visit, hessian_blocks, hessian_diagonal
+from model_core.solvers.hessian import LARGEST_HESSIAN, Visit, hessian_blocks
 from model_core.solvers.losses import Hinge, SmoothLoss
 from model_core.solvers.problem import Problem
 from model_core.terms.matrix import Block
@@ -27,7 +26,7 @@ class Objective:
     def __init__(self, problem: Problem, loss: SmoothLoss) -> None:
         self.problem, self.loss, self._passes = problem, loss, 0
         units, terms = problem.penalty.shape
-        self._is_anchored = bool(problem.anchor.any())
+        self._is_anchored, self._is_hinge = bool(problem.anchor.any()), isinstance(loss, Hinge)
         # The Hessian's blocks: all of it, one for each unit, or its diagonal.
         categories = np.count_nonzero(problem.scaling.rarity)
         if units * terms**2 > 4 * LARGEST_HESSIAN**2 or categories > _MOST_CATEGORIES:
@@ -39,14 +38,12 @@ class Objective:
         self._pass_cost = problem.rows * (terms * (0.4 + units / 12) + 4 * units) + 5e4
         fewest = max(20 * terms, 100 * units)
         self._hessian_rows = max(2 * self._pass_cost / self._row_cost, fewest)
-        self._growth = 1 if isinstance(self.loss, Hinge) or self.side < units * terms else 2
+        self._growth = 1 if self._is_hinge or self.side < units * terms else 2
 
     def _price(self, side: int) -> float:
         """Of the next Hessian with blocks of this side, in passes."""
         # Few rows are near the hinge's corner, and only those have curvature.
-        rows = min(self._hessian_rows, self.problem.rows) / (
-            4 if isinstance(self.loss, Hinge) else 1
-        )
+        rows = min(self._hessian_rows, self.problem.rows) / (4 if self._is_hinge else 1)
         factoring = self.problem.penalty.size * side**2 / 60
         return 0 if side == 1 else (rows * self._row_cost + factoring) / self._pass_cost
 
@@ -54,18 +51,13 @@ class Objective:
         """Each is from more rows than the last, since the last was not good enough."""
         problem, side, price = self.problem, self.side, self._price(self.side)
         share, (units, terms) = min(self._hessian_rows / problem.rows, 1), problem.penalty.shape
-        if self._passes == 1 and price > _EXPENSIVE and not isinstance(self.loss, Hinge):
+        if self._passes == 1 and price > _EXPENSIVE and not self._is_hinge:
             # Start with a cheap one. It often does, and else the steps will have cost no more.
             side = terms if side > terms and terms <= 4 * units else 1
         else:
             self._hessian_rows *= self._growth
             price = self._price(side)
-        if side == 1:
-            blocks = visits.total(partial(hessian_diagonal, self.loss, problem.scaling)).reshape(
-                -1, 1, 1
-            )
-        else:
-            blocks = visits.total(partial(hessian_blocks, self.loss, problem.scaling, share, side))
+        blocks = visits.total(partial(hessian_blocks, self.loss, problem.scaling, share, side))
         factor = np.resize(np.append(problem.scaling.factor, 1), (len(blocks), side))
         blocks *= factor[:, :, None] * (factor[:, None] / problem.mass)
         if side == 1 and problem.rows < terms:
@@ -84,46 +76,29 @@ class Objective:
         theta = flat.reshape(problem.penalty.shape)
         passes = problem.blocks.map(partial(_visit, self.loss, *scaling.to_weights(theta)))
         sums = passes.total(itemgetter(1))
-        gradient = np.empty_like(theta)
-        gradient[:, :-1], gradient[:, -1] = sums.by_weight, sums.by_bias
-        gradient = scaling.standardise(gradient)
+        gradient = scaling.standardise(sums[:-1].reshape(theta.shape))
         gradient *= 1 / problem.mass
         offset = theta - problem.anchor if self._is_anchored else theta
         pull = problem.penalty * offset
         gradient += pull
-        value = float(sums.loss / problem.mass + np.vdot(pull, offset) / 2)
+        value = float(sums[-1] / problem.mass + np.vdot(pull, offset) / 2)
         hessian = partial(self._hessian, passes.map(itemgetter(0)))
         return Point(flat, value, gradient.reshape(-1), hessian)
 
 
-@dataclass(slots=True)
-class _Sums:
-    """The loss and its gradient. Adding is in place, as they may be very wide."""
-
-    loss: float
-    by_weight: Floats
-    by_bias: Floats
-
-    def __add__(self, other: "_Sums") -> "_Sums":
-        self.by_weight += other.by_weight
-        return _Sums(self.loss + other.loss, self.by_weight, self.by_bias + other.by_bias)
-
-
 def _visit(
     loss: SmoothLoss, weights: Floats, bias: Floats, block: Block
-) -> tuple[list[Visit], _Sums]:
+) -> tuple[list[Visit], Floats]:
+    """What the chunks showed; and the rows' sums under their slopes, flat, then their loss."""
     if block.matrix.entries is not None:
         weights = np.asfortranarray(weights)  # Or SciPy would copy them for each chunk.
 
-    def visit(chunk: Block) -> tuple[Visit, _Sums]:
-        # A trial step may overflow; the line search then steps back.
-        with np.errstate(all="ignore"):
-            scores = chunk.matrix.scores(weights, bias, use_scipy=True)
-            values, slopes = loss.evaluate(scores, chunk.labels)
-            factors = slopes if chunk.weights is None else slopes * chunk.weights
-            total = float(values.sum() if chunk.weights is None else values @ chunk.weights)
-            sums = _Sums(total, chunk.matrix.weighted_sums(factors), factors.sum(axis=1))
-        return Visit(chunk, slopes), sums
+    @np.errstate(all="ignore")  # A trial step may overflow; the line search then steps back.
+    def visit(chunk: Block) -> tuple[Visit, Floats, float]:
+        scores = chunk.matrix.scores(weights, bias, use_scipy=True)
+        values, slopes = loss.evaluate(scores, chunk.labels)
+        factors = slopes if chunk.weights is None else slopes * chunk.weights
+        return (chunk, slopes), chunk.matrix.weighted_sums(factors), chunk.total(values)
 
-    visits, sums = zip(*in_parallel(visit, block.chunks(len(weights))), strict=True)
-    return list(visits), add_up(sums)
+    visits, sums, losses = zip(*in_parallel(visit, block.chunks(len(weights))), strict=True)
+    return list(visits), np.append(reduce(iadd, sums), sum(losses))

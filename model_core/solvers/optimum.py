@@ -1,7 +1,5 @@
 """The `auto` solver: the optimum of the logistic or hinge objective, in few passes."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,88 +8,65 @@ from model_core.arrays import Floats
 from model_core.solvers.descent import MOST_STEPS, descend
 from model_core.solvers.hinge import solve_hinge
 from model_core.solvers.objective import Objective
-from model_core.solvers.problem import Problem, Solution, Watcher
+from model_core.solvers.problem import Problem, Solution, Solver, Watcher
 from model_core.solvers.start import warm_start
 
 _MANY_WEIGHTS = 100_000
 """With more, and fewer rows, the last digits take most of the time and change no prediction."""
 
 
-def _unwatched(value: float) -> None:
-    pass
-
-
 def find_optimum(
     problem: Problem,
     start: Floats | None = None,
-    watch: Watcher = _unwatched,
+    watch: Watcher = lambda value: None,
     rough: bool = False,
-    solver: Callable[..., Solution] | None = None,
     most_steps: int = MOST_STEPS,
 ) -> Solution:
-    """`rough` is close enough to choose between settings, and quicker.
+    """`rough` is close enough to choose between settings. `most_steps` bounds a logistic fit."""
+    is_hinge = problem.criterion.name == "hinge"
+    solve = solve_hinge if is_hinge else partial(_solve_logistic, most_steps=most_steps)
+    tolerance = _tolerance(problem, rough)
+    return solve_units(partial(solve, tolerance=tolerance, watch=watch), problem, start)
 
-    `solver` takes the place of `solve_hinge` or the logistic one, and has their signature.
-    `most_steps` bounds the logistic one.
-    """
-    logistic = partial(_solve_logistic, most_steps=most_steps)
-    solver = solver or (solve_hinge if problem.criterion.name == "hinge" else logistic)
-    solve = partial(solver, tolerance=_tolerance(problem, rough), watch=watch)
-    if problem.criterion.softmax or len(problem.criterion.units) == 1:
-        return _centred(problem, solve(problem, start))
+
+def solve_units(solve: Solver, problem: Problem, start: Floats | None) -> Solution:
+    """All the units together under softmax, and else each by itself."""
+    if problem.criterion.softmax:
+        solution = solve(problem, start)
+        if not problem.penalty[:, -1].any():
+            # Softmax is the same if all its free biases move together, and rounding moves them.
+            solution.theta[:, -1] -= (solution.theta - problem.anchor)[:, -1].mean()
+        return solution
     solutions = [
-        solve(one_unit(problem, unit), None if start is None else start[[unit]])
+        solve(problem.of_unit(unit), None if start is None else start[[unit]])
         for unit in range(len(problem.criterion.units))
     ]
+    if len(solutions) == 1:
+        return solutions[0]
     longest = max(len(solution.losses) for solution in solutions)
     losses = sum(np.pad(s.losses, (0, longest - len(s.losses)), "edge") for s in solutions)
     theta = np.concatenate([solution.theta for solution in solutions])
-    return Solution(
-        problem.scaling, theta, np.asarray(losses).tolist(), all(s.converged for s in solutions)
-    )
-
-
-def _centred(problem: Problem, solution: Solution) -> Solution:
-    """Softmax is the same if all its free biases move together, and rounding moves them."""
-    if not problem.criterion.softmax or problem.penalty[:, -1].any():
-        return solution
-    theta = solution.theta.copy()
-    theta[:, -1] -= (theta - problem.anchor)[:, -1].mean()
-    return replace(solution, theta=theta)
+    converged = all(solution.converged for solution in solutions)
+    return Solution(problem.scaling, theta, np.asarray(losses).tolist(), converged)
 
 
 def _tolerance(problem: Problem, rough: bool) -> float:
     """How far above the optimum to stop, relatively. The last digits are cheap on few rows."""
     cells = problem.rows * problem.penalty.size
-    if problem.criterion.name == "hinge":
-        return 1e-3 if rough else min(max(cells**3 * 1e-21, 1e-8), 1e-5)
     if problem.penalty.size > max(problem.rows, _MANY_WEIGHTS):
         return 1e-3 if rough else 1e-4
+    if problem.criterion.name == "hinge":
+        return 1e-3 if rough else min(max(cells**3 * 1e-21, 1e-8), 1e-5)
     return 1e-5 if rough else min(max(cells * 2e-14, 1e-13), 1e-7)
-
-
-def one_unit(problem: Problem, unit: int) -> Problem:
-    own = slice(unit, unit + 1)
-    criterion = replace(problem.criterion, units=problem.criterion.units[own])
-    penalty, anchor = problem.penalty[own], problem.anchor[own]
-    return replace(problem, criterion=criterion, penalty=penalty, anchor=anchor)
 
 
 def _solve_logistic(
     problem: Problem, start: Floats | None, tolerance: float, watch: Watcher, most_steps: int
 ) -> Solution:
     loss = problem.criterion.smooth()
-    theta, hessian = warm_start(problem, loss) if start is None else (start.reshape(-1), None)
-    objective = Objective(problem, loss)
-    descent = descend(
-        objective,
-        objective(theta),
-        tolerance=tolerance,
-        hessian=hessian,
-        watch=watch,
-        most_steps=most_steps,
+    theta, hessian = warm_start(problem, loss, start)
+    point, losses, converged = descend(
+        Objective(problem, loss), theta, tolerance, hessian, watch, most_steps=most_steps
     )
-    theta, losses = descent.point.theta, descent.values or [descent.point.value]
-    return Solution(
-        problem.scaling, theta.reshape(problem.penalty.shape), losses, descent.converged
-    )
+    theta = point.theta.reshape(problem.penalty.shape)
+    return Solution(problem.scaling, theta, losses or [point.value], converged)

@@ -1,7 +1,7 @@
 """What a solver is asked, and what it answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -63,6 +63,13 @@ class Problem:
     def mass(self) -> float:
         return float(self.masses.sum())
 
+    def of_unit(self, unit: int) -> "Problem":
+        own = slice(unit, unit + 1)
+        criterion = replace(self.criterion, units=self.criterion.units[own])
+        return replace(
+            self, criterion=criterion, penalty=self.penalty[own], anchor=self.anchor[own]
+        )
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -85,3 +92,6 @@ class Solution:
 
 Watcher = Callable[[float], None]
 """Told the objective after each iteration."""
+
+Solver = Callable[[Problem, Floats | None], Solution]
+"""Given a problem, and perhaps a `theta` to start from."""

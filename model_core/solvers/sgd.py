@@ -2,28 +2,20 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Indices
 from model_core.errors import InputError
 from model_core.options import TrainOptions
-from model_core.solvers import kernel
-from model_core.solvers.optimum import find_optimum, one_unit
+from model_core.solvers.optimum import find_optimum
 from model_core.solvers.problem import Problem, Solution
-from model_core.terms.matrix import Block, Matrix
+from model_core.solvers.sgd_kernel import LOSSES, run_epoch, shuffle
+from model_core.terms.matrix import Block
 from model_core.threads import in_background, in_parallel
-
-_KERNEL_LOSSES = {
-    "logistic": kernel.LOGISTIC,
-    "hinge": kernel.HINGE,
-    "perceptron": kernel.PERCEPTRON,
-}
 
 
 @dataclass(frozen=True)
@@ -62,21 +54,13 @@ def run_sgd(
     problem: Problem, block: Block, schedule: Schedule, watch: Callable[[Floats, float], None]
 ) -> Solution:
     """Start from the anchor. `watch` is told each epoch's weights and objective, in order."""
-    rows, scaling = len(block), problem.scaling
-    theta = problem.anchor.copy()
-    lag = np.zeros_like(theta)
-    weights = np.empty(0) if block.weights is None else block.weights * (rows / problem.mass)
-    arrays = (*_kernel_arrays(block.matrix, scaling.factor), block.labels, weights)
-    data = list(map(np.ascontiguousarray, arrays))
-    loss = kernel.SOFTMAX if problem.criterion.softmax else _KERNEL_LOSSES[problem.criterion.name]
-    method = (
-        scaling.centre,
-        scaling.factor,
-        problem.criterion.units,
-        loss,
-        min(schedule.batch_size, rows),
-    )
-    l2 = float(problem.penalty[0, 0])
+    rows, scaling, criterion = len(block), problem.scaling, problem.criterion
+    units, averages = len(criterion.units), criterion.name == "perceptron"
+    theta = np.pad(problem.anchor, [(0, units * averages), (0, 0)])
+    loss = LOSSES.index("softmax" if criterion.softmax else criterion.name)
+    batch, l2 = min(schedule.batch_size, rows), float(problem.penalty[0, 0])
+    method = scaling.centre, scaling.factor, criterion.units, loss, batch, l2
+    arrays = _kernel_arrays(problem, block)
     random, losses = np.random.default_rng(problem.seed), list[float]()
 
     def report(weights: Floats) -> None:
@@ -92,61 +76,61 @@ def run_sgd(
     def prepare(order: Indices, finished: Floats | None) -> Indices:
         if finished is not None:
             report(finished)
-        kernel.shuffle(order, random.random(rows))
+        shuffle(order, random.random(rows))
         return order
 
     # While an epoch runs, another core reports on the last one and shuffles for the next.
     order, spare, result = prepare(np.arange(rows), None), np.arange(rows), None
     epoch, last = 0, schedule.epochs
     while epoch < last:
-        coming: Future[Indices] = in_background(partial(prepare, spare, result), rows > 4000)
+        coming = in_background(partial(prepare, spare, result), rows > 4000)
         left = (1 - np.array([epoch, epoch + 1]) / last) if schedule.decays else np.ones(2)
-        mistakes = np.zeros(len(theta), np.intp)
+        mistakes = np.zeros(units, np.intp)
         rates = schedule.learning_rate * left
-        kernel.run_epoch(*data, order, *method, *rates, l2, epoch * rows, theta, lag, mistakes)
-        epoch += 1
-        with np.errstate(all="ignore"):
-            result = theta - lag * ((mistakes > 0) / (epoch * rows))[:, None]
+        run_epoch(arrays, method, order, rates, epoch * rows, theta, mistakes)
+        epoch, result = epoch + 1, theta[:units].copy()
+        if averages:
+            with np.errstate(all="ignore"):
+                result -= theta[units:] * ((mistakes > 0) / (epoch * rows))[:, None]
         order, spare = coming.result(), order
         if schedule.open_ended and not mistakes.any():
             break
         if schedule.open_ended and epoch == schedule.epochs and _separable(problem, mistakes):
-            last = max(last, min(20_000, int(4e9 / (rows * (theta.size + 20)))))
+            last = max(last, min(20_000, int(4e9 / (rows * (result.size + 20)))))
     assert result is not None
     report(result)
-    if problem.criterion.name == "perceptron":
-        return Solution(problem.scaling, result, losses, not mistakes.any())
     settled = len(losses) > 1 and abs(losses[-2] - losses[-1]) <= 0.01 * losses[-1] + 1e-4
-    return Solution(problem.scaling, result, losses, settled)
+    return Solution(scaling, result, losses, not mistakes.any() if averages else settled)
 
 
-def _kernel_arrays(matrix: Matrix, factor: Floats) -> tuple[NDArray[Any], ...]:
-    entries = matrix.entries
-    if entries is None:
-        sparse = np.empty(0, np.intp), np.empty(0, np.int32), np.empty(0)
-    else:
-        scaled = entries.values * factor[entries.indices]
+def _kernel_arrays(problem: Problem, block: Block) -> tuple[Any, ...]:
+    matrix, sparse = block.matrix, (np.empty(0, np.intp), np.empty(0, np.int32), np.empty(0))
+    if (entries := matrix.entries) is not None:
+        scaled = entries.values * problem.scaling.factor[entries.indices]
         sparse = entries.indptr.astype(np.intp), entries.indices, scaled
-    return matrix.numbers, matrix.term_indices, *sparse
+    weights = np.empty(0) if block.weights is None else block.weights * (len(block) / problem.mass)
+    arrays = matrix.numbers, matrix.term_indices, *sparse, block.labels, weights
+    return tuple(map(np.ascontiguousarray, arrays))
 
 
+@np.errstate(all="ignore")
 def _objective(problem: Problem, block: Block, theta: Floats) -> float:
-    def of_chunk(chunk: Block) -> float:
-        with np.errstate(all="ignore"):
-            scores = chunk.matrix.scores(*problem.scaling.to_weights(theta), use_scipy=True)
-            values = problem.criterion.row_losses(scores, chunk.labels)
-            return float(np.sum(values if chunk.weights is None else values * chunk.weights))
+    weights = problem.scaling.to_weights(theta)
 
-    with np.errstate(all="ignore"):
-        penalty = float(np.vdot(problem.penalty * theta, theta)) / 2
-    return sum(in_parallel(of_chunk, block.chunks(len(theta)))) / problem.mass + penalty
+    @np.errstate(all="ignore")
+    def of_chunk(chunk: Block) -> float:
+        scores = chunk.matrix.scores(*weights, use_scipy=True)
+        return chunk.total(problem.criterion.row_losses(scores, chunk.labels))
+
+    loss = sum(in_parallel(of_chunk, block.chunks(len(theta))))
+    return loss / problem.mass + float(np.vdot(problem.penalty * theta, theta)) / 2
 
 
 def _separable(problem: Problem, mistakes: Indices) -> bool:
     """Whether a line separates each unit that still errs, so that more epochs would end."""
 
     def separates(unit: int) -> bool:
-        alone = one_unit(problem, unit)
+        alone = problem.of_unit(unit)
         logistic = replace(alone.criterion, name="logistic")
         loose = replace(alone, criterion=logistic, anchor=alone.anchor * 0)
         # One row on the wrong side would cost log 2 by itself.

@@ -4,17 +4,13 @@ This is Lawson and Hanson's active-set method. A weight is held at zero by scali
 nothing, which every solver already allows for in a constant column.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from model_core.arrays import Floats, Mask
 from model_core.solvers.objective import Objective
-from model_core.solvers.problem import Problem, Solution
-
-Solver = Callable[[Problem, Floats | None], Solution]
-"""Given a problem, and perhaps a `theta` to start from."""
+from model_core.solvers.problem import Problem, Solution, Solver
 
 _MOST_RELEASES = 30
 

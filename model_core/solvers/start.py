@@ -22,11 +22,13 @@ def sample_size(problem: Problem) -> int:
     return size if size >= max(500, 8 * terms, 40 * units) else 0
 
 
-def warm_start(problem: Problem, loss: SmoothLoss) -> tuple[Floats, Hessian | None]:
-    """A flat `theta`, and the sample's Hessian there."""
+def warm_start(
+    problem: Problem, loss: SmoothLoss, start: Floats | None = None
+) -> tuple[Floats, Hessian | None]:
+    """A flat `theta`, which is `start` if that is given, and any sample's Hessian there."""
     (units, terms), size = problem.penalty.shape, sample_size(problem)
-    if not size:
-        return _class_rates(problem).reshape(-1), None
+    if start is not None or not size:
+        return (class_rates(problem) if start is None else start).flatten(), None
     sample = draw_sample(problem.blocks, problem.counts, size, problem.seed)
     classes = len(problem.counts)
     smaller = replace(
@@ -37,10 +39,10 @@ def warm_start(problem: Problem, loss: SmoothLoss) -> tuple[Floats, Hessian | No
         # Add L2, so that the sample does not overfit.
         penalty=problem.penalty + np.append(np.full(terms - 1, 0.3 / size), 0),
     )
-    objective, (theta, hessian) = Objective(smaller, loss), warm_start(smaller, loss)
-    descent = descend(objective, objective(theta), tolerance=0.1 * terms / size, hessian=hessian)
-    hessian = descent.point.hessian()
-    return descent.point.theta, _raise_flat_terms(hessian, problem) if units == 1 else hessian
+    theta, hessian = warm_start(smaller, loss)
+    point = descend(Objective(smaller, loss), theta, 0.1 * terms / size, hessian).point
+    hessian = point.hessian()
+    return point.theta, _raise_flat_terms(hessian, problem) if units == 1 else hessian
 
 
 def _raise_flat_terms(hessian: Hessian, problem: Problem) -> Hessian:
@@ -57,7 +59,7 @@ def _raise_flat_terms(hessian: Hessian, problem: Problem) -> Hessian:
     return hessian._replace(guessed=bool(flat.any()))
 
 
-def _class_rates(problem: Problem) -> Floats:
+def class_rates(problem: Problem) -> Floats:
     theta = problem.anchor.copy()
     rates = np.clip(problem.masses[problem.criterion.units] / problem.mass, 1e-9, 1 - 1e-9)
     logits = np.log(rates if problem.criterion.softmax else rates / (1 - rates))

@@ -52,7 +52,7 @@ class Matrix:
     def chunk_slices(self, units: int) -> list[slice]:
         """Runs of rows to work on. Wide rows get few, as each has a full-width sum or copy."""
         cost = self.row_cost(units)
-        most = max(2, 8 * CHUNK_CELLS // (units * self.width + 1))
+        most = max(2, 4 * CHUNK_CELLS // (units * self.width + 1))
         return chunk_slices(len(self), min(cost, most * CHUNK_CELLS // max(len(self), 1) + 1))
 
     def scores(self, weights: Floats, bias: Floats, use_scipy: bool = False) -> Floats:
@@ -76,18 +76,17 @@ class Matrix:
         return scores
 
     def weighted_sums(self, factors: Floats) -> Floats:
-        """Units × terms: the rows added up, under factors that are units × rows."""
+        """The rows added up under factors that are units × rows, and last the factors' own sum."""
         if self.entries is None:
-            sums: Floats = np.zeros((len(factors), self.width))
+            sums: Floats = np.zeros((len(factors), self.width + 1))
         else:
-            sums = (self.entries.to_scipy(self.width, transposed=True) @ factors.T).T
-        sums[:, : self.numbers.shape[1]] = factors @ self.numbers
+            sums = (self.entries.to_scipy(self.width + 1, transposed=True) @ factors.T).T
+        sums[:, : self.numbers.shape[1]], sums[:, -1] = factors @ self.numbers, factors.sum(axis=1)
         if self.term_indices.size:
             # Row by row, no addition waits for the last, as it would down a column of few values.
             for unit, factor in zip(sums, factors, strict=True):
-                np.add.at(
-                    unit, self.term_indices.ravel(), factor.repeat(self.term_indices.shape[1])
-                )
+                repeated = factor.repeat(self.term_indices.shape[1])
+                np.add.at(unit, self.term_indices.ravel(), repeated)
         return sums
 
     def squared_sums(self, centre: Floats, factors: Floats) -> Floats:
@@ -95,18 +94,16 @@ class Matrix:
         count, entries = self.numbers.shape[1], self._squared_entries(centre)
         squares = replace(self, numbers=np.square(self.numbers - centre[:count]), entries=entries)
         sums = squares.weighted_sums(factors)
-        sums[:, count:] += np.outer(factors.sum(axis=1), centre[count:] ** 2)
+        sums[:, count:-1] += sums[:, -1:] * centre[count:] ** 2
         return sums
 
     def squared_lengths(self, centre: Floats, weights: Floats) -> Floats:
         """For each row, Σ weight · (cell - centre)²."""
         count, entries = self.numbers.shape[1], self._squared_entries(centre)
         squares = replace(self, numbers=np.square(self.numbers), entries=entries)
-        lengths: Floats = squares.scores(weights[None], weights[None] @ centre**2, use_scipy=True)[
-            0
-        ]
+        lengths = squares.scores(weights[None], weights[None] @ centre**2, use_scipy=True)
         # Multiplied out, since centring short rows one by one costs several times as much.
-        return lengths - self.numbers @ (2 * centre[:count] * weights[:count])
+        return np.asarray(lengths[0] - self.numbers @ (2 * centre[:count] * weights[:count]))
 
     def _squared_entries(self, centre: Floats) -> Entries | None:
         """(value - centre)² - centre², which is 0 where there is no entry."""
@@ -156,6 +153,10 @@ class Block(Labelled):
 
     def take(self, rows: Indices | slice) -> Self:
         return type(self)(self.matrix.take(rows), **self.carried(rows))
+
+    def total(self, values: Floats) -> float:
+        """Of a value for each row, under the rows' weights."""
+        return float(values.sum() if self.weights is None else values @ self.weights)
 
     def chunks(self, units: int) -> list[Self]:
         if units not in self._chunks:

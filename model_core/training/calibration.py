@@ -80,7 +80,7 @@ def _fit_lines(
                 np.multiply(loss.probabilities(slopes, labels), roots, out=both[units:])
                 np.multiply(both[units:], scores, out=both[:units])
                 whole -= both @ both.T
-            second = loss.curvature(slopes, labels)
+            second = loss.curvature(slopes)
             plain, mixed = second @ weights, np.vecdot(second, weighted)
             second *= scores
             np.fill_diagonal(whole, np.concatenate([np.vecdot(second, weighted), plain]) + ridge)
@@ -91,4 +91,4 @@ def _fit_lines(
         value = float(values @ weights + ridge @ offset**2 / 2)
         return Point(lines, value, gradient + ridge * offset, hessian)
 
-    return descend(evaluate, evaluate(start), tolerance=1e-5).point.theta
+    return descend(evaluate, start, tolerance=1e-5).point.theta

@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
@@ -129,6 +130,17 @@ def test_a_rare_class_that_nothing_predicts_gets_no_weights():
     X, y = random.normal(size=(20_000, 5)), (random.random(20_000) < 0.02) * 1
     model = model_core.train(X, y, loss="hinge", l2=1e-3, **PLAIN)
     assert model_objective(model, X, y, 1e-3, "hinge") == pytest.approx(2 * y.mean(), rel=1e-5)
+
+
+@pytest.mark.parametrize("rows", [5000, 60_000])
+def test_an_optimum_with_no_weights_still_ranks_the_rows(rows):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 5))
+    y = (random.logistic(0.5 * X[:, 0] - 3.5) > 0) * 1
+    model = model_core.train(X, y, loss="hinge", l2=1e-3, **PLAIN)
+    assert model_objective(model, X, y, 1e-3, "hinge") == pytest.approx(2 * y.mean(), rel=1e-5)
+    assert model.report.converged
+    assert roc_auc_score(y, model.decision_function(X)) > roc_auc_score(y, X[:, 0]) - 0.02
 
 
 @pytest.mark.parametrize("rows", [50, 8000])

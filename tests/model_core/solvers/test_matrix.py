@@ -18,6 +18,10 @@ def entries_of(cells):
     return Entries(rows.indptr, rows.indices, rows.data)
 
 
+def beside_ones(cells):
+    return np.column_stack([cells, np.ones(len(cells))])
+
+
 def mixed(rows=300, width=40):
     """Two dense terms, a one-hot group of three and sparse terms; and the same as an array."""
     random = np.random.default_rng(0)
@@ -43,10 +47,14 @@ def test_products_and_sums_are_those_of_the_dense_copy(units, rows):
         np.testing.assert_allclose(scores, weights @ cells.T + bias[:, None], atol=1e-12)
     factors, centre = random.normal(size=(units, len(cells))), random.normal(size=40)
     centre[2:5] = 0
-    np.testing.assert_allclose(matrix.weighted_sums(factors), factors @ cells, atol=1e-12)
+    np.testing.assert_allclose(
+        matrix.weighted_sums(factors), factors @ beside_ones(cells), atol=1e-12
+    )
     np.testing.assert_allclose(matrix.dense(centre)[:, :-1], cells - centre)
     squares = (cells - centre) ** 2
-    np.testing.assert_allclose(matrix.squared_sums(centre, factors), factors @ squares, atol=1e-10)
+    np.testing.assert_allclose(
+        matrix.squared_sums(centre, factors), factors @ beside_ones(squares), atol=1e-10
+    )
     np.testing.assert_allclose(matrix.squared_lengths(centre, weights[0]), squares @ weights[0])
 
 

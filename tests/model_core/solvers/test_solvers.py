@@ -35,7 +35,7 @@ def test_derivatives_match_differences(loss, units):
         above, below = (loss.evaluate(scores + side * nudge, labels) for side in (1, -1))
         np.testing.assert_allclose((above[0] - below[0]) / 2e-5, slopes[unit], atol=1e-8)
         bends = (above[1] - below[1])[unit] / 2e-5
-        np.testing.assert_allclose(bends, loss.curvature(slopes, labels)[unit], atol=1e-8)
+        np.testing.assert_allclose(bends, loss.curvature(slopes)[unit], atol=1e-8)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """One epoch of SGD, compiled. numba's cache sees edits to this file alone, so all of it is here."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,15 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from model_core.arrays import Codes, Floats, Indices
+from model_core.arrays import Floats, Indices
 from model_core.compiling import compiled
 
-LOGISTIC, HINGE, PERCEPTRON, SOFTMAX = range(4)
+LOSSES = ("logistic", "hinge", "perceptron", "softmax")
+LOGISTIC, HINGE, PERCEPTRON, SOFTMAX = range(len(LOSSES))
 
 
-def _prefetch_code(typing: Any, address: Any) -> Any:
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
@@ -25,46 +26,26 @@ def _prefetch_code(typing: Any, address: Any) -> Any:
     return types.void(types.intp), generate
 
 
-_prefetch = intrinsic(_prefetch_code)
-
-
 def _epoch(
-    numbers: Floats,
-    term_indices: Codes,
-    indptr: Indices,
-    indices: Codes,
-    values: Floats,
-    labels: Indices,
-    row_weights: Floats,
-    order: Indices,
-    centre: Floats,
-    factor: Floats,
-    units: Indices,
-    loss: int,
-    batch: int,
-    first_rate: float,
-    last_rate: float,
-    l2: float,
-    clock: int,
-    theta: Floats,
-    lag: Floats,
-    mistakes: Indices,
+    rows: Any, method: Any, order: Indices, rates: Floats, clock: int, theta: Floats, errors: Any
 ) -> None:
-    """Update `theta` over the rows in `order`, with the rate moving evenly from first to last.
+    """Update `theta` over the rows in `order`, with the rate moving evenly between two `rates`.
 
-    Under the perceptron's rule, `lag` gathers each change times its step number (from `clock`),
-    from which the average of the weights follows, and `mistakes` counts each unit's errors.
+    Under the perceptron's rule, `errors` counts each unit's, and a second row of `theta` for each
+    unit gathers each change times its step number (from `clock`), which gives the average weights.
 
     `indptr`, `indices` and `values` are the sparse terms, scaled but not centred; all are empty
     if there are none. Centring would move every weight at each step, so those moves are deferred.
     """
+    numbers, term_indices, indptr, indices, values, labels, row_weights = rows
+    centre, factor, units, loss, batch, l2 = method
     count, dense = len(order), numbers.shape[1]
     bias = theta.shape[1] - 1
     ahead = max(2, min(12, 1024 // (dense + 1)))
     lines = min((dense + 14) // 8, 128)  # Of the cache, that a row may touch.
     row_values = np.empty(dense)
     slopes = np.empty((batch, len(units)))
-    fall = (last_rate - first_rate) / count
+    first_rate, fall = rates[0], (rates[1] - rates[0]) / count
     # The true weights are `shrink` times those stored, which makes the penalty one multiplication.
     shrink = 1.0
     sparse = len(indptr) > 0
@@ -72,11 +53,23 @@ def _epoch(
     offset = centre * factor
     offset[:dense] = 0
     offset_square = np.sum(offset * offset)
-    deferred, deferred_lag = np.zeros(len(units)), np.zeros(len(units))
-    overlap, row_overlaps = np.zeros(len(units)), np.zeros(batch)
+    deferred, overlap, row_overlaps = np.zeros(len(theta)), np.zeros(len(theta)), np.zeros(batch)
     for unit in range(len(units)):
         for term in range(bias):
             overlap[unit] += theta[unit, term] * offset[term]
+
+    def add_row(unit: int, row: Any, place: int, stored: float, step: float) -> None:
+        for term in range(dense):
+            theta[unit, term] += stored * row_values[term]
+        for column in range(term_indices.shape[1]):
+            theta[unit, term_indices[row, column]] += stored
+        if sparse:
+            for entry in range(indptr[row], indptr[row + np.uintp(1)]):
+                theta[unit, indices[entry]] += stored * values[entry]
+            deferred[unit] += stored
+            overlap[unit] += stored * row_overlaps[place]
+        theta[unit, bias] += step
+
     for begin in range(0, count, batch):
         size = min(batch, count - begin)
         moved = False
@@ -144,60 +137,28 @@ def _epoch(
                     row_values[term] = (numbers[row, term] - centre[term]) * factor[term]
             pace = -rate / size * (row_weights[row] if len(row_weights) else 1.0)
             for unit in range(len(units)):
-                if slopes[place, unit] == 0:
-                    continue
-                step = pace * slopes[place, unit]
-                stored = step / shrink
-                for term in range(dense):
-                    theta[unit, term] += stored * row_values[term]
-                for column in range(term_indices.shape[1]):
-                    theta[unit, term_indices[row, column]] += stored
-                if sparse:
-                    for entry in range(indptr[row], indptr[row + np.uintp(1)]):
-                        theta[unit, indices[entry]] += stored * values[entry]
-                    deferred[unit] += stored
-                    overlap[unit] += stored * row_overlaps[place]
-                theta[unit, bias] += step
-                if loss == PERCEPTRON:
-                    mistakes[unit] += 1
-                    step *= clock + begin
-                    for term in range(dense):
-                        lag[unit, term] += step * row_values[term]
-                    for column in range(term_indices.shape[1]):
-                        lag[unit, term_indices[row, column]] += step
-                    if sparse:
-                        for entry in range(indptr[row], indptr[row + np.uintp(1)]):
-                            lag[unit, indices[entry]] += step * values[entry]
-                        deferred_lag[unit] += step
-                    lag[unit, bias] += step
-    for unit in range(len(units)):
+                if slopes[place, unit] != 0:
+                    step = pace * slopes[place, unit]
+                    add_row(unit, row, place, step / shrink, step)
+                    if loss == PERCEPTRON:
+                        errors[unit] += 1
+                        step *= clock + begin
+                        add_row(len(units) + unit, row, place, step, step)
+    for unit in range(len(theta)):
         for term in range(bias):
             theta[unit, term] = (theta[unit, term] - deferred[unit] * offset[term]) * shrink
-            lag[unit, term] -= deferred_lag[unit] * offset[term]
 
 
-def _shuffle(order: Indices, luck: Floats) -> None:
+def _shuffle(order: Indices, draws: Floats) -> None:
     """Fisher and Yates's shuffle; several times as fast as NumPy's, which costs as much as SGD."""
     for last in range(len(order) - 1, 0, -1):
-        other = min(int(luck[last] * (last + 1)), last)
+        other = min(int(draws[last] * (last + 1)), last)
         order[last], order[other] = order[other], order[last]
 
 
-def _compile(function: Callable[..., None], *arguments: Any) -> Callable[..., None]:
-    # With one signature, that takes read-only arrays too, there is one compile for an install.
-    return compiled(function, types.void(*arguments))
-
-
-def _given(kind: Any, dimensions: int = 1) -> Any:
-    return types.Array(kind, dimensions, "C", readonly=True)
-
-
-_real, _whole = types.float64, types.intp
-run_epoch = _compile(
-    _epoch,
-    *(_given(_real, 2), _given(types.int32, 2), _given(_whole), _given(types.int32), _given(_real)),
-    *(_given(_whole), _given(_real), _given(_whole)),
-    *(_given(_real), _given(_real), _given(_whole), _whole, _whole, _real, _real, _real, _whole),
-    *(_real[:, ::1], _real[:, ::1], _whole[::1]),
-)
-shuffle = _compile(_shuffle, _whole[::1], _given(_real))
+# With one signature, that takes read-only arrays too, there is one compile for an install.
+_F8, _I8, _I4 = (f"Array({kind}, 1, 'C', True)" for kind in ("f8", "intp", "i4"))
+_ROWS = f"Array(f8, 2, 'C', True), Array(i4, 2, 'C', True), {_I8}, {_I4}, {_F8}, {_I8}, {_F8}"
+_FIXED = f"Tuple(({_ROWS})), Tuple(({_F8}, {_F8}, {_I8}, intp, intp, f8))"
+run_epoch = compiled(_epoch, f"void({_FIXED}, {_I8}, {_F8}, intp, f8[:, ::1], intp[::1])")
+shuffle = compiled(_shuffle, f"void(intp[::1], {_F8})")
