@@ -14,8 +14,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from model_core.arrays import Floats
+from model_core.columns.dataset import WeightedTable
 from model_core.columns.labels import Classes
-from model_core.columns.weighted_table import WeightedTable
 from model_core.columns.weights import RULE, are_weights
 from model_core.errors import InputError
 from model_core.options import Loss, Terms, TrainOptions

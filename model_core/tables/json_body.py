@@ -108,6 +108,8 @@ def _check_depth(document: Any, limits: Limits) -> None:
     # `get_referents` gives the members of lists and dicts, several times as fast as a loop.
     level = [document]
     for _ in range(limits.max_depth):
+        if type(level[0]) is dict:  # One that the collector does not track holds no list or dict.
+            level = list(filter(gc.is_tracked, level))
         if not (level := gc.get_referents(*level)):
             return
     if any(type(value) in (list, dict) for value in level):

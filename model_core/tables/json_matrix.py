@@ -44,22 +44,21 @@ def read_matrix(body: bytes) -> tuple[MatrixTable, dict[str, Any]] | None:
             is_exact = table.matrix.min() > -(2**53) and table.matrix.max() < 2**53
             if is_flat and is_exact and len(fields) == len(document):
                 table.finite = True
-                return table, fields | {"features": []}
+                return table, fields
     return None
 
 
 def skim(body: bytes, skipped: Container[str]) -> Pairs | None:
     """An object's fields, repeated ones too. The values of those `skipped` may be empty."""
-    try:
+    with suppress(*_NOT_TAKEN):
         return _pairs(parse_lazily(body), skipped)
-    except _NOT_TAKEN:
-        return None
+    return None
 
 
 def _pairs(document: Any, skipped: Container[str]) -> Pairs:
     # A look-up is a search, which finds only the first of a repeated key.
     if len(document) > _MOST_LOOKUPS or len(keys := list(document.keys())) > len(set(keys)):
-        return list(document.items())
+        return [(key, [] if key in skipped else value) for key, value in document.items()]
     return [(key, [] if key in skipped else _as_python(document[key])) for key in keys]
 
 

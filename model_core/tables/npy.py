@@ -4,7 +4,6 @@ import io
 import math
 import sys
 from functools import lru_cache
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from model_core.errors import InputError
-from model_core.tables.body import unreadable
+from model_core.tables.body import reading, unreadable
 from model_core.tables.objects import as_table
 from model_core.tables.table import Table
 
@@ -37,7 +36,7 @@ def _read_array(body: bytes, at: int) -> tuple[NDArray[Any], int]:
     """The array that begins `at` a byte, and where it ends."""
     length_end = at + (10 if body[at + 6 : at + 7] == b"\x01" else 12)
     start = length_end + min(int.from_bytes(body[at + 8 : length_end], "little"), _LONGEST_HEADER)
-    try:
+    with reading("npy"):
         shape, by_column, dtype = _read_header(body[at:start])
         if dtype.hasobject:
             raise InputError(
@@ -50,10 +49,6 @@ def _read_array(body: bytes, at: int) -> tuple[NDArray[Any], int]:
         array = np.frombuffer(body, dtype, math.prod(shape), start)
         _check_text(array)
         array = array.reshape(shape, order="F" if by_column else "C")
-    except InputError:
-        raise
-    except (ValueError, TypeError, OverflowError, SyntaxError, RecursionError, TokenError) as error:
-        raise unreadable("npy", error) from None
     return array, start + array.nbytes
 
 

@@ -1,8 +1,8 @@
 """Rows as they were sent, in which every format and every caller's objects meet."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
-from itertools import chain
+from functools import reduce
+from operator import iadd
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -115,26 +115,21 @@ class MatrixTable(Table):
 
 
 class RowTable(Table):
-    """Lists of Python values, all of one length."""
+    """Lists of Python values, all of one length. They are held end to end."""
 
     def __init__(self, rows: Sequence[Sequence[Any]], names: list[str] | None, form: Form) -> None:
-        self._rows = rows
-        self.rows = len(rows)
-        self.width = len(rows[0]) if rows else len(names or ())
-        self.names = names
-        self.form = form
+        self._cells: list[Any] = reduce(iadd, rows, [])
+        self.rows, self.width = len(rows), len(rows[0]) if rows else len(names or ())
+        self.names, self.form = names, form
 
     def column(self, place: int) -> Column:
-        return ListColumn(self._by_column[place])
-
-    @cached_property
-    def _by_column(self) -> list[Sequence[Any]]:
-        return list(zip(*self._rows, strict=True)) or [()] * self.width
+        return ListColumn(self._cells[place :: self.width])
 
     def numbers(self, places: Sequence[int]) -> Floats | None:
-        whole = places == range(self.width)
-        lines = self._rows if whole else map(self._by_column.__getitem__, places)
-        if (numbers := plain_numbers(list(chain.from_iterable(lines)))) is None:
+        cells, width = self._cells, self.width
+        if not (whole := places == range(width)):
+            cells = reduce(iadd, [cells[place::width] for place in places], [])
+        if (numbers := plain_numbers(cells)) is None:
             return None
         shaped = numbers.reshape((self.rows, len(places)), order="C" if whole else "F")
         return np.ascontiguousarray(shaped)
@@ -142,7 +137,7 @@ class RowTable(Table):
     def lone_vector(self) -> Sequence[float] | None:
         if self.rows != 1 or self.names is not None or self.form == "sheet":
             return None
-        return self._rows[0] if NUMBER_TYPES.issuperset(map(type, self._rows[0])) else None
+        return self._cells if NUMBER_TYPES.issuperset(map(type, self._cells)) else None
 
 
 class RecordTable(Table):
