@@ -5,18 +5,15 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from model_core.arrays import Floats, Indices, Mask
+from model_core.arrays import Floats, Indices
 from model_core.columns.fingerprint import Fingerprint, Sketch
 from model_core.saved_fields import Array, Saved, require
 from model_core.terms.encoding import Encoding
-from model_core.terms.matrix import Block, Matrix
-from model_core.terms.synthesis import synthesize_rows
-from model_core.terms.term import OneHotTerm
+from model_core.terms.matrix import Block
+from model_core.terms.synthesis import common_terms, dense_columns, gaussian_terms, synthesize_rows
 
 # The mean of fewer rows would give those rows away to anyone who can fetch the model file.
 _FEWEST_ROWS = 5
-_MOST_CORRELATED = 128
-_COMMON = 0.02
 
 
 class Profile(Saved):
@@ -50,8 +47,8 @@ class Profile(Saved):
     def fits(self, encoding: Encoding) -> bool:
         widths = [0 if term.derived else term.width for term in encoding.terms]
         alike = widths == [means.shape[1] for means in self.means]
-        alike &= self.covariances.shape in ((0, 0), 2 * _common_terms(encoding).shape)
-        return alike and self.variances.shape == (np.count_nonzero(_gaussian_terms(encoding)),)
+        alike &= self.covariances.shape in ((0, 0), 2 * common_terms(encoding).shape)
+        return alike and self.variances.shape == (np.count_nonzero(gaussian_terms(encoding)),)
 
     @classmethod
     def of(
@@ -68,17 +65,17 @@ class Profile(Saved):
         # The effective number of rows, as one heavy row would be its class's mean.
         sizes = (1 / np.square(members).sum(axis=1, keepdims=True).clip(1e-300)).round()
         sizes *= members.any(axis=1, keepdims=True)
-        known, own = sizes >= _FEWEST_ROWS, _gaussian_terms(encoding)
+        known, own = sizes >= _FEWEST_ROWS, gaussian_terms(encoding)
         means = np.where(known, sample.matrix.weighted_sums(members)[:, :-1], encoding.average)
         residuals = sample.matrix.numbers - means[sample.labels, : encoding.dense]
-        common = _common_terms(encoding)
+        common = common_terms(encoding)
         return cls(
             counts=counts,
             rows_per_unit=rows_per_unit,
             means=[term.remembered(means[:, span]) for term, span in encoding.placed()],
             variances=np.square(residuals).mean(axis=0)[own],
             covariances=_covariances(
-                _columns(sample.matrix, common) - means[:, common][sample.labels]
+                dense_columns(sample.matrix, common) - means[:, common][sample.labels]
             ),
             fingerprint=str(rows),
             sketch=rows.sketch,
@@ -116,11 +113,11 @@ class Profile(Saved):
 
     def correlated_terms(self, encoding: Encoding) -> Indices:
         """Those whose covariances are known, so that synthesized rows show them faithfully."""
-        return _common_terms(encoding)[: len(self.covariances)]
+        return common_terms(encoding)[: len(self.covariances)]
 
     def synthesize(self, encoding: Encoding, each: int, random: np.random.Generator) -> Block:
         """That many made-up rows like each class's, weighted to stand for all the rows seen."""
-        own, gaussian, blocks = _gaussian_terms(encoding), len(self.variances), []
+        own, gaussian, blocks = gaussian_terms(encoding), len(self.variances), []
         common = self.correlated_terms(encoding).tolist()
         root, spreads = _square_root(self.covariances), np.sqrt(np.abs(self.variances))
         for label in np.flatnonzero(self.counts).tolist():
@@ -139,31 +136,6 @@ class Profile(Saved):
         return Block(encoding.rederive(block.matrix), **block.carried())
 
 
-def _gaussian_terms(encoding: Encoding) -> Mask:
-    derived = np.repeat([t.derived for t in encoding.terms], [t.width for t in encoding.terms])
-    return ~derived[: encoding.dense]
-
-
-def _common_terms(encoding: Encoding) -> Indices:
-    """Those whose correlations are kept: the Gaussian's, then the one-hot ones of many rows."""
-    found = [np.flatnonzero(_gaussian_terms(encoding))]
-    for term, span in encoding.placed():
-        if isinstance(term, OneHotTerm) and not term.derived:
-            found.append(span.start + np.flatnonzero(term.mean >= _COMMON))
-    return np.concatenate(found)[:_MOST_CORRELATED]
-
-
-def _columns(matrix: Matrix, terms: Indices) -> Floats:
-    """Rows × `terms`, which rise."""
-    dense = terms[terms < matrix.numbers.shape[1]]
-    places = np.full(matrix.width, len(terms))
-    places[terms] = np.arange(len(terms))
-    columns = np.zeros((len(matrix), len(terms) + 1))
-    columns[:, : len(dense)] = matrix.numbers[:, dense]
-    np.put_along_axis(columns, places[matrix.term_indices], 1, axis=1)
-    return columns[:, :-1]
-
-
 def _covariances(residuals: Floats) -> Floats:
     """A term that varies in only a few rows gets none, as they would spell out those rows."""
     residuals = residuals / np.sqrt(len(residuals))
@@ -174,7 +146,10 @@ def _covariances(residuals: Floats) -> Floats:
 
 
 def _square_root(covariances: Floats) -> Floats:
-    """From the correlations, so that terms of unlike scales lose no digits."""
+    """From the correlations, so that terms of unlike scales lose no digits.
+
+    Their symmetric root is unique, where rounding can turn the eigenvectors any way.
+    """
     spreads = np.maximum(np.sqrt(np.abs(covariances.diagonal())), 1e-150)
     variances, axes = np.linalg.eigh((covariances / spreads / spreads[:, None]).clip(-1, 1))
-    return np.asarray((axes * np.sqrt(variances.clip(0))).T * spreads)
+    return np.asarray((axes * np.sqrt(variances.clip(0))) @ axes.T * spreads)

@@ -1,12 +1,40 @@
-"""Made-up encoded rows of one class, from the means of its terms."""
+"""Made-up encoded rows of one class, and the terms whose spreads they need."""
 
 import numpy as np
 
-from model_core.arrays import Floats, Indices
+from model_core.arrays import Floats, Indices, Mask
 from model_core.entries import Entries
 from model_core.terms.layout import Layout
 from model_core.terms.matrix import Matrix
 from model_core.terms.term import OneHotTerm, SparseTerm
+
+_MOST_CORRELATED = 128
+_COMMON = 0.02
+
+
+def gaussian_terms(layout: Layout) -> Mask:
+    derived = np.repeat([t.derived for t in layout.terms], [t.width for t in layout.terms])
+    return ~derived[: layout.dense]
+
+
+def common_terms(layout: Layout) -> Indices:
+    """Those whose correlations are kept: the Gaussian's, then the one-hot ones of many rows."""
+    found = [np.flatnonzero(gaussian_terms(layout))]
+    for term, span in layout.placed():
+        if isinstance(term, OneHotTerm) and not term.derived:
+            found.append(span.start + np.flatnonzero(term.mean >= _COMMON))
+    return np.concatenate(found)[:_MOST_CORRELATED]
+
+
+def dense_columns(matrix: Matrix, terms: Indices) -> Floats:
+    """Rows × `terms`, which rise."""
+    dense = terms[terms < matrix.numbers.shape[1]]
+    places = np.full(matrix.width, len(terms))
+    places[terms] = np.arange(len(terms))
+    columns = np.zeros((len(matrix), len(terms) + 1))
+    columns[:, : len(dense)] = matrix.numbers[:, dense]
+    np.put_along_axis(columns, places[matrix.term_indices], 1, axis=1)
+    return columns[:, :-1]
 
 
 def synthesize_rows(
