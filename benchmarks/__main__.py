@@ -8,9 +8,9 @@ from collections import Counter
 from importlib import import_module
 
 from benchmarks import results
+from benchmarks.forks import apart
 from benchmarks.rows import Row
 from benchmarks.run import Run
-from benchmarks.timing import apart
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -30,7 +30,8 @@ def parse_arguments() -> argparse.Namespace:
 def run_suite(name: str, run: Run) -> list[Row]:
     print(f"\n{name}", flush=True)
     start = time.perf_counter()
-    import_module(f"benchmarks.suites.{name}").measure(run)
+    with run.errors_as_rows(f"the suite {name}"):
+        import_module(f"benchmarks.suites.{name}").measure(run)
     seconds = time.perf_counter() - start
     results.save(name, run, seconds)
     print(f"  ({name} took {seconds:.0f} s)", flush=True)

@@ -7,20 +7,11 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
+from benchmarks.forks import Overtime, apart, stream_apart, time_cap
 from benchmarks.peers.solvers import FASTER_ALONE, Solver
 from benchmarks.problems import Problem, Weights
-from benchmarks.rows import NotRun, Row
-from benchmarks.timing import (
-    LONG_SECONDS,
-    Overtime,
-    apart,
-    excuse,
-    in_turns,
-    once,
-    stream_apart,
-    time_cap,
-    timed,
-)
+from benchmarks.rows import NotRun, Row, excuse
+from benchmarks.timing import LONG_SECONDS, in_turns, once, timed
 
 CLOSE_ENOUGH = 1e-4
 TOLERANCES = [10.0**-power for power in range(2, 9)]

@@ -123,3 +123,8 @@ def disagreement(ours: Mapping[str, Any], theirs: Mapping[str, Any], tolerance: 
         for name, value in theirs.items()
         if not abs(ours[name] - value) <= tolerance
     )
+
+
+def excuse(error: Exception) -> str:
+    """What stands in for the figure of a peer that raised `error`."""
+    return f"not run ({str(error).strip().splitlines()[0][:120]})"

@@ -1,7 +1,8 @@
 """One run of a suite: its settings, and the rows so far."""
 
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -29,17 +30,22 @@ class Run:
         return self.only.casefold() in name.casefold()
 
     def case(self, name: str, measure: Callable[..., Iterable[Row]], *args: Any) -> list[Row]:
-        """Record the rows of `measure(run, name, *args)`. What goes wrong becomes a row too."""
+        """Record the rows of `measure(run, name, *args)`."""
         first = len(self.rows)
-        try:
+        with self.errors_as_rows(name):
             for row in measure(self, name, *args) if self.wants(name) else ():
                 self.add(row)
+        return self.rows[first:]
+
+    @contextmanager
+    def errors_as_rows(self, name: str) -> Iterator[None]:
+        try:
+            yield
         except NotRun as reason:
             self.add(Row(name, "", note=str(reason)))
         except Exception as error:
             traceback.print_exc()
             self.add(Row(name, "", fault=f"{type(error).__name__}: {error}"[:300]))
-        return self.rows[first:]
 
     def add(self, row: Row) -> None:
         self.rows.append(row)

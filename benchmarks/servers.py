@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import httpx
 import psutil
 
-from benchmarks.timing import MIB, memory, reset_peak
+from benchmarks.memory import MIB, memory, reset_peak
 
 T = TypeVar("T")
 KEY = "benchmark-key"

@@ -12,11 +12,11 @@ import numpy as np
 from distributed import Client
 
 from benchmarks.environments import add_library
+from benchmarks.forks import apart
 from benchmarks.peers.solvers import Solver
 from benchmarks.problems import Weights
 from benchmarks.rows import NotRun
 from benchmarks.servers import free_port, launched
-from benchmarks.timing import apart
 
 WORKERS = 2
 

@@ -6,6 +6,7 @@ from functools import partial
 from importlib import import_module
 
 import joblib
+import numpy as np
 import orjson
 
 import model_core
@@ -15,7 +16,7 @@ from benchmarks.peers.boosting import CatBoost
 from benchmarks.peers.serving import fastapi, peer_server
 from benchmarks.rows import Row
 from benchmarks.run import Run
-from benchmarks.scoring import Sample, as_json, as_peer_json
+from benchmarks.scoring import Sample, as_json, as_peer_json, labels_in
 from benchmarks.servers import Request, our_server, scratch
 from benchmarks.timing import in_turns, once
 from benchmarks.wrk import loads_in_turns
@@ -53,5 +54,9 @@ def serving(run: Run, name: str) -> Iterator[Row]:
             sample = Sample("vectors", new[:count], [])
             peer.wait_until(partial(peer.send, as_peer_json(sample)))
             entries = [(ours, as_json(sample)), (peer, as_peer_json(sample))]
+            labels = [labels_in(server.send(request)) for server, request in entries]
+            agree = count == 1 or np.equal(*labels).mean() > 0.75  # They are unlike models.
             own, other = (load.rate for load in loads_in_turns(run, entries, rounds=3))
-            yield Row(f"{name}, {work}", "requests/s", own, {"FastAPI + CatBoost": other}, times=3)
+            row = Row(f"{name}, {work}", "requests/s", own, {"FastAPI + CatBoost": other}, times=3)
+            row.fault = "" if agree else "the labels differ"
+            yield row

@@ -13,10 +13,11 @@ from threadpoolctl import threadpool_limits
 import model_core
 import model_core.library  # Imported once, before the contenders' processes fork.
 from benchmarks import data
+from benchmarks.forks import apart
 from benchmarks.peers.pipelines import figures, logistic, on_frames, on_numbers
 from benchmarks.rows import Row, disagreement
 from benchmarks.run import Run
-from benchmarks.timing import apart, timed
+from benchmarks.timing import timed
 
 L2, FOLDS = 1e-4, 5
 

@@ -12,9 +12,10 @@ import pyarrow as pa
 import model_core
 from benchmarks import skill
 from benchmarks.data import Array
+from benchmarks.forks import apart
 from benchmarks.rows import Row, disagreement
 from benchmarks.run import Run
-from benchmarks.timing import apart, timed
+from benchmarks.timing import timed
 
 Scorer = Callable[[], Array]
 """Gives the probabilities of rows that are already in the engine's own form."""

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import data
+from benchmarks.forks import apart
+from benchmarks.memory import MIB
 from benchmarks.peers import jobs
 from benchmarks.rows import Row, disagreement
 from benchmarks.run import Run
 from benchmarks.servers import Server, our_server, scratch
-from benchmarks.timing import MIB, apart, in_turns, timed
+from benchmarks.timing import in_turns, timed
 
 # Ending: rows.
 FORMATS = {"parquet": 200_000, "arrow": 200_000, "csv.gz": 50_000, "json": 50_000, "xlsx": 5000}

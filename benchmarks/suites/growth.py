@@ -15,11 +15,13 @@ import model_core
 import model_core.library  # Imported once, before the contenders' processes fork.
 from benchmarks import data
 from benchmarks.data import Array
+from benchmarks.forks import apart
+from benchmarks.memory import added_memory
 from benchmarks.peers.pipelines import logistic, on_numbers
 from benchmarks.rows import Row
 from benchmarks.run import Run
 from benchmarks.servers import scratch
-from benchmarks.timing import added_memory, apart, timed
+from benchmarks.timing import timed
 from model_core.options import Limits, TrainOptions
 from model_core.sources import open_source
 from model_core.training.train import train_model

@@ -38,8 +38,7 @@ COLUMNS, TRAINING_ROWS, L2 = 13, 4000, 1e-4
 def measure(run: Run) -> None:
     warnings.simplefilter("ignore")
     run.case("perceptron --help", help_text)
-    # The cases share their models and servers, so they are one case, which `--only` never skips.
-    run.case(run.only or "every feature", every_feature)
+    every_feature(run)
     print("\n  The seconds that a user loses: ours, less half of the peer's")
     for row in sorted(run.rows, key=lambda row: -row.seconds_lost):
         if row.seconds_lost > 0:
@@ -52,7 +51,7 @@ def help_text(run: Run, name: str) -> Iterator[Row]:
     yield Row(name, "s", seconds, at_most=0.3, fault="" if b"train" in text else "it is no help")
 
 
-def every_feature(run: Run, name: str) -> Iterator[Row]:
+def every_feature(run: Run) -> None:
     table = make_table(TRAINING_ROWS + SCORED[1], run.seed)
     with scratch() as folder, contextlib.chdir(folder), contextlib.ExitStack() as stack:
         path = os.pathsep.join([str(ROOT), add_library("catboost")])
@@ -73,7 +72,6 @@ def every_feature(run: Run, name: str) -> Iterator[Row]:
                 if call := interface.on_model(model).get(work):
                     title = f"{work} / {interface.name} / {model} model"
                     run.case(title, on_model, interface, call)
-    return iter(())
 
 
 def make_table(rows: int, seed: int) -> pd.DataFrame:

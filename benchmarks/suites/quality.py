@@ -54,10 +54,10 @@ def on_table(run: Run, name: str, table: str, results: list[dict[str, Result]]) 
         import_module(module)  # Before the clock starts.
     typed = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
     found = {
-        OURS: timed(run, X, y, skill.ours),
-        TUNED: timed(run, X, y, partial(model_core.train, test_size=0, tune=True)),
-        CATBOOST: timed(run, X, y, partial(CatBoost, iterations=run.size(None, 30))),
-        LIGHTGBM: timed(run, typed.rename(columns=X.columns.get_loc), y, stopped_lightgbm),
+        OURS: result_of(run, X, y, skill.ours),
+        TUNED: result_of(run, X, y, partial(model_core.train, test_size=0, tune=True)),
+        CATBOOST: result_of(run, X, y, partial(CatBoost, iterations=run.size(None, 30))),
+        LIGHTGBM: result_of(run, typed.rename(columns=X.columns.get_loc), y, stopped_lightgbm),
     }
     results.append(found)
     others: dict[str, float | str] = {who: found[who].skill for who in PEERS}
@@ -67,7 +67,7 @@ def on_table(run: Run, name: str, table: str, results: list[dict[str, Result]]) 
     yield Row(name, "score", found[OURS].skill, others, at_least=least, note=note)
 
 
-def timed(run: Run, X: pd.DataFrame, y: Array, fit: skill.Fit) -> Result:
+def result_of(run: Run, X: pd.DataFrame, y: Array, fit: skill.Fit) -> Result:
     seconds = []
 
     def clocked(X: pd.DataFrame, y: Array) -> Any:

@@ -16,13 +16,14 @@ from threadpoolctl import threadpool_limits
 
 import model_core
 from benchmarks import data
+from benchmarks.forks import apart
 from benchmarks.peers import on_dask, solvers
 from benchmarks.problems import Problem, Weights
 from benchmarks.race import CLOSE_ENOUGH, Race
 from benchmarks.rows import NotRun, Row
 from benchmarks.run import Run
 from benchmarks.servers import Request, checked, our_server, scratch
-from benchmarks.timing import apart, once
+from benchmarks.timing import once
 from model_core.options import Limits, TrainOptions
 from model_core.sources import open_source
 from model_core.training.train import train_model

@@ -8,12 +8,12 @@ from pathlib import Path
 import httpx
 
 from benchmarks import scoring
+from benchmarks.memory import memory
 from benchmarks.peers.serving import MLSERVER, PEERS, peer_server
-from benchmarks.rows import NotRun, Row
+from benchmarks.rows import NotRun, Row, excuse
 from benchmarks.run import Run
 from benchmarks.scoring import Sample, as_json, as_v2
 from benchmarks.servers import Request, Server, our_server, scratch, start_ours
-from benchmarks.timing import excuse, memory
 from benchmarks.wrk import Load, load_for, loads_in_turns, steady_load
 
 Form = Callable[[Sample], Request]

@@ -14,12 +14,13 @@ import pandas as pd
 import model_core
 from benchmarks import data, skill
 from benchmarks.environments import add_library
+from benchmarks.forks import apart
+from benchmarks.memory import memory, reset_peak
 from benchmarks.peers.serving import fastapi, peer_server
 from benchmarks.peers.text import FastText, TfIdf
 from benchmarks.rows import Row
 from benchmarks.run import Run
 from benchmarks.servers import Request, our_server, scratch
-from benchmarks.timing import apart, memory, reset_peak
 from benchmarks.wrk import loads_in_turns
 
 TABLES = ("sms", "banking", "takeaway", "films")

@@ -12,12 +12,14 @@ from sklearn.linear_model import LogisticRegression
 
 import model_core
 import model_core.library  # Imported once, before the contenders' processes fork.
+from benchmarks.forks import apart
+from benchmarks.memory import MIB, added_memory
 from benchmarks.peers import solvers
 from benchmarks.problems import SHAPES, Problem, problem_of
 from benchmarks.race import Race
 from benchmarks.rows import Row
 from benchmarks.run import Run
-from benchmarks.timing import MIB, added_memory, apart, once, timed
+from benchmarks.timing import once, timed
 
 L2 = {"logistic": 1e-4, "hinge": 1e-3, "perceptron": 0.0}
 EPOCHS = 5
