@@ -1,4 +1,4 @@
-"""Reading the columns that `group`, `order_by` and `by` name, whether or not they are features."""
+"""What rows carry beside their features: their group, order, segments (`by`) and identity."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,21 +8,22 @@ import numpy as np
 
 from model_core.arrays import Floats, Hashes
 from model_core.columns.cells import Cells, code_numbers
-from model_core.columns.column import KnownColumn
+from model_core.columns.column import KnownColumn, Notation
 from model_core.columns.dates import read_dates
-from model_core.columns.examples import ByColumn, Examples
-from model_core.columns.fingerprint import GOLDEN
+from model_core.columns.examples import ByColumn, Examples, Features
+from model_core.columns.fingerprint import GOLDEN, row_hashes, scramble, text_hashes
 from model_core.columns.names import Names
-from model_core.columns.notation import Notation
 from model_core.errors import InputError
 from model_core.options import TrainOptions
 from model_core.reports import ColumnKind
 from model_core.spelling.codes import are_padded
 from model_core.spelling.dates import looks_like_date
 from model_core.spelling.units import unit_of
-from model_core.spelling.words import exact_key, loose_key, quote
+from model_core.spelling.words import exact_key, loose_key, quote, spell
 
 _JUDGED_ROWS = 1000
+SMALL_TABLE = 20_000
+_MANY_REPEATS = 0.02
 
 
 def add_splitting(
@@ -101,3 +102,31 @@ def _read_by(cells: Cells, place: int, trained: ColumnKind | None) -> ByColumn:
 def _first_texts(cells: Cells, place: int) -> list[str]:
     head = cells.table.column(place).head(_JUDGED_ROWS)
     return [text for text in cells.texts(head.distinct()) if text]
+
+
+def identifying_columns(columns: Sequence[KnownColumn], used: Sequence[str]) -> list[str]:
+    features = set(used)
+    return [
+        column.name
+        for column in columns
+        if column.name not in features
+        and (column.kind in ("identifier", "date") or column.use in ("group", "order"))
+    ]
+
+
+def often_repeat(features: Features) -> bool:
+    """If not, the features tell a large table's rows apart, and its ids need not be read."""
+    hashes = np.sort(row_hashes(features))
+    return bool(np.count_nonzero(hashes[1:] == hashes[:-1]) > _MANY_REPEATS * len(hashes))
+
+
+def read_identities(cells: Cells, names: Names, columns: Sequence[str]) -> Hashes | None:
+    """A hash of each row's cells in these columns, if the table has them all."""
+    places = [place for name in columns if (place := names.find(name)) is not None]
+    if not places or len(places) < len(columns):
+        return None
+    identities = np.zeros(cells.table.rows, np.uint64)
+    for place in places:
+        codes, distinct = cells.table.column(place).distinct()
+        identities = scramble(identities + text_hashes(list(map(spell, distinct)))[codes])
+    return identities

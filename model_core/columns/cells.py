@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from model_core.arrays import Codes, Floats
+from model_core.columns.column import TRUTH, Notation
 from model_core.columns.examples import Categories, Dates, Texts
-from model_core.columns.notation import TRUTH, Notation
 from model_core.columns.number_cells import NumberCells, Parsed
 from model_core.errors import Notice
 from model_core.spelling.missing import marks_of

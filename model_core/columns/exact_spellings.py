@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from model_core.columns.cells import Cells
+from model_core.columns.column import TRUTH
 from model_core.columns.examples import Categories
-from model_core.columns.notation import TRUTH
 from model_core.columns.schema import Schema
 from model_core.spelling.missing import marks_of
 from model_core.tables.objects import as_table

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from model_core.columns.auxiliary import add_splitting
-from model_core.columns.cells import Cells
-from model_core.columns.dates import late_dates
-from model_core.columns.examples import Categories, Examples, Features
-from model_core.columns.identity import (
+from model_core.columns.auxiliary import (
     SMALL_TABLE,
+    add_splitting,
     identifying_columns,
     often_repeat,
     read_identities,
 )
+from model_core.columns.cells import Cells
+from model_core.columns.column import Notation, category_notation
+from model_core.columns.dates import late_dates
+from model_core.columns.examples import Categories, Examples, Features
 from model_core.columns.matching import filled_width
 from model_core.columns.moments import Moments, moments_of
 from model_core.columns.names import Names
-from model_core.columns.notation import Notation, category_notation
 from model_core.columns.roles import dated_order, given_uses, judge_features, known_column
 from model_core.columns.schema import Schema, require_rows
 from model_core.columns.sparse import stays_sparse

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from model_core.columns.cells import Cells
-from model_core.columns.column import KnownColumn, KnownColumns, id_column_of
+from model_core.columns.column import KnownColumn, KnownColumns, Notation, id_column_of
 from model_core.columns.names import Names
-from model_core.columns.notation import Notation
 from model_core.entries import Entries
 from model_core.errors import InputError
 from model_core.spelling.dates import looks_like_date

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from model_core.arrays import Floats, Mask
-from model_core.columns.notation import TRUTH, Notation
+from model_core.columns.column import TRUTH, Notation
 from model_core.spelling.missing import Marks
 from model_core.spelling.numbers import DecimalMark, ask_for_decimal, parse_number, weigh_marks
 from model_core.spelling.units import PERCENT, number_part, parse_quantity

@@ -6,12 +6,11 @@ from typing import Any
 
 from pydantic import Field
 
-from model_core.columns.auxiliary import add_splitting, read_by
+from model_core.columns.auxiliary import add_splitting, read_by, read_identities
 from model_core.columns.cells import Cells
 from model_core.columns.column import KnownColumns
 from model_core.columns.dates import read_dates
 from model_core.columns.examples import Examples, Features
-from model_core.columns.identity import read_identities
 from model_core.columns.matching import ColumnFinder, Match
 from model_core.columns.sparse import SparseColumns
 from model_core.columns.target import Labels, find_target, labelled

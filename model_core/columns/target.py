@@ -8,10 +8,14 @@ import numpy as np
 from model_core.arrays import Indices
 from model_core.columns.cells import Cells
 from model_core.columns.examples import Examples, Features
+from model_core.columns.label_checks import (
+    FEWEST_VALUES,
+    is_measurement,
+    refuse_second_header,
+    unconfirmed_marks,
+)
 from model_core.columns.labels import Classes
-from model_core.columns.measurement import FEWEST_VALUES, is_measurement
 from model_core.columns.names import Names
-from model_core.columns.stray_labels import refuse_second_header, unconfirmed_marks
 from model_core.errors import InputError, Notice, TooLargeError
 from model_core.options import Label, Limits
 from model_core.spelling.numbers import is_number

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from model_core.arrays import Indices
+from model_core.columns.auxiliary import often_repeat
 from model_core.columns.dataset import Dataset, for_model, for_training
 from model_core.columns.examples import Examples, class_counts
-from model_core.columns.identity import often_repeat
 from model_core.columns.inference import read_training
 from model_core.columns.schema import Schema, read_examples
 from model_core.errors import InputError, Notice, TooLargeError

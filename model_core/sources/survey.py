@@ -32,8 +32,11 @@ class _Values:
     most: dict[str, int]
 
     def __add__(self, other: "_Values") -> "_Values":
-        merged = {name: _distinct(own + other.cells[name]) for name, own in self.cells.items()}
-        return _Values({name: c[: self.most[name]] for name, c in merged.items()}, self.most)
+        merged = {
+            name: ListColumn(own + other.cells[name]).distinct().cells[: self.most[name]]
+            for name, own in self.cells.items()
+        }
+        return _Values(merged, self.most)
 
 
 def surveys(
@@ -47,10 +50,10 @@ def surveys(
         detail = "Labels beside the rows are read only from one small file. Make them a column."
         raise InputError("missing_target", f"{detail} Then name it in `target`.")
     marks = marks_of(options.missing_values).texts
-    dull = [name for name, cells in columns.items() if not _varies(cells, marks)]
-    if not dull:
+    constant = [name for name, cells in columns.items() if not _varies(cells, marks)]
+    if not constant:
         yield _table(first, columns, {})
-    most = dict.fromkeys(dull, _MOST_VALUES) | {names[target]: 4 * limits.max_classes}
+    most = dict.fromkeys(constant, _MOST_VALUES) | {names[target]: 4 * limits.max_classes}
     found = reader(shards, partial(_values, most)).total(lambda values: values)
     yield _table(first, columns, found.cells)
 
@@ -108,10 +111,6 @@ def _varies(cells: list[Any], marks: frozenset[str]) -> bool:
     texts = (text for cell in cells if (text := spell(scalar(cell))) not in marks)
     first = next(texts, None)
     return any(text != first for text in texts)
-
-
-def _distinct(cells: list[Any]) -> list[Any]:
-    return ListColumn(cells).distinct().cells
 
 
 def _cycle(cells: list[Any], rows: int) -> list[Any]:

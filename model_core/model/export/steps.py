@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import count
 from typing import Any
 
-from model_core.columns.notation import TRUTH
+from model_core.columns.column import TRUTH
 from model_core.model.export.dialect import Dialect, Steps, grouped
 from model_core.terms.formula import Formula, in_order
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import model_core
-from model_core.columns.notation import Notation
+from model_core.columns.column import Notation
 from model_core.tables.objects import as_table
 from tests.model_core.tables.helpers import as_csv, learn, refused
 

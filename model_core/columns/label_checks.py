@@ -1,4 +1,4 @@
-"""Telling whole-number labels that measure something from those that are class codes."""
+"""What the other columns show of a target: that it is a measurement, or that a cell is no label."""
 
 from collections import Counter
 from itertools import chain
@@ -6,7 +6,11 @@ from itertools import chain
 import numpy as np
 
 from model_core.arrays import Floats, Indices
+from model_core.columns.cells import Cells
 from model_core.columns.examples import Features, Texts
+from model_core.errors import InputError
+from model_core.spelling.numbers import is_number
+from model_core.spelling.words import spell
 
 FEWEST_VALUES = 21
 """A scale with fewer steps, such as a rating, is a fair set of classes."""
@@ -69,3 +73,32 @@ def _commonest_words(texts: Texts) -> list[Floats]:
     rows = [dict.fromkeys(text[:_CHARACTERS].split()) for text in texts]
     commonest = Counter(chain.from_iterable(rows)).most_common(_WORDS)
     return [np.array([word in words for words in rows], np.float64) for word, _ in commonest]
+
+
+def refuse_second_header(cells: Cells, target: int) -> None:
+    """Where files were put end to end, the target's name would become a class."""
+    table, names = cells.table, cells.names
+    if len(names) < 2:
+        return
+    rows = np.ones(table.rows, bool)
+    for place in {target, len(names) - 2, len(names) - 1}:
+        codes, values = table.column(place).distinct()
+        rows &= np.array([spell(value) == names[place] for value in values])[codes]
+    if rows.any():
+        raise InputError("invalid_rows", f"Row {rows.argmax() + 1} repeats the header. Remove it.")
+
+
+def unconfirmed_marks(cells: Cells, target: int | None, marks: set[str]) -> set[str]:
+    """Those of `marks` that no numeric column uses for a missing value."""
+    for place in range(cells.table.width if marks else 0):
+        column = cells.table.column(place)
+        numbers = column.numbers()
+        if place == target or (numbers is not None and not np.isnan(numbers).any()):
+            continue
+        distinct = column.distinct()
+        values = [text for text in cells.texts(distinct) if text is not None]
+        if values and all(map(is_number, values)):
+            marks = marks - set(map(spell, distinct.cells))
+            if not marks:
+                break
+    return marks
