@@ -169,16 +169,14 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         """The weights in the order of the input's columns, with 0 for a column that is not used."""
         parameters = self.model_.parameters()
         weights = np.pad(parameters.weights, [(0, 0), (0, 1)])
-        copies = {
-            term: source.place
-            for kind, span in self.model_.layer.encoding.of_kind(ClippedCopies)
-            for term, source in enumerate(kind.sources, span.start)
-        }
+        is_copy = np.zeros(weights.shape[1], bool)
         # Feature selectors need one weight a column: it is the slope within the usual range.
-        weights[:, list(copies.values())] += weights[:, list(copies)]
+        for copies, span in self.model_.layer.encoding.of_kind(ClippedCopies):
+            weights[:, copies.places] += weights[:, span]
+            is_copy[span] = True
         terms: dict[str | None, list[tuple[str, int]]] = {}
         for place, term in enumerate(parameters.terms):
-            if place not in copies:
+            if not is_copy[place]:
                 column = None if term.kind == "cross" else term.column
                 terms.setdefault(column, []).append((term.name, place))
         names = [column.name for column in self.model_.report.columns]

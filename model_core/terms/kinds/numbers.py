@@ -81,7 +81,7 @@ class Numbers(DenseTerm):
             name = schema.numeric[int(np.isfinite(std).argmin())]
             detail = f"The numbers in column `{name}` are too large to learn from. Rescale them."
             raise InputError("invalid_value", detail)
-        low, high = np.where(moments.count > 0, (moments.low, moments.high), 0)
+        low, high = np.where(moments.count > 0, (moments.low, moments.high), 0) + 0.0  # Not -0.
         seen = np.vstack([low, high, summary.sample])
         whole = np.flatnonzero(~(seen > np.floor(seen)).any(axis=0))
         ranges = Ranges(low=low, high=high, rows=summary.rows, whole_columns=whole)

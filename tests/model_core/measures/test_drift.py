@@ -122,7 +122,7 @@ def test_scores_that_training_overfits_raise_no_alarm():
 
 def test_later_dates_are_no_drift_but_missing_ones_are():
     rows = table(2000, 4)[0]
-    labels = np.random.default_rng(0).normal(45, 10, 2000) < rows.day.dt.dayofyear
+    labels = np.random.default_rng(0).normal(45, 10, 2000) < rows.day.dt.day_of_year
     model, later = model_core.train(rows, labels, terms="linear"), table(2000, 5, "2029-05-01")[0]
     assert not model.drift(later).drifted
     assert by_name(model.drift(later.assign(day=later.day.where(later.strong > 0))))["day"].drifted

@@ -105,6 +105,7 @@ def test_the_watcher_outlasts_the_stores_absence_but_not_its_registry(place, oth
     other_host.models.add("spam", file_of(20))
     wait_for(lambda: registry.load("spam").version == 2)
     watcher, registry = registry._watcher, None
+    gc.collect()  # The tracebacks of the store's failures refer to it, from reference cycles.
     watcher.join(60)
     assert not watcher.is_alive()
 
