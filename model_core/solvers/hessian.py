@@ -80,6 +80,6 @@ def _leverage(chunk: Block, scaling: Scaling) -> Floats:
     """Each row's weight times its squared standardised length."""
     if chunk.leverage is None:
         weights = np.where(scaling.rarity > 0, scaling.rarity, scaling.factor**2)
-        lengths = chunk.matrix.squared_lengths(scaling.centre, weights).clip(0) + 1
+        lengths = chunk.matrix.squared_lengths(scaling.centre, weights) + 1
         chunk.leverage = np.asarray(lengths * chunk.row_weights())
     return chunk.leverage

@@ -1,5 +1,6 @@
 """The `auto` solver: the optimum of the logistic or hinge objective, in few passes."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -33,10 +34,12 @@ def solve_units(solve: Solver, problem: Problem, start: Floats | None) -> Soluti
     """All the units together under softmax, and else each by itself."""
     if problem.criterion.softmax:
         solution = solve(problem, start)
-        if not problem.penalty[:, -1].any():
-            # Softmax is the same if all its free biases move together, and rounding moves them.
-            solution.theta[:, -1] -= (solution.theta - problem.anchor)[:, -1].mean()
-        return solution
+        if problem.penalty[:, -1].any():
+            return solution
+        # Softmax is the same if all its free biases move together, and rounding moves them.
+        theta = solution.theta.copy()
+        theta[:, -1] -= (theta - problem.anchor)[:, -1].mean()
+        return replace(solution, theta=theta)
     solutions = [
         solve(problem.of_unit(unit), None if start is None else start[[unit]])
         for unit in range(len(problem.criterion.units))

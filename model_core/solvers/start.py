@@ -28,7 +28,7 @@ def warm_start(
     """A flat `theta`, which is `start` if that is given, and any sample's Hessian there."""
     (units, terms), size = problem.penalty.shape, sample_size(problem)
     if start is not None or not size:
-        return (class_rates(problem) if start is None else start).flatten(), None
+        return (class_rates(problem) if start is None else start).reshape(-1), None
     sample = draw_sample(problem.blocks, problem.counts, size, problem.seed)
     classes = len(problem.counts)
     smaller = replace(

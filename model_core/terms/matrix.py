@@ -90,29 +90,23 @@ class Matrix:
         return sums
 
     def squared_sums(self, centre: Floats, factors: Floats) -> Floats:
-        """`weighted_sums` of (cell - centre)². One-hot terms have no centre."""
-        count, entries = self.numbers.shape[1], self._squared_entries(centre)
-        squares = replace(self, numbers=np.square(self.numbers - centre[:count]), entries=entries)
-        sums = squares.weighted_sums(factors)
-        sums[:, count:-1] += sums[:, -1:] * centre[count:] ** 2
-        return sums
+        """`weighted_sums` of (cell - centre)², multiplied out. No factor may be negative."""
+        sums, plain = self._squared().weighted_sums(factors), self.weighted_sums(factors)
+        sums[:, :-1] += centre * (centre * plain[:, -1:] - 2 * plain[:, :-1])
+        return np.maximum(sums, 0, out=sums)
 
     def squared_lengths(self, centre: Floats, weights: Floats) -> Floats:
-        """For each row, Σ weight · (cell - centre)²."""
-        count, entries = self.numbers.shape[1], self._squared_entries(centre)
-        squares = replace(self, numbers=np.square(self.numbers), entries=entries)
-        lengths = squares.scores(weights[None], weights[None] @ centre**2, use_scipy=True)
-        # Multiplied out, since centring short rows one by one costs several times as much.
-        return np.asarray(lengths[0] - self.numbers @ (2 * centre[:count] * weights[:count]))
+        """For each row, Σ weight · (cell - centre)². No weight may be negative."""
+        pulls = (weights * centre)[None]
+        lengths = self._squared().scores(weights[None], pulls @ centre, use_scipy=True)[0]
+        lengths -= self.scores(2 * pulls, np.zeros(1), use_scipy=True)[0]
+        return np.asarray(lengths.clip(0))
 
-    def _squared_entries(self, centre: Floats) -> Entries | None:
-        """(value - centre)² - centre², which is 0 where there is no entry."""
-        if self.entries is None:
-            return None
-        values = centre[self.entries.indices]
-        values *= -2
-        values += self.entries.values
-        return replace(self.entries, values=np.multiply(values, self.entries.values, out=values))
+    def _squared(self) -> "Matrix":
+        squares = replace(self, numbers=np.square(self.numbers))
+        if self.entries is not None:
+            squares.entries = replace(self.entries, values=np.square(self.entries.values))
+        return squares
 
     def dense(self, centre: Floats) -> Floats:
         """A fresh array of rows × terms, less their `centre`, then a column of ones."""

@@ -192,7 +192,7 @@ class Learner:
             penalty[:, :-1] *= np.where(scaling.factor > 0, scaling.factor.clip(max=1e100), 1) ** 2
         # The bias is free, unless a unit has rows on one side only and it would run away.
         penalty[(counts[units] == 0) | (counts[units] == rows), -1] = 0.01 / rows
-        anchor = np.zeros_like(penalty)
+        anchor = np.zeros(penalty.shape)  # Unlike `zeros_like`, this takes no memory until written.
         if prior:
             anchor = scaling.to_theta(prior.weights, prior.bias)
             penalty += 0 if options.by_sgd else prior.penalty

@@ -1,12 +1,13 @@
 """The columns of a sparse matrix, standardised as dense ones are, though no row is made dense."""
 
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
 from model_core import reports
-from model_core.arrays import Codes, Floats, Indices
+from model_core.arrays import Codes, Floats, Indices, chunk_slices
 from model_core.columns.examples import Examples
 from model_core.columns.schema import Schema
 from model_core.entries import Entries
@@ -42,14 +43,19 @@ class SparseNumbers(SparseTerm):
         entries = entries.select(entries.values != 0)
         places, codes = _distinct(entries.indices, schema.sparse_width)
         rows, values = summary.mass, entries.values
-        totals = partial(
-            _totals, codes, len(places), None if weights is None else weights[entries.row_numbers()]
-        )
+        weights = None if weights is None else weights[entries.row_numbers()]
+
+        def totals(of_run: Callable[[slice], Floats | float]) -> Floats:
+            """By column. A run of entries at a time, so that no array is as long as they are."""
+            sums = np.zeros(len(places))
+            for run in chunk_slices(len(codes), 8):
+                weight = 1.0 if weights is None else weights[run]
+                np.add.at(sums, codes[run], of_run(run) * weight)
+            return sums
+
         with np.errstate(all="ignore"):
-            count, mean = totals(1.0), totals(values) / rows
-            deviations = mean[codes]
-            deviations -= values
-            squares = totals(np.square(deviations, out=deviations))
+            count, mean = totals(lambda run: 1.0), totals(values.__getitem__) / rows
+            squares = totals(lambda run: np.square(values[run] - mean[codes[run]]))
             std = np.sqrt((squares + (rows - count).clip(0) * mean**2) / rows)
             typical = np.hypot(std, mean) * np.sqrt(rows / count)
         if not np.isfinite(std).all():
@@ -128,17 +134,8 @@ class SparseNumbers(SparseTerm):
 
 
 def _distinct(indices: Codes, width: int) -> tuple[Indices, Codes]:
-    """The columns that have entries, and each entry's place among them."""
-    if width > _LARGEST_TABLE:
-        places, codes = np.unique(indices, return_inverse=True)
-        return places.astype(np.intp), codes.astype(np.int32)
-    used = np.zeros(width, bool)
-    used[indices] = True
-    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[indices]
-
-
-def _totals(codes: Codes, count: int, weights: Floats | None, values: Floats | float) -> Floats:
-    """As `np.bincount`, which would copy the codes."""
-    totals = np.zeros(count)
-    np.add.at(totals, codes, values if weights is None else values * weights)
-    return totals
+    """The columns, less the empty ones if they outnumber the entries, and each entry's place."""
+    if width <= len(indices):
+        return np.arange(width), indices
+    places, codes = np.unique(indices, return_inverse=True)
+    return places.astype(np.intp), codes.astype(np.int32)

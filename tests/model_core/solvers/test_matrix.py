@@ -51,7 +51,7 @@ def test_products_and_sums_are_those_of_the_dense_copy(units, rows):
         matrix.weighted_sums(factors), factors @ beside_ones(cells), atol=1e-12
     )
     np.testing.assert_allclose(matrix.dense(centre)[:, :-1], cells - centre)
-    squares = (cells - centre) ** 2
+    squares, factors, weights = (cells - centre) ** 2, np.abs(factors), np.abs(weights)
     np.testing.assert_allclose(
         matrix.squared_sums(centre, factors), factors @ beside_ones(squares), atol=1e-10
     )
