@@ -115,7 +115,7 @@ class Profile(Saved):
         """Those whose covariances are known, so that synthesized rows show them faithfully."""
         return common_terms(encoding)[: len(self.covariances)]
 
-    def synthesize(self, encoding: Encoding, each: int, random: np.random.Generator) -> Block:
+    def synthesize(self, encoding: Encoding, each: int, random: "np.random.Generator") -> Block:
         """That many made-up rows like each class's, weighted to stand for all the rows seen."""
         own, gaussian, blocks = gaussian_terms(encoding), len(self.variances), []
         common = self.correlated_terms(encoding).tolist()

@@ -65,3 +65,14 @@ except SystemExit:
 """)
     assert "service.cli.parser" in loaded
     assert not loaded & {*WEB, *DATABASES, "numpy", "pydantic", "rich"}
+
+
+def test_a_server_starts_without_what_only_some_calls_need(tmp_path):
+    loaded = modules_after(f"""
+from service.app import create_app
+from service.settings import Settings
+create_app(Settings(store={str(tmp_path)!r})).state.service.store.check()
+""")
+    assert "sqlalchemy.dialects.sqlite" in loaded
+    unneeded = {"sqlalchemy.dialects.postgresql", "numpy.random", "alembic", "pyarrow", "scipy"}
+    assert not loaded & {*unneeded, "numba", "model_core.training.train"}
