@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
-from urllib.request import getproxies
 
 import httpx
 from pydantic import BaseModel
@@ -15,7 +14,6 @@ from pydantic_core import from_json
 from model_core.errors import BadRow
 from service.client.bodies import Body
 from service.client.errors import ApiError, ClientError, NoAnswerError
-from service.client.transport import QuickTransport
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
@@ -31,9 +29,6 @@ class Connection:
         self, url: str, api_key: str | None, timeout: float | None, retries: int, **settings: Any
     ) -> None:
         base = _base_url(url)
-        has_proxy = settings.get("trust_env", True) and getproxies().keys() & {"http", "all"}
-        if base.scheme == "http" and not has_proxy and settings.keys() <= {"headers", "trust_env"}:
-            settings["transport"] = QuickTransport()
         # Loading the root certificates takes longer than most calls, and plain HTTP needs none.
         settings.setdefault("verify", base.scheme == "https" or "follow_redirects" in settings)
         patience = httpx.Timeout(timeout, connect=min(timeout or CONNECT_SECONDS, CONNECT_SECONDS))
