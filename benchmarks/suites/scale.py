@@ -34,7 +34,7 @@ REFEREE = solvers.LOGISTIC["scikit-learn newton-cholesky"]
 
 def measure(run: Run) -> None:
     run.case("streamed, 30,000,000 × 32", streamed)
-    for parts in (8, 32):
+    for parts in run.size((8, 32), (8,)):
         run.case(f"Dask, {parts * 250_000:,} × 32", on_cluster, parts)
 
 
