@@ -81,6 +81,8 @@ class Descent(NamedTuple):
     point: Point
     values: list[float]
     converged: bool
+    hessian: Hessian
+    """The last one used."""
 
 
 def descend(
@@ -122,12 +124,12 @@ def descend(
             direction = _direction(point.gradient, pairs, curvature)
             expected = -float(point.gradient @ direction) / 2
         if expected <= enough and (gap is None or gap(point) <= enough):
-            return Descent(point, values, True)
+            return Descent(point, values, True, hessian)
         reached, length = _search_line(evaluate, point, direction)
         if reached is point:
             if age == 0:
                 # Rounding hides any further gain.
-                return Descent(point, values, expected <= 1e-6 * point.value + 1e-10)
+                return Descent(point, values, expected <= 1e-6 * point.value + 1e-10, hessian)
             hessian, curvature, age, length = point.hessian(), None, 0, 1.0
             pairs.clear()
             continue
@@ -139,7 +141,7 @@ def descend(
         values.append(point.value)
         if watch:
             watch(point.value)
-    return Descent(point, values, False)
+    return Descent(point, values, False, hessian)
 
 
 def _direction(

@@ -14,7 +14,7 @@ import numpy as np
 from model_core.arrays import Floats
 from model_core.parts import Parts
 from model_core.solvers.active_set import ActiveSet, Scored
-from model_core.solvers.descent import Hessian, Point, descend
+from model_core.solvers.descent import Descent, Hessian, Point, descend
 from model_core.solvers.interior_point import interior_steps
 from model_core.solvers.losses import Hinge
 from model_core.solvers.objective import Objective
@@ -84,7 +84,7 @@ class _Search:
             if block is not None and (len(block) <= most or self.width < _NARROWEST):
                 return self._finish(active, block, theta, 1 if is_retry else self.width)
             try:
-                point = self._descend(active, theta, error / narrowing)
+                point, _, _, self.hessian = self._descend(active, theta, error / narrowing)
             except _CrossedError as crossed:
                 return crossed.theta
             theta, scored = point.theta, active.score(point.theta)
@@ -104,9 +104,9 @@ class _Search:
             error, narrowing = value - lagrangian, _NARROWING
             if self.stages == 1 and theta is not self.best:
                 # If that is the optimum, a closer descent at this width proves it.
-                self.hessian, narrowing, error = point.hessian(), 1, 0
+                narrowing, error = 1, 0
             elif not is_degenerate:
-                self.hessian, previous = point.hessian(), None
+                previous = None
                 active = active.fold(scored, 0.75 * self.width, self.fewest, self.hessian)
             else:
                 # With most rows on the margin, the optimum moves in a line as the width shrinks.
@@ -132,7 +132,7 @@ class _Search:
     def _loss(self) -> Hinge:
         return Hinge(self.whole.problem.criterion.signs(), self.width)
 
-    def _descend(self, active: ActiveSet, theta: Floats, error: float) -> Point:
+    def _descend(self, active: ActiveSet, theta: Floats, error: float) -> Descent:
         """To the smoothed optimum. `error` is about what the smoothing adds to the duality gap."""
         objective = Objective(active.problem, self._loss)
 
@@ -149,7 +149,7 @@ class _Search:
             return -active.dual_bound(0, point.gradient) if may_be_last else 0
 
         tolerance, least = self.tolerance / 4, min(0.004 * self.width**2, error / 30)
-        return descend(evaluate, theta, tolerance, self.hessian, gap=gap, negligible=least).point
+        return descend(evaluate, theta, tolerance, self.hessian, gap=gap, negligible=least)
 
     def _finish(self, active: ActiveSet, block: Block, theta: Floats, width: float) -> Floats:
         if active is self.whole:

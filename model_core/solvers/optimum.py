@@ -68,7 +68,7 @@ def _solve_logistic(
 ) -> Solution:
     loss = problem.criterion.smooth()
     theta, hessian = warm_start(problem, loss, start)
-    point, losses, converged = descend(
+    point, losses, converged, _ = descend(
         Objective(problem, loss), theta, tolerance, hessian, watch, most_steps=most_steps
     )
     theta = point.theta.reshape(problem.penalty.shape)
