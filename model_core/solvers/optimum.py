@@ -55,12 +55,15 @@ def solve_units(solve: Solver, problem: Problem, start: Floats | None) -> Soluti
 
 def _tolerance(problem: Problem, rough: bool) -> float:
     """How far above the optimum to stop, relatively. The last digits are cheap on few rows."""
-    cells = problem.rows * problem.penalty.size
-    if problem.penalty.size > max(problem.rows, _MANY_WEIGHTS):
-        return 1e-3 if rough else 1e-4
-    if problem.criterion.name == "hinge":
-        return 1e-3 if rough else min(max(cells**3 * 1e-21, 1e-8), 1e-5)
-    return 1e-5 if rough else min(max(cells * 2e-14, 1e-13), 1e-7)
+    weights, is_hinge = problem.penalty.size, problem.criterion.name == "hinge"
+    if rough:  # Far below the objective's sampling noise, which grows with weights / rows.
+        return 1e-3 * (1 if is_hinge else min(max(weights / problem.rows, 0.01), 1))
+    if weights > max(problem.rows, _MANY_WEIGHTS):
+        return 1e-4
+    cells = problem.rows * weights
+    if is_hinge:
+        return min(max(cells**3 * 1e-21, 1e-8), 1e-5)
+    return min(max(cells * 2e-14, 1e-13), 1e-7)
 
 
 def _solve_logistic(
