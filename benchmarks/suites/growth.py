@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import log_loss
+from sklearn.model_selection import train_test_split
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
@@ -92,7 +95,8 @@ def growth(run: Run, name: str, axis: str) -> Iterator[Row]:
 def hard_shape(
     run: Run, name: str, loss: str, rows: int, columns: int, classes: int
 ) -> Iterator[Row]:
-    """Our linear call, with its test rows and its refit, beside one default fit of the peer."""
+    """Our linear call holds rows out, calibrates on folds and refits. The peer does the same, and
+    then makes only one default fit."""
     rows, columns, classes = run.size((rows, columns, classes), (600, 10, min(classes, 5)))
     if classes > 2:
         frame, y = data.clustered(2 * rows, columns, classes, run.seed)
@@ -107,11 +111,24 @@ def hard_shape(
 
     peer = on_numbers(logistic() if loss == "logistic" else LinearSVC(loss="hinge"))
     seconds, ours = apart(race, partial(model_core.train, terms="linear", loss=loss))
-    peer_seconds, theirs = min(apart(race, peer.fit, threads) for threads in (1, 2))
-    row = Row(name, "s", seconds, {"scikit-learn, one fit": peer_seconds}, times=1)
-    row.note = f"accuracy on unseen rows: {ours:.3f} to {theirs:.3f}"
-    row.fault = "" if ours >= theirs - 0.03 else "our model is worse"
-    yield row
+    for work, fit, times in (
+        ("the same steps", partial(same_steps, peer), 2),
+        ("one fit", peer.fit, 1),
+    ):
+        peer_seconds, theirs = min(apart(race, fit, threads) for threads in (1, 2))
+        row = Row(
+            f"{name}, beside {work}", "s", seconds, {"scikit-learn": peer_seconds}, times=times
+        )
+        row.note = f"accuracy on unseen rows: {ours:.3f} to {theirs:.3f}"
+        row.fault = "" if ours >= theirs - 0.03 else "our model is worse"
+        yield row
+
+
+def same_steps(estimator: Any, X: Array, y: Array) -> Any:
+    model = CalibratedClassifierCV(estimator, method="temperature", cv=5, ensemble=False)
+    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
+    log_loss(y_test, model.fit(X_train, y_train).predict_proba(X_test), labels=model.classes_)
+    return model.fit(X, y)
 
 
 def many_files(run: Run, name: str) -> Iterator[Row]:
