@@ -148,3 +148,11 @@ def test_the_readme_tells_what_the_tickets_give():
     assert explained.predictions == ["yes"]
     assert [reason.column for reason in explained.reasons[0]] == ["message", "plan", "opened"]
     assert {word.word for word in explained.words[0][:2]} == {"charged", "twice"}
+
+
+def test_the_files_that_the_developers_page_names_exist():
+    page = (ROOT / "docs" / "development.md").read_text()
+    paths = re.findall(r"`(\w[\w/]*(?:/|\.py|\.js|\.json|\.toml))`", page)
+    homes = [ROOT, ROOT / "model_core", ROOT / "service"]
+    assert len(paths) > 30
+    assert [path for path in paths if not any((home / path).exists() for home in homes)] == []
