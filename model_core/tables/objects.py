@@ -187,14 +187,19 @@ def _from_pandas(frame: Any) -> Table:
     table: Table
     if all(isinstance(d, np.dtype) and d.kind in "fiu" for d in dtypes) and len(set(dtypes)) == 1:
         table = MatrixTable(frame.to_numpy(), spell_all(names), "frame")
-    elif 0 < len(frame) <= FEW_ROWS and all(d.kind in "iubOM" or d == "float64" for d in dtypes):
-        # pandas is slow to make a series of each column. As an object, a float32 would gain digits.
+    elif 0 < len(frame) <= FEW_ROWS and _exact_as_objects(dtypes):
+        # pandas is slow to make a series of each column.
         table = RowTable(frame.to_numpy(object).tolist(), spell_all(names), "frame")
     else:
         table = _from_columns(names, [as_column(cells) for _, cells in frame.items()])
     if names == list(range(table.width)):
         table.names, table.form = None, "vectors"
     return table
+
+
+def _exact_as_objects(dtypes: list[Any]) -> bool:
+    """A float32 would gain digits, and a lone categorical of integers may pass through floats."""
+    return len(dtypes) > 1 and all(d.kind in "iubOM" or d == "float64" for d in dtypes)
 
 
 def _given_names(names: Any, table: Table) -> list[str]:

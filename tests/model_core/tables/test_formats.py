@@ -289,6 +289,13 @@ def test_rare_arrow_types(array, kind):
     assert learn(as_arrow({"it": array, "x": [1, 2], "y": [0, 1]}), target="y").kinds["it"] == kind
 
 
+@pytest.mark.parametrize("others", [{}, {"x": 0.5}])
+def test_long_codes_keep_their_digits_in_a_small_frame(others):
+    codes = pd.Categorical.from_codes([0, -1, 1], [2**60 + 1, 2**60 + 2])
+    places, cells = as_table(pd.DataFrame({"code": codes, **others})).column(0).distinct()
+    assert [cells[place] for place in places] == [2**60 + 1, None, 2**60 + 2]
+
+
 @pytest.mark.parametrize("convert", [lambda frame: frame, pa.Table.from_pandas])
 def test_a_row_of_a_frame_reads_alone_as_among_many(convert):
     columns = {
