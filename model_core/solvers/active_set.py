@@ -19,6 +19,8 @@ from model_core.threads import in_parallel
 _MOST_STREAMED_CELLS = 2**24
 _RANKS = 48
 _LEAST_PENALTY = 1e-9
+# A dual bound is too high by up to half of this times the bias's squared error.
+_MOST_BIAS_PENALTY = 1e-5
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class ActiveSet:
     def positive_penalty(self) -> Floats:
         """A dual bound needs a penalty on each weight. The missing ones are centred on theta."""
         penalty: Floats = self.problem.penalty[0].copy()
-        penalty[-1] = penalty.max()
+        penalty[-1] = min(penalty.max(), _MOST_BIAS_PENALTY)
         return np.maximum(penalty, _LEAST_PENALTY, out=penalty)
 
     def dual_bound(self, lagrangian: float, gradient: Floats) -> float:

@@ -8,6 +8,7 @@ rows have crossed the margin, it is not close: they are brought back, and the st
 
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -154,8 +155,11 @@ class _Search:
     def _finish(self, active: ActiveSet, block: Block, theta: Floats, width: float) -> Floats:
         if active is self.whole:
             self.stages = _MOST_STAGES  # No rows are left to bring back.
+        # The start is no candidate. Where the optimum has no weights it would be that optimum,
+        # which scores every row alike; the steps keep a trace of weights that ranks the rows.
+        steps = islice(interior_steps(active, block, theta, width), 1, None)
         with np.errstate(all="ignore"):
-            for reached, value, bound in interior_steps(active, block, theta, width):
+            for reached, value, bound in steps:
                 if not np.isfinite(value):
                     break
                 theta, self.bound = reached, max(self.bound, bound)

@@ -18,6 +18,8 @@ from model_core.terms.matrix import Block
 _MOST_STEPS = 100
 _MOST_DENSE_CELLS = 2**25
 _MOST_CG_STEPS = 300
+# Of the weights' penalty. The bias is free, and more would slow its steps where terms are many.
+_BIAS_DAMPING = 1e-3
 
 Linear = Callable[[Floats], Floats]
 
@@ -36,7 +38,9 @@ def interior_steps(
         rest, gradient = active.smooth_part(theta)
         gradient -= system.sums(costs * dual[1])
         value = rest + float(costs @ np.maximum(shortfalls, 0))
-        yield theta, value, active.dual_bound(rest + costs @ (dual[1] * shortfalls), gradient)
+        # Until the classes' duals balance, moving the free bias lowers the Lagrangian in a line.
+        lagrangian = rest + costs @ (dual[1] * shortfalls) - abs(gradient[-1])
+        yield theta, value, active.dual_bound(lagrangian, gradient)
 
         gap = float(np.sum(primal * dual @ costs))
         if not gap > 1e-16:
@@ -65,11 +69,10 @@ class _NewtonSystem:
     """
 
     def __init__(self, active: ActiveSet, block: Block) -> None:
-        self.block, self.scaling, self.penalty = (
-            block,
-            active.problem.scaling,
-            active.positive_penalty,
-        )
+        self.block, self.scaling = block, active.problem.scaling
+        weights = active.positive_penalty[:-1]
+        self.least = float(weights.min() if len(weights) else 1)
+        self.penalty = np.append(weights, _BIAS_DAMPING * self.least)
         self.signs = active.problem.criterion.signs().take(block.labels)
         rows, terms = len(block), len(self.penalty)
         self.ceiling, self.largest, self.is_slow = np.inf, np.inf, False
@@ -115,15 +118,24 @@ class _NewtonSystem:
     def _over_terms(self, curvatures: Floats, gap: float) -> Linear:
         if self.dense is not None:
             # Single precision is twice as fast, and does while the penalty outweighs its rounding.
-            kind = np.float32 if 1e-6 * curvatures.sum() < self.penalty.min() else np.float64
+            kind = np.float32 if 1e-6 * curvatures.sum() < self.least else np.float64
             scaled = np.multiply(self.dense, np.sqrt(curvatures)[:, None], dtype=kind)
             return _by_cholesky(np.asarray(scaled.T @ scaled, np.float64), self.penalty)
         squares = self.block.matrix.squared_sums(self.scaling.centre, curvatures[None])[0]
-        return self._by_conjugate_gradients(
+        diagonal = self.penalty + squares * np.append(self.scaling.factor, 1) ** 2
+        divide = self._by_conjugate_gradients(
             lambda step: self.penalty * step + self.sums(curvatures * self.margins(step)),
-            self.penalty + squares * np.append(self.scaling.factor, 1) ** 2,
-            np.sqrt(gap * self.penalty.min()) / 3,
+            diagonal,
+            np.sqrt(gap * self.least) / 3,
         )
+
+        def with_exact_bias(vector: Floats) -> Floats:
+            step = divide(vector)
+            reached = self.penalty[-1] * step[-1] + (curvatures * self.signs) @ self.margins(step)
+            step[-1] += (vector[-1] - reached) / diagonal[-1]
+            return step
+
+        return with_exact_bias
 
     def _over_rows(self, curvatures: Floats, gap: float) -> Linear:
         own = 1 / np.maximum(curvatures, 1e-300)
@@ -160,7 +172,7 @@ class _NewtonSystem:
             return np.asarray(scaled @ scaled.T)
         weights = self.scaling.factor**2 / self.penalty[:-1]
         lengths = self.block.matrix.squared_lengths(self.scaling.centre, weights)
-        return lengths + 1 / float(self.penalty[-1])
+        return lengths + 1 / self.least  # The bias's own share would swamp the others.
 
 
 def _by_cholesky(gram: Floats, diagonal: Floats) -> Linear:

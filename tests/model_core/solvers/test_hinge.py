@@ -75,6 +75,21 @@ def test_it_is_no_worse_than_libsvm(any_way, shape, l2):
     assert losses[-1] == pytest.approx(reached, rel=1e-9)
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(60, 100), (300, 5)])
+@pytest.mark.parametrize("rate", [0.3, 0.05])
+@pytest.mark.parametrize("l2", [0.01, 1, 30])
+def test_it_goes_on_while_the_bias_has_far_to_go(any_way, rows, columns, rate, l2):
+    random = np.random.default_rng(rows)
+    X = random.normal(size=(rows, columns))
+    scores = X @ random.normal(size=columns) / columns**0.5 + random.normal(size=rows) / 5
+    y = (scores > np.quantile(scores, 1 - rate)) * 1
+    peer = SVC(kernel="linear", C=1 / (l2 * rows), tol=1e-6).fit(scale(X), y)
+    theirs = objective(peer.decision_function(scale(X)), peer.coef_, y, l2, "hinge")
+    model = model_core.train(X, y, loss="hinge", l2=l2, positive_label=1, **PLAIN)
+    assert model_objective(model, X, y, l2, "hinge") <= theirs * (1 + 1e-5)
+    assert model.report.converged
+
+
 @pytest.mark.parametrize("kind", ["heavy tails", "ties", "rare columns", "twin columns"])
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("l2", [0, FAINT])
@@ -132,7 +147,7 @@ def test_a_rare_class_that_nothing_predicts_gets_no_weights():
     assert model_objective(model, X, y, 1e-3, "hinge") == pytest.approx(2 * y.mean(), rel=1e-5)
 
 
-@pytest.mark.parametrize("rows", [5000, 60_000])
+@pytest.mark.parametrize("rows", [1000, 3000, 5000, 60_000])
 def test_an_optimum_with_no_weights_still_ranks_the_rows(rows):
     random = np.random.default_rng(0)
     X = random.normal(size=(rows, 5))
