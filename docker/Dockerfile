@@ -27,7 +27,7 @@ FROM packages AS compiled-packages
 WORKDIR /
 RUN for cpu in generic $([ "$(uname -m)" != x86_64 ] || ! grep -qw avx2 /proc/cpuinfo || echo x86-64-v3); do \
         NUMBA_CACHE_DIR=/opt/perceptron/kernels NUMBA_CPU_NAME=$cpu NUMBA_CPU_FEATURES='' \
-        /opt/perceptron/bin/python -c "import model_core.solvers.kernel, model_core.solvers.dual_kernel, model_core.training.search.kernels" \
+        /opt/perceptron/bin/python -c "import model_core.solvers.sgd_kernel, model_core.solvers.dual_kernel, model_core.training.search.kernels" \
         || exit 1; \
     done \
     && chmod -R a+rX /opt/perceptron/kernels
