@@ -26,7 +26,9 @@ _Marked = Annotated[Any, PlainValidator(scalar)]
 _IN_TURN = Field(union_mode="left_to_right")
 _Many = Annotated[list[T], Field(fail_fast=True)]
 Vector = Annotated[_Many[Cell] | SkipJsonSchema[list[_Marked]], _IN_TURN]
-Record = Annotated[dict[Any, Cell] | SkipJsonSchema[dict[Any, _Marked]], _IN_TURN]
+_Columns = SkipJsonSchema[dict[Any, Vector]]
+"""An object of nothing but lists is a list for each column, and not one record."""
+Record = Annotated[dict[Any, Cell] | _Columns | SkipJsonSchema[dict[Any, _Marked]], _IN_TURN]
 _Uncopied = pydantic.InstanceOf[dict[str, Cell]]
 """One of many records, whose cells are checked by column: a copy would slow scoring by a fifth."""
 

@@ -288,7 +288,14 @@ def test_pydantic_marks_a_cell_that_is_no_single_value(cell):
     assert list(map(type, plain)) == [float, int, str, bool, type(None)]
     assert marked[:-1] == plain == single
     assert type(marked[-1]) is Nested
-    assert type(Rows.parse_rows({"features": {"x": cell}}).features["x"]) is Nested
+    assert type(Rows.parse_rows({"features": {"x": cell, "y": 1}}).features["x"]) is Nested
+
+
+def test_an_object_of_lists_is_columns(model):
+    """The client sends a dict of columns in this form."""
+    assert model.score({"features": {"width": [1, 2], "age": [9, 8]}}) == [[1, 9], [2, 8]]
+    with refused("invalid_value", "Row 2, column `age`"):
+        model.score({"features": {"width": [1, 2], "age": [9, [8]]}})
 
 
 @pytest.mark.parametrize("rows", [1, 2])
