@@ -30,6 +30,14 @@ def chunk_slices(rows: int, cells_per_row: int) -> list[slice]:
     return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
 
 
+def has_finite_squares(flat: Floats) -> bool:
+    """Whether every number is finite, and none is huge. It takes one pass, and makes no array."""
+    # Past this length OpenBLAS would wake its threads, which then spin on the cores that we need.
+    return math.isfinite(
+        np.vdot(flat, flat) if len(flat) < 10_000 else np.einsum("i,i", flat, flat)
+    )
+
+
 def column_ranges(numbers: Floats) -> tuple[Floats, Floats]:
     """Each column's least and greatest value, passing over NaN. There must be a row."""
     rows, width = numbers.shape

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from model_core.arrays import Codes, Floats
+from model_core.arrays import Codes, Floats, has_finite_squares
 from model_core.columns.column import TRUTH, Notation
 from model_core.columns.examples import Categories, Dates, Texts
 from model_core.columns.number_cells import NumberCells, Parsed
@@ -203,11 +203,10 @@ def _infinite(column: str, numbers: Floats) -> Fault:
 
 
 def _surely_finite(flat: Floats) -> bool:
-    """By one pass of BLAS, with no array made. Huge numbers also fail it."""
     if len(flat) <= _CELLS_FOR_ONE_CORE:
-        return math.isfinite(np.vdot(flat, flat))
+        return has_finite_squares(flat)
     parts = np.array_split(flat, len(flat) // _CELLS_FOR_ONE_CORE + 1)
-    return all(in_parallel(_surely_finite, parts))
+    return all(in_parallel(has_finite_squares, parts))
 
 
 def _as_json(cell: Any) -> Any:

@@ -16,7 +16,7 @@ from model_core.threads import in_parallel
 
 # Converting a Python 0 costs NumPy more than comparing one row does.
 _ZERO = np.zeros(())
-_CROSSED_ROWS = 2048
+_CROSSED_ROWS = 4096
 _PIECES = TypeAdapter(list[Array])
 
 
@@ -122,22 +122,18 @@ class Layer(Saved):
 
     def scores(self, matrix: Matrix) -> Floats:
         """Units × rows: above 0 for the positive class, or largest for the predicted one."""
-        weights, bias, _, _ = self.folded
-        scores, crosses = matrix.scores(weights, bias), self.encoding.crosses
+        (weights, bias, _, _), crosses = self.folded, self.encoding.crosses
         if crosses is None:
-            return scores
+            return matrix.scores(weights, bias)
         if len(matrix) <= _CROSSED_ROWS:
-            scores += crosses.scores(self.encoding.inputs_of(matrix), self._cross_weights)
-            return scores
+            crossed = crosses.scores(self.encoding.inputs_of(matrix), self._cross_weights)
+            return matrix.scores(weights, bias) + crossed
 
         @np.errstate(all="ignore")  # Each thread has its own. Callers check for overflow.
-        def add_crosses(start: int) -> None:
-            rows = slice(start, start + _CROSSED_ROWS)
-            inputs = self.encoding.inputs_of(matrix.take(rows))
-            scores[:, rows] += crosses.scores(inputs, self._cross_weights)
+        def of_run(start: int) -> Floats:
+            return self.scores(matrix.take(slice(start, start + _CROSSED_ROWS)))
 
-        in_parallel(add_crosses, range(0, len(matrix), _CROSSED_ROWS))
-        return scores
+        return np.hstack(in_parallel(of_run, range(0, len(matrix), _CROSSED_ROWS)))
 
     @cached_property
     def _cross_weights(self) -> Floats:

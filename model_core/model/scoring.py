@@ -1,13 +1,12 @@
 """A model's answer for some rows."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.arrays import Floats, Indices
+from model_core.arrays import Floats, Indices, has_finite_squares
 from model_core.columns.examples import Features
 from model_core.errors import BadRow, Notice, TooLargeError
 from model_core.model.layer import Layer
@@ -29,8 +28,7 @@ def check_cells(rows: int, encoding: Encoding, classes: int, limits: Limits) -> 
 
 def overflow(scores: Floats, first_row: int = 0) -> Fault | None:
     """The rows whose scores are so large that what follows from them would not be finite."""
-    flat = scores.ravel()
-    if math.isfinite(flat.dot(flat)) or (sound := np.abs(scores) < 1e150).all():
+    if has_finite_squares(scores.ravel()) or (sound := np.abs(scores) < 1e150).all():
         return None
     detail = "The numbers in row {} are too large to score. Check their units."
     rows = first_row + np.flatnonzero(~sound.all(axis=0))

@@ -21,9 +21,9 @@ from model_core.terms.term import Inputs, Source, Term, indicator_stds
 MOST_TESTS = 6
 Cells = NDArray[np.uint8]
 # Lookups gathered at once, so that they stay in cache until they are added up.
-_GATHERED = 2**15
+_GATHERED = 2**16
 # More would leave the cache, and the allocator would return their pages after every call.
-_CELLS_AT_ONCE = 2**18
+_CELLS_AT_ONCE = 2**19
 # NumPy copies a broadcast array whose rows are shorter than its buffer, which triples the time.
 _BUFFER = 256
 # The fastest way to answer the tests is row by row up to the first number of rows, all at once up
