@@ -61,10 +61,13 @@ class Worker:
             # The task that needs a broken module reports it.
             with suppress(Exception):
                 importlib.import_module(module)
-        gc.freeze()
         gc.set_threshold(100_000)  # A parsed body is many objects, and none is garbage.
         self._send(pickle.dumps(("ready", None)))
+        modules = 0
         while True:
+            if len(sys.modules) > modules:  # Or every collection would search them again.
+                modules = len(sys.modules)
+                gc.freeze()
             self._send(self._run(self._tasks.get()))
             gc.collect()
 
