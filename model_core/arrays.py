@@ -14,6 +14,8 @@ Hashes = NDArray[np.uint64]
 
 # Small enough to stay in cache between two products, large enough to hide Python's overhead.
 CHUNK_CELLS = 2**19
+# For a longer one OpenBLAS wakes its threads, which then spin on the cores that we need.
+_LONGEST_DOT = 10_000
 
 
 def take_rows(array: NDArray[Any], rows: Indices | slice) -> NDArray[Any]:
@@ -31,11 +33,13 @@ def chunk_slices(rows: int, cells_per_row: int) -> list[slice]:
 
 
 def has_finite_squares(flat: Floats) -> bool:
-    """Whether every number is finite, and none is huge. It takes one pass, and makes no array."""
-    # Past this length OpenBLAS would wake its threads, which then spin on the cores that we need.
-    return math.isfinite(
-        np.vdot(flat, flat) if len(flat) < 10_000 else np.einsum("i,i", flat, flat)
-    )
+    """Whether every number is finite, and none is huge. It takes one pass, and makes no copy."""
+    if len(flat) <= _LONGEST_DOT:
+        return math.isfinite(np.vdot(flat, flat))
+    strips = flat[len(flat) % _LONGEST_DOT :].reshape(-1, _LONGEST_DOT)
+    with np.errstate(all="ignore"):
+        squares = np.vecdot(strips, strips).sum()
+    return math.isfinite(squares) and has_finite_squares(flat[: len(flat) % _LONGEST_DOT])
 
 
 def column_ranges(numbers: Floats) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ import pytest
 
 import model_core
 from model_core import artifact
-from model_core.arrays import column_ranges
+from model_core.arrays import column_ranges, has_finite_squares
 from model_core.terms.kinds import KINDS
 from model_core.terms.term import DenseTerm
 
@@ -40,3 +40,11 @@ def test_column_ranges_pass_over_missing_values(shape):
     numbers[-1] *= 100
     expected = np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)
     assert np.array_equal(column_ranges(numbers), expected)
+
+
+@pytest.mark.parametrize("size", [1, 10_000, 10_001, 20_000, 34_567])
+@pytest.mark.parametrize("odd", [np.nan, -np.inf, 1e200])
+def test_one_odd_number_is_found_wherever_it_lies(size, odd):
+    assert has_finite_squares(np.ones(size))
+    for place in (0, size // 2, size - 1):
+        assert not has_finite_squares(np.where(np.arange(size) == place, odd, 1.0))
