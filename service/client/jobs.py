@@ -1,5 +1,6 @@
 """The calls on trainings and cross-validations that run on the server."""
 
+import math
 import time
 
 from model_core.reports import CrossValidation, Progress
@@ -10,8 +11,7 @@ from service.client.paths import path_of
 from service.records import ACTIVE, Job, JobStatus, Page
 from service.schemas import JobAnswer, TrainAnswer
 
-SHORTEST_PAUSE_SECONDS = 0.005
-LONGEST_PAUSE_SECONDS = 0.5
+PROGRESS_SECONDS = 0.25
 
 
 class Jobs:
@@ -33,9 +33,9 @@ class Jobs:
             Page[Job], "/jobs", limit=limit, offset=offset, status=status, model=model
         )
 
-    def get(self, id: str) -> JobAnswer:
-        """A job's progress, and in the end its result or error."""
-        return self._connection.get(JobAnswer, path_of("jobs", id))
+    def get(self, id: str, *, wait_seconds: float | None = None) -> JobAnswer:
+        """A job's progress, and in the end its result or error. It can wait for that end."""
+        return self._connection.get(JobAnswer, path_of("jobs", id), wait_seconds=wait_seconds)
 
     def cancel(self, id: str) -> JobAnswer:
         """Cancel a job. One that has already ended comes back as it is."""
@@ -46,15 +46,16 @@ class Jobs:
         self, id: str, *, progress: Listener | None = None, timeout: float | None = None
     ) -> TrainAnswer | CrossValidation:
         """A job's result, or its error. After `timeout` seconds: `TimeoutError`, and it goes on."""
-        started = time.monotonic()
-        while (job := self.get(id)).status in ACTIVE:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while True:
+            left = max(deadline - time.monotonic(), 0)
+            job = self.get(id, wait_seconds=round(min(left, PROGRESS_SECONDS), 3))
+            if job.status not in ACTIVE:
+                break
             if progress:
                 progress(job.progress or Progress(stage=job.status, fraction=0))
-            waited = time.monotonic() - started
-            if timeout is not None and waited >= timeout:
+            if time.monotonic() >= deadline:
                 raise TimeoutError(f"The job {id} is still {job.status} after {timeout} s.")
-            # Asking less and less often adds at most a tenth to the wait.
-            time.sleep(min(max(waited / 10, SHORTEST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS))
         if job.error:
             raise ApiError(job.error.code, job.error.detail, job.error.status)
         assert job.result is not None

@@ -1,14 +1,16 @@
 """Runs heavy work in child processes, for callers on an event loop."""
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from anyio import to_thread
 
@@ -56,6 +58,7 @@ class Runner:
         self._jobs = Lane("jobs", settings.job_processes, settings.job_queue)
         self._calls = Lane("large requests", settings.job_processes, CALLS * settings.job_queue)
         self._ledger = Ledger(store.jobs)
+        self._endings = WeakValueDictionary[str, Future[Job]]()
 
     def warm(self) -> None:
         """Start a child now, so that the first task does not wait for its imports."""
@@ -116,12 +119,24 @@ class Runner:
                 job, ending = await to_thread.run_sync(start)
                 if not wait:
                     return job
-                job = await (asyncio.wrap_future(ending) if ending else self._follow(job))
+                job = await (asyncio.wrap_future(ending) if ending else self.follow(job.id))
                 if job.error is None:
                     return job
                 # An earlier try of this request died with its server: this one takes over.
                 if ending or job.error.code not in ("job_lost", "shutting_down"):
                     raise job.error.exception()
+
+    async def follow(self, id: str, seconds: float = math.inf) -> Job:
+        """The job once it has ended, or as it stands after `seconds`."""
+        deadline = time.monotonic() + seconds
+        if seconds and (ending := self._endings.get(id)):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.wrap_future(ending), seconds)
+        while True:  # Another process's job shows its end only in the store.
+            job = await to_thread.run_sync(self._store.jobs.get, id)
+            if job.status not in ACTIVE or (left := deadline - time.monotonic()) <= 0:
+                return job
+            await asyncio.sleep(min(left, BEAT_SECONDS))
 
     def close(self, seconds: float | None = None) -> None:
         """Take no more work, give what there is `seconds` to finish, and fail the rest."""
@@ -163,7 +178,8 @@ class Runner:
                 return job, None
             self._ledger.open(job.id, work)
             place.push(held.pop_all())
-            return job, _spawn(self._run, job, work, origin, place.pop_all())
+            ending = self._endings[job.id] = _spawn(self._run, job, work, origin, place.pop_all())
+            return job, ending
 
     def _run(self, job: Job, work: Work, origin: Origin, held: ExitStack) -> Job:
         with held:
@@ -177,12 +193,6 @@ class Runner:
                 job = self._ledger.fail(job.id, error) or job.model_copy(update=ended)
             if self._on_finish:
                 self._on_finish(job)
-        return job
-
-    async def _follow(self, job: Job) -> Job:
-        while job.status in ACTIVE:
-            await asyncio.sleep(BEAT_SECONDS)
-            job = await to_thread.run_sync(self._store.jobs.get, job.id)
         return job
 
 

@@ -11,6 +11,9 @@ from service.records import Job, JobStatus, Page
 from service.schemas import JobAnswer, JobPage
 
 JobId = Annotated[str, Path(description="The `id` that `wait=false` answered with.")]
+WaitSeconds = Annotated[
+    float, Query(ge=0, le=30, description="Wait up to this long for the job to end.")
+]
 
 router = APIRouter(tags=["Jobs"], dependencies=[NO_STRAY_OPTIONS])
 
@@ -30,9 +33,9 @@ def list_jobs(
 
 
 @router.get("/jobs/{id}", response_model=JobAnswer)
-def get_job(service: ThisService, id: JobId) -> Response:
+async def get_job(service: ThisService, id: JobId, wait_seconds: WaitSeconds = 0) -> Response:
     """Give a job's progress, and in the end its result or error."""
-    return _as_stored(service.store.jobs.get(id))
+    return _as_stored(await service.runner.follow(id, wait_seconds))
 
 
 @router.delete("/jobs/{id}", response_model=JobAnswer)

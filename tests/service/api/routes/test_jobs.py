@@ -28,6 +28,14 @@ def test_a_job_ends_with_the_answer_of_a_waiting_call(server, http, name, iris_r
     wait_for(lambda: not spooled_files(server))
 
 
+def test_a_request_can_wait_for_a_job_to_end(http, name, iris_rows):
+    body = iris_rows | {"model": name, "wait": False}
+    path = http.post("/train", json=body).headers["location"]
+    assert ok(http.get(f"{path}?wait_seconds=30"))["status"] == "succeeded"
+    refused(http.get(f"{path}?wait_seconds=31"), 422, "invalid_option")
+    refused(http.get(f"{path}?wait_seconds=nan"), 422, "invalid_option")
+
+
 def test_a_failed_job_says_why(http, name):
     body = SMALL | {"model": name, "wait": False, "labels": [1] * 4}
     job = job_once(http, http.post("/cross_validate", json=body).headers["location"], "failed")
@@ -39,6 +47,7 @@ def test_a_cancelled_job_makes_no_version(server, http, name, iris_rows):
     body = rows | {"model": name, "wait": False, "epochs": 100_000}
     path = http.post("/train", json=body).headers["location"]
     job_once(http, path, "running")
+    assert ok(http.get(f"{path}?wait_seconds=0.05"))["status"] == "running"
     assert spooled_files(server)
     assert ok(http.delete(path))["status"] == "cancelled"
     wait_for(lambda: not spooled_files(server))
