@@ -146,7 +146,9 @@ class Layout(Saved):
 
     def joined(self, name: str) -> Floats:
         """A property that `Term` has for each of its terms, for all of them."""
-        return np.concatenate([getattr(term, name) for term in self.terms])
+        pieces: list[Floats] = [getattr(term, name) for term in self.terms]
+        widest = max(pieces, key=len)  # A sparse matrix's is all there is, and too large to copy.
+        return widest if len(widest) == self.width else np.concatenate(pieces)
 
     @cached_property
     def origin(self) -> Floats:
