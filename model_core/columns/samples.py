@@ -14,7 +14,8 @@ def sample_features(examples: Parts[Examples], rows: int, size: int, seed: int) 
     """About `size` of `examples`, which has `rows` rows. Every row is as likely as any other."""
     if rows <= size and examples.held is not None:
         return examples.held.features.take(slice(None))
-    return join_features(examples.total(partial(_draw, min(size / rows, 1), seed)))
+    drawn = examples.total(partial(_draw, min(size / rows, 1), seed))
+    return drawn[0] if len(drawn) == 1 else join_features(drawn)
 
 
 def _draw(rate: float, seed: int, part: Examples) -> list[Features]:
@@ -38,9 +39,11 @@ def join_features(parts: Sequence[Features]) -> Features:
 
 def _join(parts: Sequence[Categories]) -> Categories:
     places: dict[str, int] = {}
-    codes = [
-        -1 if code < 0 else places.setdefault(part.values[code], len(places))
-        for part in parts
-        for code in part.codes.tolist()
-    ]
+    codes: list[int] = []
+    for part in parts:
+        own, moved = part.codes.tolist(), {-1: -1}
+        for code in dict.fromkeys(own):
+            if code >= 0:
+                moved[code] = places.setdefault(part.values[code], len(places))
+        codes += map(moved.__getitem__, own)
     return Categories(np.array(codes, np.int32), list(places))
