@@ -206,7 +206,8 @@ def _surely_finite(flat: Floats) -> bool:
     if len(flat) <= _CELLS_FOR_ONE_CORE:
         return has_finite_squares(flat)
     parts = np.array_split(flat, len(flat) // _CELLS_FOR_ONE_CORE + 1)
-    return all(in_parallel(has_finite_squares, parts))
+    # BLAS is serial here, so a part needs no strips, which would keep the other thread waiting.
+    return all(in_parallel(lambda part: math.isfinite(np.vdot(part, part)), parts))
 
 
 def _as_json(cell: Any) -> Any:
