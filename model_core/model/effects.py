@@ -19,10 +19,10 @@ _PAIRED_ROWS = 150
 def measure_effects(layer: Layer, sample: Block) -> Effects:
     """Over rows that stand for the training rows."""
     encoding, weights, masses = layer.encoding, layer.folded.weights, sample.row_weights()
-    classes, own = [layer.positive or 0], np.zeros(len(sample), np.intp)
+    classes, own = [layer.positive or 0], layer.units_of(sample.labels)
     if layer.positive is None:
         commonest = np.argsort(-np.bincount(sample.labels, masses, layer.classes), kind="stable")
-        classes, own = sorted(commonest[:_MOST_CLASSES].tolist()), sample.labels
+        classes = sorted(commonest[:_MOST_CLASSES].tolist())
     if not encoding.columns:  # Of a sparse matrix.
         return Effects(columns=[], curve_classes=classes, pairs=[])
     units = [own] if layer.positive is not None else [np.full_like(own, c) for c in classes]
